@@ -1,0 +1,51 @@
+#include "base/alloc.h"
+
+#include "base/numbers.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+static void *checked(void *memory, int64_t count, size_t size) {
+    if (!memory)
+        fatal("out of memory: cannot allocate %.0f MiB", (double)count * (double)size / MIB);
+    return memory;
+}
+
+void *allocate(int64_t count, size_t size) {
+    REQUIRE(count >= 0);
+    return checked(calloc((size_t)max64(count, 1), size), count, size);
+}
+
+void *reserve(void *items, int64_t *capacity, int64_t needed, size_t size) {
+    if (items && needed <= *capacity)
+        return items;
+    *capacity = max64(max64(needed, 16), *capacity + *capacity / 2);
+    return checked(reallocarray(items, (size_t)*capacity, size), *capacity, size);
+}
+
+char *copy_string(const char *text) {
+    return format_string("%s", text);
+}
+
+char *format_string(const char *format, ...) {
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    const int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        fatal("out of memory");
+    return text;
+}
+
+void *try_allocate_aligned(int64_t bytes) {
+    enum { ALIGNMENT = 256, HUGE_PAGE = 2 << 20 };
+    void *memory;
+    if (posix_memalign(&memory, bytes >= HUGE_PAGE ? HUGE_PAGE : ALIGNMENT, (size_t)max64(bytes, 1)) != 0)
+        return NULL;
+    if (bytes >= HUGE_PAGE)
+        madvise(memory, (size_t)bytes, MADV_HUGEPAGE);
+    return memory;
+}

@@ -1,0 +1,22 @@
+/* Allocation that ends the job when memory runs out. Release with free(). */
+#pragma once
+
+#include "base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Zero-filled; a count of 0 still gives a pointer. */
+void *allocate(int64_t count, size_t size) __attribute__((returns_nonnull));
+#define NEW(Type, count) ((Type *)allocate(count, sizeof(Type)))
+
+/* Returns `items`, moved if need be so that it holds `needed` elements. New elements are not cleared. */
+void *reserve(void *items, int64_t *capacity, int64_t needed, size_t size) __attribute__((returns_nonnull));
+#define RESERVE(items, capacity, needed) ((items) = reserve(items, &(capacity), needed, sizeof *(items)))
+
+char *copy_string(const char *text) __attribute__((returns_nonnull));
+char *format_string(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
+
+/* Not cleared, aligned to 256 bytes, and in huge pages where the system allows. NULL if there is too little.
+ */
+void *try_allocate_aligned(int64_t bytes);

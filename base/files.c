@@ -1,0 +1,210 @@
+#include "base/files.h"
+
+#include "base/alloc.h"
+#include "base/numbers.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <iconv.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+char *path_join(const char *folder, const char *name) {
+    if (name[0] == '/' || !folder[0])
+        return copy_string(name);
+    return format_string("%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
+}
+
+char *path_absolute(const char *path) {
+    char *current = getcwd(NULL, 0);
+    char *joined = path_join(current ? current : "", path);
+    Text clean = {0};
+    char *rest;
+    for (const char *part = strtok_r(joined, "/", &rest); part; part = strtok_r(NULL, "/", &rest))
+        if (strcmp(part, ".") != 0)
+            text_append(&clean, "/%s", part);
+    free(joined);
+    free(current);
+    return clean.chars ? clean.chars : copy_string("/");
+}
+
+char *path_parent(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? format_string("%.*s", (int)max64(slash - path, 1), path) : copy_string(".");
+}
+
+const char *path_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+bool is_folder(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool is_regular_file(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool folder_has(const char *folder, const char *name) {
+    char *path = path_join(folder, name);
+    const bool exists = access(path, F_OK) == 0;
+    free(path);
+    return exists;
+}
+
+bool make_folders(const char *path, Error *error) {
+    char *prefix = format_string("%s/", path);
+    bool ok = true;
+    for (char *slash = strchr(prefix + 1, '/'); slash && ok; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        const int cause = mkdir(prefix, 0777) == 0 ? 0 : errno;
+        if (cause && !is_folder(prefix))
+            ok = FAIL(error, "cannot create the folder %s: %s", prefix,
+                      cause == EEXIST ? "a file has that name" : strerror(cause));
+        *slash = '/';
+    }
+    free(prefix);
+    return ok;
+}
+
+bool list_folder(const char *path, StringList *names, Error *error) {
+    *names = (StringList){0};
+    DIR *folder = opendir(path);
+    if (!folder)
+        return FAIL(error, "cannot list %s: %s", path, strerror(errno));
+    for (const struct dirent *entry; errno = 0, (entry = readdir(folder));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            string_list_take(names, copy_string(entry->d_name));
+    const int cause = errno;
+    closedir(folder);
+    if (cause) {
+        string_list_free(names);
+        return FAIL(error, "cannot list %s: %s", path, strerror(cause));
+    }
+    string_list_sort(names);
+    return true;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
+    (void)status, (void)kind, (void)walk;
+    return remove(path);
+}
+
+bool remove_tree(const char *path, Error *error) {
+    if (nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS) != 0 && errno != ENOENT)
+        return FAIL(error, "cannot remove %s: %s", path, strerror(errno));
+    return true;
+}
+
+bool hash_file(const char *path, uint64_t *hash, Error *error) {
+    enum { CHUNK = 1 << 18 };
+    FILE *stream = fopen(path, "rbe");
+    if (!stream)
+        return FAIL(error, "cannot read %s: %s", path, strerror(errno));
+    char *chunk = NEW(char, CHUNK);
+    XXH3_state_t *state = XXH3_createState();
+    REQUIRE(state);
+    XXH3_64bits_reset(state);
+    for (size_t got = CHUNK; got == CHUNK; XXH3_64bits_update(state, chunk, got))
+        got = fread(chunk, 1, CHUNK, stream);
+    const bool ok = !ferror(stream) || FAIL(error, "cannot read %s: %s", path, strerror(errno));
+    *hash = XXH3_64bits_digest(state);
+    XXH3_freeState(state);
+    free(chunk);
+    fclose(stream);
+    return ok;
+}
+
+bool map_file(const char *path, MappedFile *file, Error *error) {
+    *file = (MappedFile){0};
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a FIFO would block */
+    if (descriptor < 0)
+        return FAIL(error, "cannot read %s: %s", path, strerror(errno));
+    struct stat status;
+    bool ok = true;
+    if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) {
+        ok = FAIL(error, "cannot read %s: not a regular file", path);
+    } else if (status.st_size > 0) {
+        void *bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+        if (bytes == MAP_FAILED)
+            ok = FAIL(error, "cannot read %s: %s", path, strerror(errno));
+        else
+            *file = (MappedFile){bytes, status.st_size};
+    }
+    close(descriptor);
+    return ok;
+}
+
+void unmap_file(MappedFile *file) {
+    if (file->bytes)
+        munmap((void *)(uintptr_t)file->bytes, (size_t)file->size);
+    *file = (MappedFile){0};
+}
+
+static bool read_stream(const char *path, int64_t limit, Text *content, Error *error) {
+    enum { CHUNK = 1 << 16 };
+    FILE *stream = fopen(path, "rbe");
+    if (!stream)
+        return FAIL(error, "cannot read %s: %s", path, strerror(errno));
+    size_t got;
+    do {
+        RESERVE(content->chars, content->capacity, content->length + CHUNK + 1);
+        got = fread(content->chars + content->length, 1, CHUNK, stream);
+        content->length += (int64_t)got;
+    } while (got == CHUNK && content->length <= limit);
+    const int cause = ferror(stream) ? errno : 0;
+    fclose(stream);
+    content->chars[content->length] = '\0';
+    if (cause)
+        return FAIL(error, "cannot read %s: %s", path, strerror(cause));
+    if (content->length > limit)
+        return FAIL(error, "%s is larger than the limit of %.0f MiB", path, (double)limit / MIB);
+    return true;
+}
+
+static bool convert_from_utf16(Text *content) {
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1)
+        return false;
+    Text converted = {.capacity = 2 * content->length + 1};
+    converted.chars = NEW(char, converted.capacity);
+    char *in = content->chars, *out = converted.chars;
+    size_t in_left = (size_t)content->length, out_left = (size_t)converted.capacity - 1;
+    const bool ok = iconv(converter, &in, &in_left, &out, &out_left) != (size_t)-1;
+    iconv_close(converter);
+    converted.length = out - converted.chars;
+    free(content->chars);
+    *content = converted;
+    return ok;
+}
+
+static bool decode_text(const char *path, Text *content, Error *error) {
+    const bool utf16 =
+        strncmp(content->chars, "\xFF\xFE", 2) == 0 || strncmp(content->chars, "\xFE\xFF", 2) == 0;
+    if (utf16 && !convert_from_utf16(content))
+        return FAIL(error, "%s starts as UTF-16 text but is not valid UTF-16", path);
+    if ((int64_t)strlen(content->chars) != content->length)
+        return FAIL(error, "%s is not a text file (save it as UTF-8)", path);
+    const size_t marks = strncmp(content->chars, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    memmove(content->chars, content->chars + marks, (size_t)content->length - marks + 1);
+    return true;
+}
+
+bool read_text_file(const char *path, int64_t limit, char **text, Error *error) {
+    Text content = {0};
+    const bool ok = read_stream(path, limit, &content, error) && decode_text(path, &content, error);
+    if (!ok)
+        free(content.chars);
+    *text = ok ? content.chars : NULL;
+    return ok;
+}

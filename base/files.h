@@ -1,0 +1,41 @@
+/* Paths, folders and whole-file reads. Returned strings are the caller's to free. Errors name the path. */
+#pragma once
+
+#include "base/text.h"
+
+/* `name` itself if it is absolute. */
+char *path_join(const char *folder, const char *name);
+
+/* Relative to the current folder, without "./" or a trailing slash. Links stay, and it need not exist. */
+char *path_absolute(const char *path);
+
+char *path_parent(const char *path);
+const char *path_name(const char *path);
+
+bool is_folder(const char *path);
+bool is_regular_file(const char *path);
+bool folder_has(const char *folder, const char *name);
+
+bool make_folders(const char *path, Error *error);
+
+/* The entries' names, sorted, without "." and "..". */
+bool list_folder(const char *path, StringList *names, Error *error);
+
+/* Succeeds if the path is already gone. Does not follow links. */
+bool remove_tree(const char *path, Error *error);
+
+/* XXH3, 64 bits, of the file's content. */
+bool hash_file(const char *path, uint64_t *hash, Error *error);
+
+/* A regular file, mapped read-only. */
+typedef struct {
+    const uint8_t *bytes;
+    int64_t size;
+} MappedFile;
+
+bool map_file(const char *path, MappedFile *file, Error *error);
+void unmap_file(MappedFile *file);
+
+/* Reads a file or pipe of at most `limit` bytes as UTF-8: a byte-order mark is dropped and UTF-16 is
+ * converted. Binary content is an error. */
+bool read_text_file(const char *path, int64_t limit, char **text, Error *error);

@@ -1,0 +1,83 @@
+#include "base/json.h"
+
+#include "base/alloc.h"
+#include "base/durable.h"
+#include "base/files.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+json_t *json_number_or_null(double value) {
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+json_t *json_text(const char *text) {
+    json_t *json = json_string(text);
+    if (json)
+        return json;
+    Text escaped = {0};
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++)
+        text_append(&escaped, *c < 0x80 ? "%c" : "\\x%02x", *c);
+    json = json_string(escaped.chars);
+    free(escaped.chars);
+    return json;
+}
+
+json_t *json_hash(uint64_t hash) {
+    return json_sprintf("%016" PRIx64, hash);
+}
+
+bool json_hash_value(const json_t *json, uint64_t *hash) {
+    const char *digits = json_string_value(json);
+    if (!digits || strlen(digits) != 16 || strspn(digits, "0123456789abcdef") != 16)
+        return false;
+    *hash = strtoull(digits, NULL, 16);
+    return true;
+}
+
+bool json_read_object(const char *path, json_t **object, Error *error) {
+    *object = NULL;
+    char *text;
+    if (!read_text_file(path, 64 << 20, &text, error))
+        return false;
+    json_error_t problem;
+    json_t *json = json_loads(text, 0, &problem);
+    free(text);
+    if (!json)
+        return FAIL(error, "%s:%d: not valid JSON: %s", path, problem.line, problem.text);
+    if (!json_is_object(json)) {
+        json_decref(json);
+        return FAIL(error, "%s: expected a JSON object", path);
+    }
+    *object = json;
+    return true;
+}
+
+static char *dump(json_t *json, size_t flags) {
+    char *body = json_dumps(json, flags);
+    REQUIRE(body);
+    char *text = format_string("%s\n", body);
+    free(body);
+    json_decref(json);
+    return text;
+}
+
+bool json_write_file(const char *path, json_t *json, Error *error) {
+    char *text = dump(json, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    const bool ok = write_text_file(path, text, error);
+    free(text);
+    return ok;
+}
+
+char *json_line(json_t *json) {
+    return dump(json, JSON_REAL_PRECISION(9));
+}
+
+void json_print_line(json_t *json) {
+    char *line = json_line(json);
+    fputs(line, stdout);
+    fflush(stdout);
+    free(line);
+}

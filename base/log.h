@@ -1,0 +1,34 @@
+/* Console output. Every rank may call these; only the speaking rank is heard, except where noted.
+ * Control characters in a message (file names can hold them) are printed as escapes. Thread-safe. */
+#pragma once
+
+#include "base/error.h"
+
+typedef enum {
+    LOG_INFO, /* standard output */
+    LOG_NOTE, /* this and the rest: standard error */
+    LOG_WARNING,
+    LOG_RANK_WARNING, /* something that only this rank knows, so every rank prints it */
+    LOG_ERROR,
+    LOG_FATAL, /* every rank prints it */
+} LogLevel;
+
+typedef struct {
+    bool silent;         /* another rank speaks for this one */
+    bool info_to_stderr; /* standard output is kept for JSON */
+    bool live_line;      /* standard output is a terminal */
+} LogOptions;
+
+void log_configure(LogOptions options);
+void log_at(LogLevel level, const char *format, ...) PRINTF_LIKE(2);
+
+#define log_info(...) log_at(LOG_INFO, __VA_ARGS__)
+#define log_note(...) log_at(LOG_NOTE, __VA_ARGS__)
+#define log_warning(...) log_at(LOG_WARNING, __VA_ARGS__)
+#define log_error(...) log_at(LOG_ERROR, __VA_ARGS__)
+
+/* The columns available to log_live_line(), or 0 where there is no such line. */
+int log_live_width(void);
+
+/* Replaces the line that stays below all other output on a terminal. An empty text removes it. */
+void log_live_line(const char *text);

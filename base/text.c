@@ -1,0 +1,146 @@
+#include "base/text.h"
+
+#include "base/alloc.h"
+#include "base/numbers.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void text_append(Text *text, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const int length = vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    REQUIRE(length >= 0);
+    RESERVE(text->chars, text->capacity, text->length + length + 1);
+    va_start(arguments, format);
+    text->length += vsnprintf(text->chars + text->length, (size_t)length + 1, format, arguments);
+    va_end(arguments);
+}
+
+void string_list_take(StringList *list, char *item) {
+    RESERVE(list->items, list->capacity, list->count + 1);
+    list->items[list->count++] = item;
+}
+
+static int compare_strings(const void *a, const void *b) {
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void string_list_sort(StringList *list) {
+    if (list->count > 1)
+        qsort(list->items, (size_t)list->count, sizeof *list->items, compare_strings);
+}
+
+void string_list_free(StringList *list) {
+    for (int64_t i = 0; i < list->count; i++)
+        free(list->items[i]);
+    free(list->items);
+    *list = (StringList){0};
+}
+
+char *trim(char *text) {
+    while (isspace((unsigned char)*text))
+        text++;
+    char *end = text + strlen(text);
+    while (end > text && isspace((unsigned char)end[-1]))
+        end--;
+    *end = '\0';
+    return text;
+}
+
+char *next_line(char **cursor) {
+    char *line = *cursor;
+    if (!*line)
+        return NULL;
+    char *end = line + strcspn(line, "\r\n");
+    *cursor = end + (end[0] == '\r' && end[1] == '\n' ? 2 : end[0] != '\0');
+    *end = '\0';
+    return line;
+}
+
+bool parse_real(const char *text, double *value) {
+    char *end;
+    *value = strtod(text, &end);
+    return end != text && *end == '\0' && isfinite(*value) && !strpbrk(text, "xX");
+}
+
+bool parse_integer(const char *text, int64_t *value) {
+    char digits[64] = "";
+    size_t length = 0;
+    for (const char *c = text; *c; c++) {
+        if (length + 1 == sizeof digits)
+            return false;
+        if (*c != '_' || c == text || !isdigit((unsigned char)c[-1]) || !isdigit((unsigned char)c[1]))
+            digits[length++] = *c;
+    }
+    char *end;
+    errno = 0;
+    *value = strtoll(digits, &end, 10);
+    if (end != digits && *end == '\0')
+        return errno == 0;
+    /* "32.000" is thirty-two thousand in half of the world, so three decimals are not guessed at. */
+    const bool ambiguous = *end == '.' && strlen(end) == 4 && strspn(end + 1, "0123456789") == 3;
+    double real;
+    if (ambiguous || !parse_real(digits, &real) || real != floor(real) || fabs(real) > 0x1p53)
+        return false;
+    *value = (int64_t)real;
+    return true;
+}
+
+int64_t edit_distance(const char *a, const char *b) {
+    const int64_t columns = (int64_t)strlen(b);
+    int64_t *row = NEW(int64_t, columns + 1);
+    for (int64_t j = 0; j <= columns; j++)
+        row[j] = j;
+    for (; *a; a++) {
+        int64_t diagonal = row[0]++;
+        for (int64_t j = 1; j <= columns; j++) {
+            const int64_t replaced = diagonal + (*a != b[j - 1]);
+            diagonal = row[j];
+            row[j] = min64(replaced, min64(row[j], row[j - 1]) + 1);
+        }
+    }
+    const int64_t distance = row[columns];
+    free(row);
+    return distance;
+}
+
+Label with_commas(int64_t value) {
+    char digits[24];
+    const int count = snprintf(digits, sizeof digits, "%" PRId64, value);
+    Label label = {0};
+    for (int i = 0, length = 0; i < count; i++) {
+        if (i > (value < 0) && (count - i) % 3 == 0)
+            label.chars[length++] = ',';
+        label.chars[length++] = digits[i];
+    }
+    return label;
+}
+
+Label as_duration(double seconds) {
+    Label label;
+    if (seconds < 100)
+        snprintf(label.chars, sizeof label.chars, "%.1f s", seconds);
+    else if (seconds < 6000)
+        snprintf(label.chars, sizeof label.chars, "%.1f min", seconds / 60);
+    else
+        snprintf(label.chars, sizeof label.chars, "%.1f h", seconds / 3600);
+    return label;
+}
+
+Label as_exact_real(double value) {
+    Label label;
+    for (int digits = 15; digits <= 17; digits++) {
+        snprintf(label.chars, sizeof label.chars, "%.*g", digits, value);
+        if (strtod(label.chars, NULL) == value)
+            break;
+    }
+    return label;
+}

@@ -1,0 +1,50 @@
+/* Strings: building, taking apart, and numbers for people to read. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdint.h>
+
+/* A growing string. Start from {0}; free `chars` when done. */
+typedef struct {
+    char *chars;
+    int64_t length, capacity;
+} Text;
+
+void text_append(Text *text, const char *format, ...) PRINTF_LIKE(2);
+
+/* A growing list that owns its strings. Start from {0}. */
+typedef struct {
+    char **items;
+    int64_t count, capacity;
+} StringList;
+
+void string_list_take(StringList *list, char *item);
+void string_list_sort(StringList *list); /* by bytes, whatever the locale */
+void string_list_free(StringList *list);
+
+/* Cuts white space from both ends, in place. */
+char *trim(char *text);
+
+/* Ends the line at *cursor (LF, CRLF or CR) in place and moves past it. NULL after the last line. */
+char *next_line(char **cursor);
+
+/* These accept the whole text or nothing. Integers may be grouped as 400_000 or written as 4e5. */
+bool parse_integer(const char *text, int64_t *value);
+bool parse_real(const char *text, double *value); /* finite values only */
+
+/* Insertions, deletions and replacements that turn one text into the other. */
+int64_t edit_distance(const char *a, const char *b);
+
+/* Short text returned by value, for use as a printf argument: with_commas(n).chars. */
+typedef struct {
+    char chars[40];
+} Label;
+
+Label with_commas(int64_t value);  /* 95,044,608 */
+Label as_duration(double seconds); /* 42.0 s, 25.5 min, 3.2 h */
+Label as_exact_real(double value); /* the shortest form that reads back to the same double */
+
+static inline const char *plural(int64_t count) {
+    return count == 1 ? "" : "s";
+}
