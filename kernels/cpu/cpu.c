@@ -1,0 +1,180 @@
+#include "kernels/cpu/cpu.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/machine.h"
+#include "kernels/cpu/blas.h"
+#include "kernels/cpu/internal.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#ifdef __x86_64__
+#include <pmmintrin.h>
+#endif
+
+enum { CACHE_LINE_FLOATS = 16 };
+
+typedef struct {
+    Device device;
+    int threads;
+    float *scratch;
+    int64_t scratch_count;
+} Cpu;
+
+struct Event {
+    double seconds;
+};
+
+static void *allocate_memory(Device *device, int64_t bytes) {
+    (void)device;
+    return try_allocate_aligned(bytes);
+}
+
+static int64_t available_memory(Device *device) {
+    (void)device;
+    return available_host_memory();
+}
+
+static void release_memory(Device *device, void *memory) {
+    (void)device;
+    free(memory);
+}
+
+static void copy(Device *device, Stream stream, void *to, const void *from, int64_t bytes) {
+    (void)device, (void)stream;
+    memcpy(to, from, (size_t)bytes);
+}
+
+static Event *create_event(Device *device) {
+    (void)device;
+    return NEW(Event, 1);
+}
+
+static void destroy_event(Device *device, Event *event) {
+    release_memory(device, event);
+}
+
+static void record(Device *device, Stream stream, Event *event) {
+    (void)device, (void)stream;
+    event->seconds = clock_seconds();
+}
+
+static double seconds_between(Device *device, Event *start, Event *end) {
+    (void)device;
+    return end->seconds - start->seconds;
+}
+
+/* Every call is done when it returns, so there is never anything to wait for. */
+static void stream_wait(Device *device, Stream stream, Event *event) {
+    (void)device, (void)stream, (void)event;
+}
+
+static void finish(Device *device, Stream stream) {
+    (void)device, (void)stream;
+}
+
+static void close_cpu(Device *device) {
+    free(((Cpu *)device)->scratch);
+    free(device);
+}
+
+Scratch cpu_scratch(Device *device, int64_t each, int64_t shared) {
+    Cpu *cpu = (Cpu *)device;
+    each = round_up(each, CACHE_LINE_FLOATS);
+    shared = round_up(shared, CACHE_LINE_FLOATS);
+    const int64_t count = shared + each * cpu->threads;
+    if (!cpu->scratch || count > cpu->scratch_count) {
+        free(cpu->scratch);
+        cpu->scratch = allocate_memory(device, count * (int64_t)sizeof(float));
+        cpu->scratch_count = count;
+        if (!cpu->scratch)
+            fatal("out of memory: cannot allocate %.0f MiB", (double)count * sizeof(float) / MIB);
+    }
+    return (Scratch){cpu->scratch, cpu->scratch + shared, each, cpu->threads};
+}
+
+void clear_thread_sums(Scratch scratch, int64_t count) {
+    for (int64_t thread = 0; thread < scratch.threads; thread++)
+        memset(scratch.first + thread * scratch.each, 0, (size_t)count * sizeof(float));
+}
+
+void add_thread_sums(Scratch scratch, int64_t offset, Tensor sums) {
+    for (int64_t thread = 0; thread < scratch.threads; thread++)
+        for (int64_t row = 0; row < sums.rows; row++) {
+            const float *part = scratch.first + thread * scratch.each + offset + row * sums.cols;
+            float *sum = row_of(sums, row);
+            for (int64_t col = 0; col < sums.cols; col++)
+                sum[col] += part[col];
+        }
+}
+
+CpuLevel cpu_best_level(void) {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+        __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl"))
+        return CPU_AVX512;
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+        return CPU_AVX2;
+#endif
+    return CPU_BASELINE;
+}
+
+/* Returns the name of the instruction set. */
+static const char *install_ops(OpTable *ops, CpuLevel level) {
+    REQUIRE(level <= cpu_best_level());
+#define INSTALL(name, level) PASTE(name, level)(ops);
+    FOR_EACH_OP_FILE(INSTALL, baseline)
+#ifdef __x86_64__
+    if (level == CPU_AVX2) {
+        FOR_EACH_OP_FILE(INSTALL, avx2)
+    } else if (level == CPU_AVX512) {
+        FOR_EACH_OP_FILE(INSTALL, avx512)
+    }
+    return level == CPU_AVX512 ? "AVX-512" : level == CPU_AVX2 ? "AVX2" : "SSE2";
+#else
+    return "128-bit vectors";
+#endif
+#undef INSTALL
+}
+
+/* Sharp softmaxes produce subnormal numbers, which cost some x86 processors a hundred cycles each. */
+static void flush_subnormals(void) {
+#ifdef __x86_64__
+#pragma omp parallel
+    _mm_setcsr(_mm_getcsr() | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
+#endif
+}
+
+Device *cpu_open(int threads, CpuLevel level) {
+    Cpu *cpu = NEW(Cpu, 1);
+    cpu->threads = (int)min64(threads, omp_get_thread_limit());
+    omp_set_dynamic(0);
+    omp_set_num_threads(cpu->threads);
+    flush_subnormals();
+    blas_start();
+
+    Device *device = &cpu->device;
+    device->compute_type = TYPE_F32;
+    device->is_host = true;
+    device->runtime = (Runtime){
+        .allocate = allocate_memory,
+        .release = release_memory,
+        .available_memory = available_memory,
+        .allocate_pinned = allocate_memory,
+        .release_pinned = release_memory,
+        .upload = copy,
+        .download = copy,
+        .create_event = create_event,
+        .destroy_event = destroy_event,
+        .record = record,
+        .stream_wait = stream_wait,
+        .seconds_between = seconds_between,
+        .finish = finish,
+        .close = close_cpu,
+    };
+    snprintf(device->description, sizeof device->description, "CPU (%s, %s)",
+             install_ops(&device->ops, level), blas_name());
+    return device;
+}

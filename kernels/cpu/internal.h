@@ -1,0 +1,62 @@
+/* What the CPU back end's files share. */
+#pragma once
+
+#include "kernels/device.h"
+
+#include <omp.h>
+
+/* Files of ops are compiled once for each instruction set. Each exports one function, which fills its
+ * entries of the table; LEVEL_NAME keeps the copies apart. */
+#define PASTE_(a, b) a##_##b
+#define PASTE(a, b) PASTE_(a, b)
+#define LEVEL_NAME(name) PASTE(name, CPU_LEVEL)
+
+#define FOR_EACH_OP_FILE(X, level) \
+    X(install_attention, level)    \
+    X(install_contrastive, level)  \
+    X(install_elementwise, level)  \
+    X(install_gemm, level)         \
+    X(install_group_conv, level)   \
+    X(install_norm, level)         \
+    X(install_optimizer, level)    \
+    X(install_quantizer, level)    \
+    X(install_wave_conv, level)    \
+    X(install_weight_norm, level)
+
+#define DECLARE_INSTALLER(name, level) void PASTE(name, level)(OpTable * ops);
+FOR_EACH_OP_FILE(DECLARE_INSTALLER, baseline)
+FOR_EACH_OP_FILE(DECLARE_INSTALLER, avx2)
+FOR_EACH_OP_FILE(DECLARE_INSTALLER, avx512)
+#undef DECLARE_INSTALLER
+
+static inline float *row_of(Tensor tensor, int64_t row) {
+    return (float *)tensor.data + row * tensor.stride;
+}
+
+/* NULL for an optional tensor that is absent. */
+static inline float *optional_row(Tensor tensor, int64_t row) {
+    return tensor_present(tensor) ? row_of(tensor, row) : NULL;
+}
+
+static inline void add_to_total(Tensor totals, Total which, double value) {
+    ((double *)totals.data)[which] += value;
+}
+
+/* Working memory for one op, in floats: a part for each thread and a part that they share. It is not
+ * cleared, grows to the largest request, and is void after the next call. */
+typedef struct {
+    float *shared, *first;
+    int64_t each, threads;
+} Scratch;
+
+Scratch cpu_scratch(Device *device, int64_t each, int64_t shared);
+
+static inline float *thread_scratch(Scratch scratch) {
+    return scratch.first + omp_get_thread_num() * scratch.each;
+}
+
+/* Sums over rows are taken by each thread in its own scratch and then added in the threads' order, which
+ * fixes the rounding. The first function clears `count` floats at the start of every thread's part; the
+ * second adds those from `offset` on to `sums`, if that is present. */
+void clear_thread_sums(Scratch scratch, int64_t count);
+void add_thread_sums(Scratch scratch, int64_t offset, Tensor sums);

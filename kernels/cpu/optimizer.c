@@ -1,0 +1,49 @@
+#include "kernels/cpu/internal.h"
+#include "kernels/cpu/vector.h"
+
+#include <math.h>
+
+enum { CHUNK = 4096 };
+
+static void gradient_squares(Device *device, const GradientSquaresOp *op) {
+    const int64_t count = tensor_count(op->gradients), chunks = ceil_div(count, CHUNK);
+    float *squares = cpu_scratch(device, 0, chunks).shared;
+#pragma omp parallel for schedule(static)
+    for (int64_t chunk = 0; chunk < chunks; chunk++) {
+        const float *g = (const float *)op->gradients.data + chunk * CHUNK;
+        squares[chunk] = dot_product(g, g, min64(CHUNK, count - chunk * CHUNK));
+    }
+    for (int64_t chunk = 0; chunk < chunks; chunk++)
+        add_to_total(op->totals, TOTAL_GRADIENT_SQUARES, squares[chunk]);
+}
+
+static void adam_chunk(AdamOp op, int64_t first, int64_t count, float scale) {
+    float *weights = (float *)op.weights.data + first, *gradients = (float *)op.gradients.data + first;
+    float *means = (float *)op.first_moments.data + first, *squares = (float *)op.second_moments.data + first;
+    FOR_VECTORS (v, count) {
+        const Vec g = scale * load(gradients, v);
+        const Vec mean = op.beta1 * load(means, v) + (1 - op.beta1) * g;
+        const Vec square = op.beta2 * load(squares, v) + (1 - op.beta2) * g * g;
+        store(weights, v, op.decay * load(weights, v) - op.step * mean / (square_root(square) + op.epsilon));
+        store(means, v, mean);
+        store(squares, v, square);
+        store(gradients, v, splat(0));
+    }
+}
+
+static void adam(Device *device, const AdamOp *op) {
+    const float scale = gradient_scale(op->totals.data, op->clip_norm);
+    if (isnan(scale)) {
+        device->ops.zero(device, &(ZeroOp){op->gradients});
+        return;
+    }
+    const int64_t count = tensor_count(op->weights);
+#pragma omp parallel for schedule(static)
+    for (int64_t first = 0; first < count; first += CHUNK)
+        adam_chunk(*op, first, min64(CHUNK, count - first), scale);
+}
+
+void LEVEL_NAME(install_optimizer)(OpTable *ops) {
+    ops->gradient_squares = gradient_squares;
+    ops->adam = adam;
+}

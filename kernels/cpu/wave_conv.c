@@ -1,0 +1,226 @@
+/* The extractor's first block, a few frames at a time so that they stay in the cache. */
+#include "kernels/cpu/internal.h"
+#include "kernels/cpu/norm_row.h"
+#include "kernels/cpu/sliding_product.h"
+#include "kernels/wave_moments.h"
+
+enum { BLOCK_FRAMES = 32 };
+
+/* Rows of scratch, each `width` floats. The threads share the first kind and each has the second. */
+enum { SCALE, SHIFT, WEIGHT, SHARED_ROWS = WEIGHT + MAX_WAVE_TAPS };
+enum {
+    D_GAIN,
+    D_BIAS,
+    D_CONV_BIAS,
+    D_WEIGHT,
+    CONVOLVED = D_WEIGHT + MAX_WAVE_TAPS,
+    D_CONVOLVED = CONVOLVED + BLOCK_FRAMES,
+    THREAD_ROWS = D_CONVOLVED + BLOCK_FRAMES
+};
+
+typedef struct {
+    const WaveConvOp *op;
+    int64_t channels, width, taps, frames;
+    Scratch scratch;
+} Job;
+
+static float *shared_row(const Job *job, int64_t row) {
+    return job->scratch.shared + row * job->width;
+}
+
+static float *own_row(const Job *job, int64_t row) {
+    return thread_scratch(job->scratch) + row * job->width;
+}
+
+static Job start_job(Device *device, const WaveConvOp *op) {
+    const int64_t width = round_up(op->weight.rows, LANES);
+    const Job job = {op,
+                     op->weight.rows,
+                     width,
+                     op->weight.cols,
+                     wave_conv_frames(op),
+                     cpu_scratch(device, THREAD_ROWS * width, SHARED_ROWS * width)};
+    REQUIRE(job.taps <= MAX_WAVE_TAPS);
+    clear_floats(job.scratch.shared, SHARED_ROWS * width);
+    for (int64_t channel = 0; channel < job.channels; channel++)
+        for (int64_t tap = 0; tap < job.taps; tap++)
+            shared_row(&job, WEIGHT + tap)[channel] = row_of(op->weight, channel)[tap];
+    return job;
+}
+
+static double *tap_moments_of(const WaveConvOp *op, int64_t clip) {
+    return (double *)op->tap_moments.data + clip * op->tap_moments.cols;
+}
+
+static void measure_taps(const Job *job, int64_t clip) {
+    const float *wave = row_of(job->op->wave, clip);
+    const int64_t taps = job->taps, stride = job->op->stride;
+    double sums[MAX_WAVE_TAPS] = {0}, products[MAX_WAVE_TAPS][MAX_WAVE_TAPS] = {0};
+    for (int64_t frame = 0; frame < job->frames; frame++) {
+        double window[MAX_WAVE_TAPS] = {0};
+        for (int64_t i = 0; i < taps; i++)
+            window[i] = wave[frame * stride + i];
+        for (int64_t i = 0; i < taps; i++) {
+            sums[i] += window[i];
+            for (int64_t j = 0; j < MAX_WAVE_TAPS; j++)
+                products[i][j] += window[i] * window[j];
+        }
+    }
+    double *moments = tap_moments_of(job->op, clip);
+    const double count = (double)job->frames;
+    for (int64_t i = 0; i < taps; i++) {
+        moments[i] = sums[i] / count;
+        for (int64_t j = 0; j < taps; j++)
+            moments[taps + i * taps + j] = (products[i][j] - sums[i] * sums[j] / count) / count;
+    }
+}
+
+/* A norm over time is y = scale·conv + shift, for each clip and channel. */
+static void fold_norm(const Job *job, int64_t clip) {
+    const WaveConvOp *op = job->op;
+    for (int64_t channel = 0; channel < job->channels; channel++) {
+        const ChannelMoments moments =
+            channel_moments(tap_moments_of(op, clip), row_of(op->weight, channel), job->taps);
+        const double scale = row_of(op->gain, 0)[channel] * moments.inverse_deviation;
+        shared_row(job, SCALE)[channel] = (float)scale;
+        shared_row(job, SHIFT)[channel] = (float)(row_of(op->bias, 0)[channel] - scale * moments.mean);
+    }
+}
+
+INLINE Vec folded(const Job *job, const float *convolved, Span span) {
+    return load(convolved, span) * load(shared_row(job, SCALE), span) + load(shared_row(job, SHIFT), span);
+}
+
+static RowNorm row_norm(const Job *job) {
+    return (RowNorm){job->op->gain.data, job->op->bias.data, job->channels, true};
+}
+
+/* Fills the thread's CONVOLVED rows, and returns how many there are. */
+static int64_t convolve_block(const Job *job, int64_t clip, int64_t first) {
+    const WaveConvOp *op = job->op;
+    const int64_t count = min64(BLOCK_FRAMES, job->frames - first);
+    const bool biased = tensor_present(op->conv_bias) && !op->over_time;
+    for (int64_t i = 0; biased && i < count; i++)
+        for (int64_t col = 0; col < job->width; col += LANES)
+            store_whole(own_row(job, CONVOLVED + i) + col,
+                        load(op->conv_bias.data, (Span){col, min64(LANES, job->channels - col)}));
+    sliding_product((SlidingProduct){.c = own_row(job, CONVOLVED),
+                                     .a = row_of(op->wave, clip) + first * op->stride,
+                                     .b = shared_row(job, WEIGHT),
+                                     .rows = count,
+                                     .depth = job->taps,
+                                     .width = job->width,
+                                     .row_step = op->stride,
+                                     .depth_step = 1,
+                                     .accumulate = biased});
+    return count;
+}
+
+static void forward_block(const Job *job, int64_t clip, int64_t first) {
+    const int64_t count = convolve_block(job, clip, first);
+    const float *convolved = own_row(job, CONVOLVED);
+    for (int64_t i = 0; i < count; i++, convolved += job->width) {
+        float *output = row_of(job->op->output, clip * job->op->pitch + first + i);
+        if (job->op->over_time) {
+            FOR_VECTORS (v, job->channels)
+                store(output, v, gelu_of(folded(job, convolved, v)));
+        } else {
+            normalise_row(row_norm(job), output, convolved, moments_of(convolved, job->channels));
+        }
+    }
+}
+
+static void wave_conv(Device *device, const WaveConvOp *op) {
+    const Job job = start_job(device, op);
+    if (op->over_time) {
+#pragma omp parallel for schedule(static)
+        for (int64_t clip = 0; clip < op->wave.rows; clip++)
+            measure_taps(&job, clip);
+    }
+    for (int64_t clip = 0; clip < op->wave.rows; clip++) {
+        if (op->over_time)
+            fold_norm(&job, clip);
+#pragma omp parallel for schedule(static)
+        for (int64_t first = 0; first < job.frames; first += BLOCK_FRAMES)
+            forward_block(&job, clip, first);
+        const int64_t end = clip * op->pitch + job.frames;
+        clear_floats(row_of(op->output, end),
+                     (min64((clip + 1) * op->pitch, op->output.rows) - end) * job.channels);
+    }
+}
+
+/* Adds to the thread's sums. With a norm over time they stop short of the norm, which the caller finishes. */
+static void backward_block(const Job *job, Tensor d_outputs, int64_t clip, int64_t first) {
+    const WaveConvOp *op = job->op;
+    const int64_t count = convolve_block(job, clip, first), width = job->width;
+    float *own = own_row(job, 0);
+    for (int64_t i = 0; i < count; i++) {
+        const float *convolved = own + (CONVOLVED + i) * width;
+        const float *d_output = row_of(d_outputs, clip * op->pitch + first + i);
+        float *d_convolved = own + (D_CONVOLVED + i) * width;
+        store_whole(d_convolved + width - LANES, splat(0)); /* the columns past the last channel */
+        if (op->over_time) {
+            FOR_VECTORS (v, job->channels)
+                store(d_convolved, v, load(d_output, v) * gelu_slope(folded(job, convolved, v)));
+        } else {
+            normalise_row_backward(row_norm(job), d_convolved, d_output, convolved,
+                                   moments_of(convolved, job->channels), own + D_GAIN * width,
+                                   own + D_BIAS * width);
+        }
+        FOR_VECTORS (v, width)
+            add_to(own + D_CONV_BIAS * width, v, load(d_convolved, v));
+    }
+    sliding_product((SlidingProduct){.c = own + D_WEIGHT * width,
+                                     .a = row_of(op->wave, clip) + first * op->stride,
+                                     .b = own + D_CONVOLVED * width,
+                                     .rows = job->taps,
+                                     .depth = count,
+                                     .width = width,
+                                     .row_step = 1,
+                                     .depth_step = op->stride,
+                                     .accumulate = true});
+}
+
+static void add_clip_gradients(const Job *job, const WaveConvBackwardOp *op, int64_t clip) {
+    const int64_t width = job->width;
+    Scratch others = job->scratch;
+    others.first += others.each;
+    others.threads--;
+    add_thread_sums(others, 0, tensor_at(job->scratch.first, TYPE_F32, CONVOLVED, width));
+
+    for (int64_t channel = 0; channel < job->channels; channel++) {
+        const float *sums = job->scratch.first + channel;
+        float *d_weight = row_of(op->d_weight, channel);
+        float *d_gain = row_of(op->d_gain, 0) + channel, *d_bias = row_of(op->d_bias, 0) + channel;
+        if (op->forward.over_time) {
+            add_channel_gradients(tap_moments_of(&op->forward, clip), row_of(op->forward.weight, channel),
+                                  job->taps, row_of(op->forward.gain, 0)[channel], sums[D_CONV_BIAS * width],
+                                  sums + D_WEIGHT * width, width, d_weight, d_gain, d_bias);
+            continue;
+        }
+        for (int64_t tap = 0; tap < job->taps; tap++)
+            d_weight[tap] += sums[(D_WEIGHT + tap) * width];
+        *d_gain += sums[D_GAIN * width];
+        *d_bias += sums[D_BIAS * width];
+        if (tensor_present(op->d_conv_bias))
+            row_of(op->d_conv_bias, 0)[channel] += sums[D_CONV_BIAS * width];
+    }
+}
+
+static void wave_conv_backward(Device *device, const WaveConvBackwardOp *op) {
+    const Job job = start_job(device, &op->forward);
+    for (int64_t clip = 0; clip < op->forward.wave.rows; clip++) {
+        if (op->forward.over_time)
+            fold_norm(&job, clip);
+        clear_thread_sums(job.scratch, CONVOLVED * job.width);
+#pragma omp parallel for schedule(static)
+        for (int64_t first = 0; first < job.frames; first += BLOCK_FRAMES)
+            backward_block(&job, op->d_output, clip, first);
+        add_clip_gradients(&job, op, clip);
+    }
+}
+
+void LEVEL_NAME(install_wave_conv)(OpTable *ops) {
+    ops->wave_conv = wave_conv;
+    ops->wave_conv_backward = wave_conv_backward;
+}

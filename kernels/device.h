@@ -1,0 +1,72 @@
+/* A device: its memory, its streams and events, and its table of ops. */
+#pragma once
+
+#include "kernels/ops.h"
+
+typedef struct Device Device;
+typedef struct Event Event;
+typedef struct Profile Profile;
+
+/* Work on one stream runs in order; events order it between streams. */
+typedef enum { STREAM_COMPUTE, STREAM_COPY, STREAM_REDUCE, STREAM_COUNT } Stream;
+
+#define DECLARE_OP(name, Arguments) void (*name)(Device * device, const Arguments *op);
+typedef struct {
+    FOR_EACH_OP(DECLARE_OP)
+} OpTable;
+#undef DECLARE_OP
+
+typedef struct {
+    /* Aligned to 256 bytes and not cleared; NULL if there is too little. */
+    void *(*allocate)(Device *device, int64_t bytes);
+    void (*release)(Device *device, void *memory);
+    int64_t (*available_memory)(Device *device);
+
+    /* Host memory that can be copied while the host goes on. */
+    void *(*allocate_pinned)(Device *device, int64_t bytes);
+    void (*release_pinned)(Device *device, void *memory);
+
+    /* The host side must be left alone until the stream has passed the copy. */
+    void (*upload)(Device *device, Stream stream, void *to, const void *from, int64_t bytes);
+    void (*download)(Device *device, Stream stream, void *to, const void *from, int64_t bytes);
+
+    Event *(*create_event)(Device *device);
+    void (*destroy_event)(Device *device, Event *event);
+    void (*record)(Device *device, Stream stream, Event *event);
+    void (*stream_wait)(Device *device, Stream stream, Event *event);
+    double (*seconds_between)(Device *device, Event *start, Event *end); /* once both have passed */
+
+    /* Blocks the host until the stream is empty. */
+    void (*finish)(Device *device, Stream stream);
+
+    void (*close)(Device *device);
+} Runtime;
+
+struct Device {
+    char description[256];
+    DataType compute_type;
+    bool is_host; /* its memory is the host's, and every call is done when it returns */
+    Runtime runtime;
+    OpTable ops;
+
+    /* While `planning` is set, ops go to `plans` and compute nothing. Their tensors then have shapes and
+     * alignment but no memory. A back end fills the entries for which it must prepare something. */
+    OpTable plans;
+    bool planning;
+
+    Profile *profile; /* optional: times every op */
+};
+
+#define DECLARE_OP(name, Arguments) void op_##name(Device *device, const Arguments *op);
+FOR_EACH_OP(DECLARE_OP)
+#undef DECLARE_OP
+
+/* A zeroed tensor with memory of its own. */
+bool tensor_create(Device *device, DataType type, int64_t rows, int64_t cols, Tensor *tensor, Error *error);
+void tensor_destroy(Device *device, Tensor *tensor);
+
+/* Copies of dense tensors that wait for the device: for files and tests, not for updates. */
+void tensor_write(Device *device, Tensor to, const void *from);
+void tensor_read(Device *device, void *to, Tensor from);
+
+void device_close(Device *device);
