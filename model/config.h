@@ -1,0 +1,61 @@
+/* What defines the network and its objective. Names are fairseq's; docs/settings.md explains each. */
+#pragma once
+
+#include "base/error.h"
+#include "base/numbers.h"
+
+enum { MAX_CONV_BLOCKS = 8, MAX_LAYERS = 128 };
+
+typedef enum { EXTRACTOR_GROUP_NORM, EXTRACTOR_LAYER_NORM } ExtractorMode;
+
+typedef struct {
+    int64_t count;
+    int64_t items[MAX_CONV_BLOCKS];
+} BlockSizes;
+
+typedef struct {
+    ExtractorMode extractor_mode;
+    int64_t conv_dim;
+    BlockSizes conv_kernel, conv_stride;
+    bool conv_bias;
+    double feature_grad_mult;
+
+    bool layer_norm_first;
+    int64_t encoder_layers, encoder_embed_dim, encoder_ffn_embed_dim, encoder_attention_heads;
+    int64_t conv_pos, conv_pos_groups;
+    double dropout, attention_dropout, activation_dropout, dropout_input, dropout_features;
+    double encoder_layerdrop;
+
+    int64_t final_dim, latent_groups, latent_vars;
+    int64_t latent_dim;    /* 0 stands for final_dim */
+    double latent_temp[3]; /* start, floor, decay per update */
+    double logit_temp;
+    double mask_prob;
+    int64_t mask_length;
+    int64_t num_negatives, cross_sample_negatives;
+    double diversity_weight, penalty_weight;
+} ModelConfig;
+
+static inline int64_t quantized_dim(const ModelConfig *config) {
+    return config->latent_dim ? config->latent_dim : config->final_dim;
+}
+
+static inline int64_t code_count(const ModelConfig *config) {
+    return config->latent_groups * config->latent_vars;
+}
+
+/* Checks what the sizes must satisfy together. */
+bool model_config_check(const ModelConfig *config, Error *error);
+
+/* The length of a clip after the extractor's first `blocks` blocks; 0 if it is too short. */
+int64_t frames_after(const ModelConfig *config, int64_t blocks, int64_t samples);
+
+static inline int64_t frame_count(const ModelConfig *config, int64_t samples) {
+    return frames_after(config, config->conv_kernel.count, samples);
+}
+
+/* The fewest samples that give this many frames. */
+int64_t samples_for_frames(const ModelConfig *config, int64_t frames);
+
+/* The Gumbel temperature once `updates` updates are done. */
+double gumbel_temperature(const ModelConfig *config, int64_t updates);

@@ -1,0 +1,73 @@
+#include "model/encoder.h"
+
+/* Planning must see the most memory that a pass can take, so it skips nothing. */
+static bool layer_is_skipped(const Pass *pass, int64_t index) {
+    const RandomStream stream = random_stream(pass->batch.key, RANDOM_LAYERDROP, 0);
+    return pass->training && !pass->device->planning &&
+           random_unit(stream, index) < pass->config->encoder_layerdrop;
+}
+
+static Tensor layers_forward(const Pass *pass, Layer *layers, Tensor hidden) {
+    for (int64_t i = 0; i < pass->config->encoder_layers; i++) {
+        layers[i] = (Layer){.index = i, .input = hidden};
+        if (layer_is_skipped(pass, i))
+            continue;
+        hidden = layers[i].output = new_like(pass, hidden);
+        const int64_t mark = pass->arena->used;
+        layer_forward(pass, &layers[i]);
+        if (!pass->training)
+            pass->arena->used = mark;
+    }
+    return hidden;
+}
+
+static void layers_backward(const Pass *pass, const Layer *layers, Tensor d_hidden) {
+    for (int64_t i = pass->config->encoder_layers - 1; i >= 0; i--) {
+        if (tensor_present(layers[i].output))
+            layer_backward(pass, &layers[i], d_hidden);
+        announce_gradients(pass, &pass->weights->layers[i].qkv.bias);
+    }
+}
+
+static Tensor encoder_norm_forward(const Pass *pass, Encoder *encoder, Tensor hidden) {
+    encoder->norm = norm_forward(pass, &pass->weights->encoder_norm, (NormOp){.input = hidden});
+    return encoder->norm.output;
+}
+
+static void encoder_norm_backward(const Pass *pass, const Encoder *encoder, Tensor d_hidden) {
+    norm_backward(pass, &pass->weights->encoder_norm,
+                  (NormBackwardOp){encoder->norm, .d_sum = d_hidden, .d_output = d_hidden});
+}
+
+Tensor encoder_forward(const Pass *pass, Encoder *encoder, Tensor features) {
+    const ModelConfig *config = pass->config;
+    encoder->features = features;
+    Tensor hidden = linear_forward(pass, &pass->weights->feature_projection, features, features.type);
+    encoder->mask = (MaskOp){hidden, pass->batch.row_of_frame, pass->weights->mask_embedding.master,
+                             dropout_for(pass, RANDOM_DROPOUT_INPUT, 0, config->dropout_input)};
+    op_mask(pass->device, &encoder->mask);
+    hidden = positional_conv_forward(pass, &encoder->position, hidden);
+    if (!config->layer_norm_first)
+        hidden = encoder_norm_forward(pass, encoder, hidden);
+    drop_in_place(pass, hidden, RANDOM_DROPOUT_ENCODER, pass->config->dropout);
+    hidden = layers_forward(pass, encoder->layers, hidden);
+    if (config->layer_norm_first)
+        hidden = encoder_norm_forward(pass, encoder, hidden);
+    return encoder->output = hidden;
+}
+
+void encoder_backward(const Pass *pass, const Encoder *encoder, Tensor d_output, Tensor d_features) {
+    const Weights *weights = pass->weights;
+    const Tensor d_hidden = d_output;
+    if (pass->config->layer_norm_first)
+        encoder_norm_backward(pass, encoder, d_hidden);
+    layers_backward(pass, encoder->layers, d_hidden);
+    drop_in_place(pass, d_hidden, RANDOM_DROPOUT_ENCODER, pass->config->dropout);
+    if (!pass->config->layer_norm_first)
+        encoder_norm_backward(pass, encoder, d_hidden);
+    positional_conv_backward(pass, &encoder->position, d_hidden);
+    op_mask_backward(pass->device,
+                     &(MaskBackwardOp){encoder->mask, d_hidden, weights->mask_embedding.gradient});
+    bias_backward(pass, &weights->feature_projection.bias, d_hidden);
+    linear_backward(pass, &weights->feature_projection, encoder->features, d_hidden, d_features, OVERWRITE);
+}

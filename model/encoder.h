@@ -1,0 +1,20 @@
+/* The context network: projection, masking, positions, and the transformer layers. */
+#pragma once
+
+#include "model/positional_conv.h"
+#include "model/transformer.h"
+
+typedef struct {
+    Tensor features;
+    MaskOp mask;
+    PositionalConv position;
+    NormOp norm;              /* before the layers with post-norm, after them with pre-norm */
+    Layer layers[MAX_LAYERS]; /* one that layerdrop skipped has no output */
+    Tensor output;
+} Encoder;
+
+/* From normalised features [B·T, C] to [B·T, D]. */
+Tensor encoder_forward(const Pass *pass, Encoder *encoder, Tensor features);
+
+/* Uses d_output up. */
+void encoder_backward(const Pass *pass, const Encoder *encoder, Tensor d_output, Tensor d_features);

@@ -1,0 +1,113 @@
+#include "model/extractor.h"
+
+/* The smallest pitches that hold every block's frames. */
+static void choose_pitches(const ModelConfig *config, int64_t samples, Block *blocks) {
+    const int64_t count = config->conv_kernel.count;
+    int64_t pitch = 0;
+    for (int64_t i = 0; i < count; i++)
+        pitch = max64(ceil_div(pitch, config->conv_stride.items[i]), frames_after(config, i + 1, samples));
+    for (int64_t i = count - 1; i >= 0; i--) {
+        blocks[i].pitch = pitch;
+        pitch *= config->conv_stride.items[i];
+    }
+}
+
+static Tensor new_block_output(const Pass *pass, const Block *block, int64_t index) {
+    const Tensor wave = pass->batch.wave;
+    return new_activation(pass,
+                          (wave.rows - 1) * block->pitch + frames_after(pass->config, index + 1, wave.cols),
+                          pass->config->conv_dim);
+}
+
+static WaveConvOp first_block_forward(const Pass *pass, Block *block) {
+    const BlockWeights *weights = &pass->weights->blocks[0];
+    const int64_t taps = pass->config->conv_kernel.items[0];
+    block->output = new_block_output(pass, block, 0);
+    const WaveConvOp op = {
+        .output = block->output,
+        .wave = pass->batch.wave,
+        .weight = weights->conv.weight.master,
+        .conv_bias = weights->conv.bias.master,
+        .gain = weights->norm.weight.master,
+        .bias = weights->norm.bias.master,
+        .stride = pass->config->conv_stride.items[0],
+        .pitch = block->pitch,
+        .over_time = pass->config->extractor_mode == EXTRACTOR_GROUP_NORM,
+        .tap_moments = arena_tensor(pass->arena, TYPE_F64, pass->batch.wave.rows, taps + taps * taps),
+    };
+    op_wave_conv(pass->device, &op);
+    return op;
+}
+
+static void block_forward(const Pass *pass, Block *block, int64_t index, Tensor input) {
+    const ModelConfig *config = pass->config;
+    const BlockWeights *weights = &pass->weights->blocks[index];
+    block->conv =
+        (StridedConv){&weights->conv, config->conv_kernel.items[index], config->conv_stride.items[index],
+                      new_block_output(pass, block, index), input};
+    strided_conv_forward(pass, &block->conv);
+    block->output = new_like(pass, block->conv.output);
+    if (config->extractor_mode == EXTRACTOR_LAYER_NORM) {
+        block->norm =
+            norm_forward(pass, &weights->norm,
+                         (NormOp){.output = block->output, .input = block->conv.output, .gelu = true});
+    } else {
+        block->gelu = (GeluOp){.output = block->output, .input = block->conv.output};
+        op_gelu(pass->device, &block->gelu);
+    }
+}
+
+/* The block's output holds its gradient on entry, and its input does on return. */
+static void block_backward(const Pass *pass, const Block *block, int64_t index) {
+    const BlockWeights *weights = &pass->weights->blocks[index];
+    const Tensor d = block->output, d_conv_bias = weights->conv.bias.gradient;
+    if (pass->config->extractor_mode == EXTRACTOR_LAYER_NORM)
+        norm_backward(pass, &weights->norm,
+                      (NormBackwardOp){block->norm, .d_sum = d, .d_output = d, .d_input_bias = d_conv_bias});
+    else
+        op_gelu_backward(pass->device, &(GeluBackwardOp){block->gelu, d, d, d_conv_bias});
+    strided_conv_backward(pass, &block->conv, d);
+}
+
+Tensor extractor_forward(const Pass *pass, Extractor *extractor) {
+    const ModelConfig *config = pass->config;
+    const Tensor wave = pass->batch.wave;
+    const int64_t count = config->conv_kernel.count, frames = frame_count(config, wave.cols);
+    Block *blocks = extractor->blocks;
+    choose_pitches(config, wave.cols, blocks);
+    extractor->first = first_block_forward(pass, &blocks[0]);
+    for (int64_t i = 1; i < count; i++)
+        block_forward(pass, &blocks[i], i, blocks[i - 1].output);
+
+    /* The penalty is weight·(masked frames)·mean(features²). */
+    const Tensor features = new_activation(pass, wave.rows * frames, config->conv_dim);
+    const double penalty_scale =
+        config->penalty_weight * (double)masked_total(pass->batch.masked) / (double)tensor_count(features);
+    extractor->features = (FeaturesOp){.features = features,
+                                       .spaced = blocks[count - 1].output,
+                                       .frames = frames,
+                                       .pitch = blocks[count - 1].pitch,
+                                       .penalty_scale = (float)penalty_scale,
+                                       .totals = pass->totals};
+    op_features(pass->device, &extractor->features);
+    return features;
+}
+
+void extractor_backward(const Pass *pass, const Extractor *extractor, Tensor d_features) {
+    const ModelConfig *config = pass->config;
+    if (config->feature_grad_mult == 0)
+        return;
+    op_features_backward(pass->device, &(FeaturesBackwardOp){extractor->features, extractor->features.spaced,
+                                                             d_features, (float)config->feature_grad_mult});
+    for (int64_t i = config->conv_kernel.count - 1; i > 0; i--) {
+        block_backward(pass, &extractor->blocks[i], i);
+        announce_gradients(pass, &pass->weights->blocks[i].conv.weight);
+    }
+    const BlockWeights *first = &pass->weights->blocks[0];
+    op_wave_conv_backward(pass->device, &(WaveConvBackwardOp){.forward = extractor->first,
+                                                              .d_output = extractor->first.output,
+                                                              .d_weight = first->conv.weight.gradient,
+                                                              .d_conv_bias = first->conv.bias.gradient,
+                                                              .d_gain = first->norm.weight.gradient,
+                                                              .d_bias = first->norm.bias.gradient});
+}

@@ -1,0 +1,25 @@
+/* The feature extractor: blocks of convolution, norm and GELU that turn samples into frames.
+ *
+ * The batch goes through as one long sequence. Clips start a fixed pitch apart, which each block divides by
+ * its stride. The few rows between two clips hold junk that no frame reads, and get a gradient of zero. */
+#pragma once
+
+#include "model/strided_conv.h"
+
+typedef struct {
+    StridedConv conv;
+    NormOp norm; /* either this, which includes the GELU, */
+    GeluOp gelu; /* or this alone */
+    Tensor output;
+    int64_t pitch;
+} Block;
+
+typedef struct {
+    WaveConvOp first;
+    Block blocks[MAX_CONV_BLOCKS]; /* of block 0, only output and pitch */
+    FeaturesOp features;
+} Extractor;
+
+/* Returns [B·T, C], and adds the feature penalty to the totals. */
+Tensor extractor_forward(const Pass *pass, Extractor *extractor);
+void extractor_backward(const Pass *pass, const Extractor *extractor, Tensor d_features);

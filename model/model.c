@@ -1,0 +1,108 @@
+#include "model/model.h"
+
+#include "base/alloc.h"
+
+#include <stdlib.h>
+
+Model *model_create(const ModelConfig *config, Device *device) {
+    Model *model = NEW(Model, 1);
+    model->config = *config;
+    model->device = model->arena.device = device;
+    model->parameters = parameters_declare(config, device->compute_type);
+    return model;
+}
+
+void model_destroy(Model *model) {
+    if (!model)
+        return;
+    arena_destroy(&model->arena);
+    parameters_destroy(&model->parameters, model->device);
+    free(model);
+}
+
+void model_plan(Model *model, BatchShape shape, bool training) {
+    const MaskedFrames masked = masked_frames(shape);
+    Pass pass = model_pass(model, training, 0);
+    pass.totals = tensor_placeholder(TYPE_F64, 1, TOTAL_COUNT);
+    pass.batch = (Batch){
+        .wave = tensor_placeholder(TYPE_F32, shape.clips, shape.samples),
+        .masked = masked,
+        .frame_of_row = tensor_placeholder(TYPE_I32, 1, masked_rows(masked)),
+        .row_of_frame =
+            tensor_placeholder(TYPE_I32, 1, shape.clips * frame_count(&model->config, shape.samples)),
+    };
+    model->device->planning = true;
+    model_forward(model, &pass);
+    if (training)
+        model_backward(model, &pass);
+    model->device->planning = false;
+}
+
+bool model_allocate(Model *model, Error *error) {
+    return parameters_allocate(&model->parameters, model->device, error) &&
+           arena_commit(&model->arena, error);
+}
+
+Pass model_pass(Model *model, bool training, int64_t updates_done) {
+    return (Pass){.device = model->device,
+                  .arena = &model->arena,
+                  .config = &model->config,
+                  .weights = model->parameters.weights,
+                  .training = training,
+                  .temperature = (float)gumbel_temperature(&model->config, updates_done)};
+}
+
+static Tensor at_masked_frames(const Pass *pass, Tensor frames) {
+    const Tensor rows = new_activation(pass, masked_rows(pass->batch.masked), frames.cols);
+    op_gather(pass->device, &(GatherOp){rows, frames, pass->batch.frame_of_row, false});
+    return rows;
+}
+
+static void at_masked_frames_backward(const Pass *pass, Tensor d_rows, Tensor d_frames, WriteMode mode) {
+    op_gather(pass->device, &(GatherOp){d_frames, d_rows, pass->batch.row_of_frame, mode == ACCUMULATE});
+}
+
+void model_forward(Model *model, const Pass *pass) {
+    model->arena.used = 0;
+    model->feature_norm = norm_forward(pass, &pass->weights->feature_norm,
+                                       (NormOp){.input = extractor_forward(pass, &model->extractor)});
+    const Tensor features = model->feature_norm.output;
+    const Tensor context = encoder_forward(pass, &model->encoder, features);
+    const Tensor targets = quantizer_forward(pass, &model->quantizer, at_masked_frames(pass, features));
+    contrastive_forward(pass, &model->contrastive, at_masked_frames(pass, context), targets,
+                        model->quantizer.choice.codes);
+}
+
+void model_backward(Model *model, const Pass *pass) {
+    const Weights *weights = pass->weights;
+    const ContrastiveGradients loss = contrastive_backward(pass, &model->contrastive);
+    const Tensor d_masked_features = quantizer_backward(pass, &model->quantizer, loss.d_targets);
+
+    const Tensor d_context = new_like(pass, model->encoder.output), d_features = model->feature_norm.output;
+    at_masked_frames_backward(pass, loss.d_input, d_context, OVERWRITE);
+    encoder_backward(pass, &model->encoder, d_context, d_features);
+    at_masked_frames_backward(pass, d_masked_features, d_features, ACCUMULATE);
+    norm_backward(pass, &weights->feature_norm,
+                  (NormBackwardOp){model->feature_norm, .d_sum = d_features, .d_output = d_features});
+    announce_gradients(pass, &weights->feature_norm.bias);
+    extractor_backward(pass, &model->extractor, d_features);
+}
+
+MaskedFrames masked_frames(BatchShape shape) {
+    return (MaskedFrames){shape.clips, shape.masked, round_up(shape.masked, 16)};
+}
+
+void index_mask(const uint8_t *mask, int64_t frames, MaskedFrames masked, int32_t *frame_of_row,
+                int32_t *row_of_frame) {
+    for (int64_t clip = 0; clip < masked.clips; clip++) {
+        int64_t row = clip * masked.pitch;
+        for (int64_t frame = clip * frames; frame < (clip + 1) * frames; frame++) {
+            row_of_frame[frame] = mask[frame] ? (int32_t)row : -1;
+            if (mask[frame])
+                frame_of_row[row++] = (int32_t)frame;
+        }
+        REQUIRE(row == clip * masked.pitch + masked.count);
+        while (row < (clip + 1) * masked.pitch)
+            frame_of_row[row++] = -1;
+    }
+}

@@ -1,0 +1,258 @@
+#include "model/parameters.h"
+
+#include "base/alloc.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { ALIGNMENT = 128 }; /* elements: 256 bytes in bf16 */
+
+static const Start ZEROS = {START_CONSTANT, 0}, ONES = {START_CONSTANT, 1};
+static const Start UNIT_UNIFORM = {START_POSITIVE, 1}, TRANSFORMER = {START_NORMAL, 0.02};
+
+typedef struct {
+    Parameters *parameters;
+    char prefix[80];
+} Table;
+
+PRINTF_LIKE(2) static void section(Table *table, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(table->prefix, sizeof table->prefix, format, arguments);
+    va_end(arguments);
+}
+
+/* Adds `rows` rows to a parameter, as a matrix in files. The caller may give the entry another shape. */
+static ParameterEntry *declare(Table *table, Parameter *owner, const char *name, int64_t rows, int64_t cols,
+                               Start start) {
+    Parameters *p = table->parameters;
+    if (owner->master.rows == 0)
+        owner->offset = p->length = round_up(p->length, ALIGNMENT);
+    owner->master = tensor_at(NULL, TYPE_F32, owner->master.rows + rows, cols);
+
+    RESERVE(p->entries, p->entry_capacity, p->entry_count + 1);
+    ParameterEntry *entry = &p->entries[p->entry_count++];
+    *entry = (ParameterEntry){.shape = {rows, cols},
+                              .rank = 2,
+                              .start = start,
+                              .offset = p->length,
+                              .count = rows * cols,
+                              .owner = owner};
+    snprintf(entry->name, sizeof entry->name, "%s%s", table->prefix, name);
+    p->length += entry->count;
+    p->count += entry->count;
+    return entry;
+}
+
+static void reshape(ParameterEntry *entry, int64_t first, int64_t second, int64_t third) {
+    entry->shape[0] = first;
+    entry->shape[1] = second;
+    entry->shape[2] = third;
+    entry->rank = second ? 3 : 1;
+}
+
+static void declare_vector(Table *table, Parameter *owner, const char *name, int64_t count, Start start) {
+    const int64_t so_far = tensor_count(owner->master);
+    reshape(declare(table, owner, name, 1, count, start), count, 0, 0);
+    owner->master = tensor_at(NULL, TYPE_F32, 1, so_far + count);
+}
+
+static void declare_filter(Table *table, Parameter *owner, const char *name, int64_t outputs, int64_t inputs,
+                           int64_t taps, Start start) {
+    ParameterEntry *entry = declare(table, owner, name, outputs, taps * inputs, start);
+    reshape(entry, outputs, inputs, taps);
+    entry->taps_last = true;
+}
+
+static void declare_linear(Table *table, Affine *linear, int64_t outputs, int64_t inputs, Start weight,
+                           Start bias) {
+    declare(table, &linear->weight, "weight", outputs, inputs, weight);
+    declare_vector(table, &linear->bias, "bias", outputs, bias);
+}
+
+static Start by_fan_in(int64_t inputs) {
+    return (Start){START_SYMMETRIC, 1 / sqrt((double)inputs)};
+}
+
+static void declare_norm(Table *table, Affine *norm, int64_t width) {
+    declare_vector(table, &norm->weight, "weight", width, ONES);
+    declare_vector(table, &norm->bias, "bias", width, ZEROS);
+}
+
+static void declare_objective(Table *t, Weights *w, const ModelConfig *c) {
+    const int64_t quantized = quantized_dim(c), width = c->encoder_embed_dim;
+    section(t, "project_q.");
+    declare_linear(t, &w->target_projection, c->final_dim, quantized, by_fan_in(quantized),
+                   by_fan_in(quantized));
+    section(t, "quantizer.");
+    const int64_t entry_width = quantized / c->latent_groups;
+    reshape(declare(t, &w->codebook, "codevectors", code_count(c), entry_width, UNIT_UNIFORM), 1,
+            code_count(c), entry_width);
+    section(t, "quantizer.weight_proj.");
+    declare_linear(t, &w->code_projection, code_count(c), c->conv_dim, (Start){START_NORMAL, 1}, ZEROS);
+    section(t, "project_hid.");
+    declare_linear(t, &w->prediction_projection, c->final_dim, width, by_fan_in(width), by_fan_in(width));
+}
+
+static void declare_layer(Table *t, LayerWeights *w, const ModelConfig *c, int64_t index) {
+#define LAYER "wav2vec2.encoder.layers.%" PRId64
+    static const char *const weights[] = {"q_proj.weight", "k_proj.weight", "v_proj.weight"};
+    static const char *const biases[] = {"q_proj.bias", "k_proj.bias", "v_proj.bias"};
+    const int64_t width = c->encoder_embed_dim, inner = c->encoder_ffn_embed_dim;
+    section(t, LAYER ".final_layer_norm.", index);
+    declare_norm(t, &w->feed_forward_norm, width);
+    section(t, LAYER ".feed_forward.output_dense.", index);
+    declare_linear(t, &w->contract, width, inner, TRANSFORMER, ZEROS);
+    section(t, LAYER ".feed_forward.intermediate_dense.", index);
+    declare_linear(t, &w->expand, inner, width, TRANSFORMER, ZEROS);
+    section(t, LAYER ".layer_norm.", index);
+    declare_norm(t, &w->attention_norm, width);
+    section(t, LAYER ".attention.out_proj.", index);
+    declare_linear(t, &w->attention_out, width, width, TRANSFORMER, ZEROS);
+    section(t, LAYER ".attention.", index);
+    for (int i = 0; i < 3; i++)
+        declare(t, &w->qkv.weight, weights[i], width, width, TRANSFORMER);
+    for (int i = 0; i < 3; i++)
+        declare_vector(t, &w->qkv.bias, biases[i], width, ZEROS);
+#undef LAYER
+}
+
+static void declare_encoder_norm(Table *t, Weights *w, const ModelConfig *c) {
+    section(t, "wav2vec2.encoder.layer_norm.");
+    declare_norm(t, &w->encoder_norm, c->encoder_embed_dim);
+}
+
+static void declare_encoder(Table *t, Weights *w, const ModelConfig *c) {
+    const int64_t width = c->encoder_embed_dim, taps = c->conv_pos;
+    if (c->layer_norm_first)
+        declare_encoder_norm(t, w, c);
+    for (int64_t index = c->encoder_layers - 1; index >= 0; index--)
+        declare_layer(t, &w->layers[index], c, index);
+    if (!c->layer_norm_first)
+        declare_encoder_norm(t, w, c);
+
+    section(t, "wav2vec2.encoder.pos_conv_embed.conv.");
+    declare_filter(t, &w->position_direction, "weight_v", width, width / c->conv_pos_groups, taps,
+                   (Start){START_NORMAL, sqrt(4 / (double)(taps * width))});
+    reshape(declare(t, &w->position_gain, "weight_g", 1, taps, (Start){START_TAP_NORMS, 0}), 1, 1, taps);
+    declare_vector(t, &w->position_bias, "bias", width, ZEROS);
+
+    section(t, "wav2vec2.");
+    declare_vector(t, &w->mask_embedding, "masked_spec_embed", width, UNIT_UNIFORM);
+    section(t, "wav2vec2.feature_projection.projection.");
+    declare_linear(t, &w->feature_projection, width, c->conv_dim, by_fan_in(c->conv_dim),
+                   by_fan_in(c->conv_dim));
+    section(t, "wav2vec2.feature_projection.layer_norm.");
+    declare_norm(t, &w->feature_norm, c->conv_dim);
+}
+
+static void declare_block(Table *t, BlockWeights *w, const ModelConfig *c, int64_t index) {
+#define BLOCK "wav2vec2.feature_extractor.conv_layers.%" PRId64
+    const int64_t inputs = index == 0 ? 1 : c->conv_dim, taps = c->conv_kernel.items[index];
+    section(t, BLOCK ".layer_norm.", index);
+    if (index == 0 || c->extractor_mode == EXTRACTOR_LAYER_NORM)
+        declare_norm(t, &w->norm, c->conv_dim);
+    section(t, BLOCK ".conv.", index);
+    declare_filter(t, &w->conv.weight, "weight", c->conv_dim, inputs, taps,
+                   (Start){START_NORMAL, sqrt(2 / (double)(inputs * taps))});
+    if (c->conv_bias)
+        declare_vector(t, &w->conv.bias, "bias", c->conv_dim, by_fan_in(inputs * taps));
+#undef BLOCK
+}
+
+/* Points every parameter into the flat buffers. */
+static void bind(const Parameters *p) {
+    const Tensor operands = tensor_present(p->rounded) ? p->rounded : p->master;
+    for (int64_t i = 0; i < p->entry_count; i++) {
+        Parameter *owner = p->entries[i].owner;
+        const int64_t rows = owner->master.rows, cols = owner->master.cols;
+        owner->master = tensor_view(p->master, owner->offset, rows, cols, cols);
+        owner->operand = tensor_view(operands, owner->offset, rows, cols, cols);
+        owner->gradient = tensor_view(p->gradients, owner->offset, rows, cols, cols);
+    }
+}
+
+Parameters parameters_declare(const ModelConfig *config, DataType compute_type) {
+    Parameters p = {.weights = NEW(Weights, 1)};
+    Table table = {.parameters = &p};
+    declare_objective(&table, p.weights, config);
+    declare_encoder(&table, p.weights, config);
+    const int64_t extractor_start = round_up(p.length, ALIGNMENT);
+    for (int64_t index = config->conv_kernel.count - 1; index >= 0; index--)
+        declare_block(&table, &p.weights->blocks[index], config, index);
+    p.length = round_up(p.length, ALIGNMENT);
+    p.trainable = config->feature_grad_mult == 0 ? extractor_start : p.length;
+
+    p.master = p.gradients = tensor_placeholder(TYPE_F32, 1, p.length);
+    if (compute_type != TYPE_F32)
+        p.rounded = tensor_placeholder(compute_type, 1, p.length);
+    bind(&p);
+    return p;
+}
+
+bool parameters_allocate(Parameters *p, Device *device, Error *error) {
+    if (!tensor_create(device, TYPE_F32, 1, p->length, &p->master, error) ||
+        !tensor_create(device, TYPE_F32, 1, p->length, &p->gradients, error) ||
+        (tensor_present(p->rounded) &&
+         !tensor_create(device, p->rounded.type, 1, p->length, &p->rounded, error)))
+        return FAIL_IN(error, "the weights and their gradients");
+    bind(p);
+    return true;
+}
+
+void parameters_destroy(Parameters *p, Device *device) {
+    tensor_destroy(device, &p->master);
+    tensor_destroy(device, &p->gradients);
+    tensor_destroy(device, &p->rounded);
+    free(p->entries);
+    free(p->weights);
+    *p = (Parameters){0};
+}
+
+void parameters_upload(const Parameters *p, Device *device, const float *flat) {
+    tensor_write(device, p->master, flat);
+    if (tensor_present(p->rounded))
+        op_convert(device, &(ConvertOp){p->rounded, p->master});
+}
+
+static void measure_taps(const ParameterEntry *filter, const float *flat, float *norms) {
+    const int64_t outputs = filter->shape[0], inputs = filter->shape[1], taps = filter->shape[2];
+    for (int64_t tap = 0; tap < taps; tap++) {
+        double squares = 0;
+        for (int64_t output = 0; output < outputs; output++)
+            for (int64_t input = 0; input < inputs; input++) {
+                const double value = flat[filter->offset + (output * taps + tap) * inputs + input];
+                squares += value * value;
+            }
+        norms[tap] = (float)sqrt(squares);
+    }
+}
+
+void parameters_draw(const Parameters *p, uint64_t seed, float *flat) {
+    for (int64_t i = 0; i < p->entry_count; i++) {
+        const ParameterEntry *entry = &p->entries[i];
+        const RandomStream stream = random_stream(random_key(seed, 0, 0), RANDOM_WEIGHTS, i);
+        const float scale = (float)entry->start.scale;
+        float *values = flat + entry->offset;
+        switch (entry->start.kind) {
+        case START_CONSTANT:
+            for (int64_t j = 0; j < entry->count; j++)
+                values[j] = scale;
+            break;
+        case START_NORMAL:
+            random_fill_normal(values, entry->count, stream, scale);
+            break;
+        case START_SYMMETRIC:
+            random_fill_uniform(values, entry->count, stream, -scale, scale);
+            break;
+        case START_POSITIVE:
+            random_fill_uniform(values, entry->count, stream, 0, scale);
+            break;
+        case START_TAP_NORMS:
+            measure_taps(entry - 1, flat, values);
+            break;
+        }
+    }
+}

@@ -1,0 +1,92 @@
+/* The one table of parameters.
+ *
+ * Weights, gradients and the optimizer's moments are flat fp32 buffers with the same offsets. They are in
+ * the order in which backward finishes the gradients, so that what can be reduced so far is a range. */
+#pragma once
+
+#include "kernels/device.h"
+#include "model/config.h"
+
+typedef struct {
+    Tensor master;  /* fp32 */
+    Tensor operand; /* in the compute type */
+    Tensor gradient;
+    int64_t offset;
+} Parameter;
+
+/* A linear layer or convolution ([outputs, inputs]), or a norm's gain; and its bias, if it has one. */
+typedef struct {
+    Parameter weight, bias;
+} Affine;
+
+typedef struct {
+    Affine conv; /* [C, taps·inputs] */
+    Affine norm; /* where the block has one */
+} BlockWeights;
+
+typedef struct {
+    Affine qkv; /* the three projections, one above the other */
+    Affine attention_out, attention_norm;
+    Affine expand, contract, feed_forward_norm;
+} LayerWeights;
+
+typedef struct {
+    BlockWeights blocks[MAX_CONV_BLOCKS];
+    Affine feature_norm, feature_projection;
+    Parameter mask_embedding;
+    Parameter position_direction, position_gain, position_bias;
+    Affine encoder_norm;
+    LayerWeights layers[MAX_LAYERS];
+    Affine prediction_projection, code_projection, target_projection;
+    Parameter codebook;
+} Weights;
+
+typedef enum {
+    START_CONSTANT,
+    START_NORMAL,    /* with this deviation */
+    START_SYMMETRIC, /* uniform on ± this */
+    START_POSITIVE,  /* uniform on [0, this) */
+    START_TAP_NORMS, /* the norms of the previous entry's taps */
+} StartKind;
+
+typedef struct {
+    StartKind kind;
+    double scale;
+} Start;
+
+/* A tensor as files know it. */
+typedef struct {
+    char name[112]; /* transformers' */
+    int64_t shape[3], rank;
+    bool taps_last; /* [outputs, inputs, taps] in files, but [outputs, taps, inputs] in memory */
+    Start start;
+    int64_t offset, count;
+    Parameter *owner; /* which may span several entries */
+} ParameterEntry;
+
+typedef struct {
+    Weights *weights;
+    ParameterEntry *entries;
+    int64_t entry_count, entry_capacity;
+    int64_t count;     /* of learnt numbers */
+    int64_t length;    /* of a flat buffer, with its gaps for alignment, which stay zero */
+    int64_t trainable; /* the start of it that training changes */
+    Tensor master, gradients;
+    Tensor rounded; /* only where the compute type is not fp32 */
+} Parameters;
+
+/* Lays the table out. Until parameters_allocate() its tensors serve for planning only. */
+Parameters parameters_declare(const ModelConfig *config, DataType compute_type);
+bool parameters_allocate(Parameters *parameters, Device *device, Error *error);
+void parameters_destroy(Parameters *parameters, Device *device);
+
+/* Sets the weights from a flat buffer on the host. */
+void parameters_upload(const Parameters *parameters, Device *device, const float *flat);
+
+/* Fills a flat buffer on the host with fairseq's initial values. */
+void parameters_draw(const Parameters *parameters, uint64_t seed, float *flat);
+
+/* One past a parameter's last element in the flat buffers. */
+static inline int64_t parameter_end(const Parameter *parameter) {
+    return parameter->offset + tensor_count(parameter->master);
+}

@@ -1,0 +1,59 @@
+#include "model/pass.h"
+
+Dropout dropout_for(const Pass *pass, RandomPurpose purpose, int64_t instance, double probability) {
+    return (Dropout){pass->training ? (float)probability : 0,
+                     random_stream(pass->batch.key, purpose, instance)};
+}
+
+void drop_in_place(const Pass *pass, Tensor tensor, RandomPurpose purpose, double probability) {
+    const Dropout dropout = dropout_for(pass, purpose, 0, probability);
+    if (dropout.probability > 0)
+        op_dropout(pass->device, &(DropoutOp){.output = tensor, .input = tensor, .dropout = dropout});
+}
+
+void announce_gradients(const Pass *pass, const Parameter *last) {
+    if (pass->listener.call)
+        pass->listener.call(pass->listener.context, parameter_end(last));
+}
+
+Tensor linear_forward(const Pass *pass, const Affine *linear, Tensor input, DataType type) {
+    const Tensor output = arena_tensor(pass->arena, type, input.rows, linear->weight.operand.rows);
+    op_gemm(pass->device, &(GemmOp){.c = output,
+                                    .a = input,
+                                    .b = linear->weight.operand,
+                                    .transpose_b = true,
+                                    .bias = type == TYPE_F32 ? linear->bias.master : linear->bias.operand});
+    return output;
+}
+
+void linear_backward(const Pass *pass, const Affine *linear, Tensor input, Tensor d_output, Tensor d_input,
+                     WriteMode mode) {
+    op_gemm(pass->device, &(GemmOp){.c = linear->weight.gradient,
+                                    .a = d_output,
+                                    .b = input,
+                                    .transpose_a = true,
+                                    .accumulate = true});
+    op_gemm(pass->device,
+            &(GemmOp){
+                .c = d_input, .a = d_output, .b = linear->weight.operand, .accumulate = mode == ACCUMULATE});
+}
+
+void bias_backward(const Pass *pass, const Parameter *bias, Tensor d_output) {
+    op_column_sums(pass->device, &(ColumnSumsOp){bias->gradient, d_output});
+}
+
+NormOp norm_forward(const Pass *pass, const Affine *norm, NormOp op) {
+    if (!tensor_present(op.output))
+        op.output = new_like(pass, op.input);
+    op.gain = norm->weight.master;
+    op.bias = norm->bias.master;
+    op.moments = new_floats(pass, op.input.rows, 2);
+    op_norm(pass->device, &op);
+    return op;
+}
+
+void norm_backward(const Pass *pass, const Affine *norm, NormBackwardOp op) {
+    op.d_gain = norm->weight.gradient;
+    op.d_bias = norm->bias.gradient;
+    op_norm_backward(pass->device, &op);
+}

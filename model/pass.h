@@ -1,0 +1,79 @@
+/* One micro-batch's way through the network, and the building blocks that its parts share.
+ *
+ * Each part has a struct in which forward leaves what backward needs; most of that is the ops' own arguments.
+ * Backward often writes a gradient over the activation that it belongs to, once that has been used. */
+#pragma once
+
+#include "kernels/arena.h"
+#include "model/parameters.h"
+
+typedef struct {
+    Tensor wave; /* fp32 [B, samples] */
+    MaskedFrames masked;
+    Tensor frame_of_row; /* int32 [1, masked rows]: where each lies among the B·T frames, or −1 for filler */
+    Tensor row_of_frame; /* int32 [1, B·T]: its inverse, −1 where a frame is not masked */
+    RandomKey key;
+} Batch;
+
+/* Tests replay recorded draws in place of the random ones, and look at the logits. See ops.h. */
+typedef struct {
+    Tensor noise, codes, negatives, logits;
+} Replay;
+
+/* Told during backward that the gradients up to `end` in the flat buffer are final. */
+typedef struct {
+    void (*call)(void *context, int64_t end);
+    void *context;
+} GradientListener;
+
+typedef struct {
+    Device *device;
+    Arena *arena;
+    const ModelConfig *config;
+    const Weights *weights;
+
+    Batch batch;
+    bool training;     /* dropout, layerdrop and Gumbel noise are on, and backward may follow */
+    float temperature; /* of the Gumbel softmax */
+    Tensor totals;     /* fp64 [1, TOTAL_COUNT], added to */
+    Tensor usage;      /* optional; see QuantizeOp */
+    Replay replay;
+    GradientListener listener;
+} Pass;
+
+static inline Tensor new_activation(const Pass *pass, int64_t rows, int64_t cols) {
+    return arena_tensor(pass->arena, pass->device->compute_type, rows, cols);
+}
+
+static inline Tensor new_floats(const Pass *pass, int64_t rows, int64_t cols) {
+    return arena_tensor(pass->arena, TYPE_F32, rows, cols);
+}
+
+static inline Tensor new_like(const Pass *pass, Tensor shape) {
+    return new_activation(pass, shape.rows, shape.cols);
+}
+
+/* Does nothing outside training. */
+Dropout dropout_for(const Pass *pass, RandomPurpose purpose, int64_t instance, double probability);
+
+/* Serves as its own backward. */
+void drop_in_place(const Pass *pass, Tensor tensor, RandomPurpose purpose, double probability);
+
+void announce_gradients(const Pass *pass, const Parameter *last);
+
+/* input·weightᵀ + bias, in a new tensor of the given type. */
+Tensor linear_forward(const Pass *pass, const Affine *linear, Tensor input, DataType type);
+
+typedef enum { OVERWRITE, ACCUMULATE } WriteMode;
+
+/* Adds the weight's gradient, then writes d_input, which may be `input`. The bias's gradient is the sum of
+ * d_output's rows: the op that wrote them usually adds it on the way, or else bias_backward() does. */
+void linear_backward(const Pass *pass, const Affine *linear, Tensor input, Tensor d_output, Tensor d_input,
+                     WriteMode mode);
+void bias_backward(const Pass *pass, const Parameter *bias, Tensor d_output);
+
+/* Completes `op`, whose input is set, with the weights, the moments and an output if it has none; runs it. */
+NormOp norm_forward(const Pass *pass, const Affine *norm, NormOp op);
+
+/* Completes `op` with the weights' gradients, and runs it. */
+void norm_backward(const Pass *pass, const Affine *norm, NormBackwardOp op);

@@ -1,0 +1,17 @@
+/* The Gumbel product quantizer, which turns the features of the masked frames into their targets. */
+#pragma once
+
+#include "model/pass.h"
+
+typedef struct {
+    Tensor input;
+    QuantizeOp choice;
+    Tensor targets;
+} Quantizer;
+
+/* From [N, C], to which it applies dropout in place, to fp32 [N, E]. Adds the diversity loss to the totals.
+ */
+Tensor quantizer_forward(const Pass *pass, Quantizer *quantizer, Tensor input);
+
+/* Returns the input's gradient. */
+Tensor quantizer_backward(const Pass *pass, const Quantizer *quantizer, Tensor d_targets);

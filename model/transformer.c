@@ -1,0 +1,141 @@
+#include "model/transformer.h"
+
+static const LayerWeights *weights_of(const Pass *pass, const Layer *layer) {
+    return &pass->weights->layers[layer->index];
+}
+
+static Dropout branch_dropout(const Pass *pass, const Layer *layer, RandomPurpose purpose) {
+    return dropout_for(pass, purpose, layer->index, pass->config->dropout);
+}
+
+static Tensor attend(const Pass *pass, Layer *layer, Tensor input) {
+    const LayerWeights *weights = weights_of(pass, layer);
+    const int64_t clips = pass->batch.wave.rows, heads = pass->config->encoder_attention_heads;
+    const Tensor qkv = linear_forward(pass, &weights->qkv, input, input.type);
+    const Tensor context = new_like(pass, input);
+    layer->attention_input = input;
+    layer->attention = (AttentionOp){
+        .output = context,
+        .qkv = qkv,
+        .log_sums = new_floats(pass, clips * heads, input.rows / clips),
+        .clips = clips,
+        .heads = heads,
+        .dropout = dropout_for(pass, RANDOM_DROPOUT_ATTENTION, layer->index, pass->config->attention_dropout),
+    };
+    op_attention(pass->device, &layer->attention);
+    return linear_forward(pass, &weights->attention_out, context, input.type);
+}
+
+static void attend_backward(const Pass *pass, const Layer *layer, Tensor d_output, Tensor d_input,
+                            WriteMode mode) {
+    const LayerWeights *weights = weights_of(pass, layer);
+    const Tensor d_context = new_like(pass, d_output), d_qkv = new_like(pass, layer->attention.qkv);
+    linear_backward(pass, &weights->attention_out, layer->attention.output, d_output, d_context, OVERWRITE);
+    op_attention_backward(pass->device, &(AttentionBackwardOp){layer->attention, d_qkv, d_context});
+    bias_backward(pass, &weights->qkv.bias, d_qkv);
+    linear_backward(pass, &weights->qkv, layer->attention_input, d_qkv, d_input, mode);
+}
+
+static Tensor feed_forward(const Pass *pass, Layer *layer, Tensor input) {
+    const LayerWeights *weights = weights_of(pass, layer);
+    const Tensor expanded = linear_forward(pass, &weights->expand, input, input.type);
+    layer->feed_forward_input = input;
+    layer->gelu = (GeluOp){
+        .output = new_like(pass, expanded),
+        .input = expanded,
+        .dropout =
+            dropout_for(pass, RANDOM_DROPOUT_ACTIVATION, layer->index, pass->config->activation_dropout),
+    };
+    op_gelu(pass->device, &layer->gelu);
+    return linear_forward(pass, &weights->contract, layer->gelu.output, input.type);
+}
+
+static void feed_forward_backward(const Pass *pass, const Layer *layer, Tensor d_output, Tensor d_input,
+                                  WriteMode mode) {
+    const LayerWeights *weights = weights_of(pass, layer);
+    const Tensor d_inner = layer->gelu.output;
+    linear_backward(pass, &weights->contract, layer->gelu.output, d_output, d_inner, OVERWRITE);
+    op_gelu_backward(pass->device,
+                     &(GeluBackwardOp){layer->gelu, d_inner, d_inner, weights->expand.bias.gradient});
+    linear_backward(pass, &weights->expand, layer->feed_forward_input, d_inner, d_input, mode);
+}
+
+static void post_norm_forward(const Pass *pass, Layer *layer) {
+    const LayerWeights *weights = weights_of(pass, layer);
+    layer->attention_norm =
+        norm_forward(pass, &weights->attention_norm,
+                     (NormOp){.input = attend(pass, layer, layer->input),
+                              .residual = layer->input,
+                              .dropout = branch_dropout(pass, layer, RANDOM_DROPOUT_ATTENTION_OUT)});
+    const Tensor attended = layer->attention_norm.output;
+    layer->feed_forward_norm =
+        norm_forward(pass, &weights->feed_forward_norm,
+                     (NormOp){.output = layer->output,
+                              .input = feed_forward(pass, layer, attended),
+                              .residual = attended,
+                              .dropout = branch_dropout(pass, layer, RANDOM_DROPOUT_FEED_FORWARD_OUT)});
+}
+
+static void post_norm_backward(const Pass *pass, const Layer *layer, Tensor d_hidden, Tensor d_branch) {
+    const LayerWeights *weights = weights_of(pass, layer);
+    norm_backward(pass, &weights->feed_forward_norm,
+                  (NormBackwardOp){layer->feed_forward_norm, .d_sum = d_hidden, .d_output = d_hidden,
+                                   .d_branch = d_branch, .d_input_bias = weights->contract.bias.gradient});
+    feed_forward_backward(pass, layer, d_branch, d_hidden, ACCUMULATE);
+    norm_backward(pass, &weights->attention_norm,
+                  (NormBackwardOp){layer->attention_norm, .d_sum = d_hidden, .d_output = d_hidden,
+                                   .d_branch = d_branch,
+                                   .d_input_bias = weights->attention_out.bias.gradient});
+    attend_backward(pass, layer, d_branch, d_hidden, ACCUMULATE);
+}
+
+static void pre_norm_forward(const Pass *pass, Layer *layer) {
+    const LayerWeights *weights = weights_of(pass, layer);
+    layer->attention_norm = norm_forward(pass, &weights->attention_norm, (NormOp){.input = layer->input});
+    layer->feed_forward_norm =
+        norm_forward(pass, &weights->feed_forward_norm,
+                     (NormOp){.input = attend(pass, layer, layer->attention_norm.output),
+                              .residual = layer->input,
+                              .dropout = branch_dropout(pass, layer, RANDOM_DROPOUT_ATTENTION_OUT)});
+    op_dropout(pass->device,
+               &(DropoutOp){.output = layer->output,
+                            .input = feed_forward(pass, layer, layer->feed_forward_norm.output),
+                            .residual = layer->feed_forward_norm.input,
+                            .dropout = branch_dropout(pass, layer, RANDOM_DROPOUT_FEED_FORWARD_OUT)});
+}
+
+static void pre_norm_backward(const Pass *pass, const Layer *layer, Tensor d_hidden, Tensor d_branch) {
+    const LayerWeights *weights = weights_of(pass, layer);
+    const Tensor d_normed = layer->feed_forward_norm.output;
+    op_dropout(pass->device,
+               &(DropoutOp){.output = d_branch,
+                            .input = d_hidden,
+                            .dropout = branch_dropout(pass, layer, RANDOM_DROPOUT_FEED_FORWARD_OUT),
+                            .column_sums = weights->contract.bias.gradient});
+    feed_forward_backward(pass, layer, d_branch, d_normed, OVERWRITE);
+    norm_backward(pass, &weights->feed_forward_norm,
+                  (NormBackwardOp){layer->feed_forward_norm, .d_sum = d_hidden, .d_output = d_normed,
+                                   .d_bypass = d_hidden, .d_branch = d_branch,
+                                   .d_input_bias = weights->attention_out.bias.gradient});
+    attend_backward(pass, layer, d_branch, d_normed, OVERWRITE);
+    norm_backward(pass, &weights->attention_norm,
+                  (NormBackwardOp){layer->attention_norm, .d_sum = d_hidden, .d_output = d_normed,
+                                   .d_bypass = d_hidden});
+}
+
+void layer_forward(const Pass *pass, Layer *layer) {
+    if (pass->config->layer_norm_first)
+        pre_norm_forward(pass, layer);
+    else
+        post_norm_forward(pass, layer);
+}
+
+void layer_backward(const Pass *pass, const Layer *layer, Tensor d_hidden) {
+    const int64_t mark = pass->arena->used;
+    const Tensor d_branch = new_like(pass, d_hidden);
+    if (pass->config->layer_norm_first)
+        pre_norm_backward(pass, layer, d_hidden, d_branch);
+    else
+        post_norm_backward(pass, layer, d_hidden, d_branch);
+    pass->arena->used = mark;
+}

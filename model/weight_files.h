@@ -1,0 +1,16 @@
+/* Flat buffers on the host, to and from files with transformers' names and layouts. */
+#pragma once
+
+#include "model/parameters.h"
+#include "model/safetensors.h"
+
+/* One flat buffer. Its tensors are named prefix + the parameter's name. */
+typedef struct {
+    const char *prefix;
+    float *flat;
+} FlatSection;
+
+bool write_parameter_file(const char *path, const Parameters *parameters, const FlatSection *sections,
+                          int64_t count, Error *error);
+bool read_parameter_file(const char *path, const Parameters *parameters, const FlatSection *sections,
+                         int64_t count, Error *error);
