@@ -1,0 +1,45 @@
+/* A micro-batch on the host: decoded, normalised, cropped and masked. */
+#pragma once
+
+#include "data/mask.h"
+#include "data/sampler.h"
+
+typedef struct {
+    const ClipList *clips;
+    MaskRule mask;
+    bool normalize;
+    double wave_epsilon;
+} BatchRecipe;
+
+typedef struct {
+    int64_t clip;
+    AudioProblem problem;
+} BadClip;
+
+typedef struct {
+    int64_t rows, samples, frames; /* no rows: nothing usable was found */
+    int64_t masked;                /* frames in each row */
+    RandomKey key;
+    float *wave;    /* [rows, samples] */
+    uint8_t *mask;  /* [rows, frames] */
+    int64_t *clips; /* [rows] */
+    BadClip *bad;   /* met on the way */
+    int64_t bad_count;
+
+    float *whole_clip;
+    int64_t wave_capacity, mask_capacity, clips_capacity, bad_capacity, whole_clip_capacity;
+} HostBatch;
+
+/* These reuse the batch's memory. Start from {0}. */
+
+/* An unusable clip is replaced by one that depends only on its place in the stream. */
+void load_training_batch(const BatchRecipe *recipe, const Sampler *sampler, UpdateDraw draw,
+                         int64_t micro_batch, HostBatch *batch);
+
+/* One clip, cut to max_samples, with a key that comes from its identity alone. */
+void load_scoring_batch(const BatchRecipe *recipe, int64_t clip, int64_t max_samples, HostBatch *batch);
+
+/* Noise, for benchmarks. */
+void generate_batch(MaskRule mask, int64_t rows, int64_t samples, RandomKey key, HostBatch *batch);
+
+void host_batch_free(HostBatch *batch);

@@ -1,0 +1,103 @@
+#include "data/clips.h"
+
+#include "base/alloc.h"
+#include "base/numbers.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+static void add_clip(ClipList *clips, Clip clip) {
+    RESERVE(clips->items, clips->capacity, clips->count + 1);
+    clips->items[clips->count++] = clip;
+}
+
+ClipList cut_into_clips(Recordings *recordings, LengthLimits limits) {
+    ClipList clips = {.recordings = recordings};
+    for (int64_t i = 0; i < recordings->names.count; i++) {
+        const int64_t length = recordings->lengths[i];
+        if (length >= 0 && length < limits.min_samples)
+            recordings->lengths[i] = -(int64_t)AUDIO_TOO_SHORT;
+        if (length < limits.min_samples)
+            continue;
+        const int64_t wanted = ceil_div(max64(length - limits.max_samples / 4, 1), limits.max_samples);
+        const int64_t windows = min64(wanted, length / limits.min_samples);
+        for (int64_t window = 0; window < windows; window++) {
+            const Range samples = share_of(length, window, windows);
+            add_clip(&clips, (Clip){samples.begin, (int32_t)(samples.end - samples.begin), (int32_t)i,
+                                    (int32_t)window});
+        }
+    }
+    return clips;
+}
+
+void clip_list_free(ClipList *clips) {
+    free(clips->items);
+    *clips = (ClipList){0};
+}
+
+int64_t total_samples(const ClipList *clips) {
+    int64_t samples = 0;
+    for (int64_t i = 0; i < clips->count; i++)
+        samples += clips->items[i].length;
+    return samples;
+}
+
+uint64_t clip_identity(const ClipList *clips, int64_t index) {
+    const char *name = clips->recordings->names.items[clips->items[index].recording];
+    return XXH3_64bits_withSeed(name, strlen(name), (uint64_t)clips->items[index].window);
+}
+
+typedef struct {
+    uint64_t identity;
+    int64_t index;
+} Candidate;
+
+static int compare_candidates(const void *a, const void *b) {
+    const Candidate *left = a, *right = b;
+    return left->identity != right->identity ? (left->identity < right->identity ? -1 : 1)
+                                             : (left->index > right->index) - (left->index < right->index);
+}
+
+/* The clips in the fraction, and the lowest in any case, in order of identity. */
+static Candidate *find_candidates(const ClipList *clips, double fraction, int64_t *count) {
+    int64_t capacity = 1;
+    Candidate *candidates = NEW(Candidate, capacity), lowest = {UINT64_MAX, 0};
+    *count = 0;
+    for (int64_t i = 0; i < clips->count; i++) {
+        const Candidate candidate = {clip_identity(clips, i), i};
+        if (candidate.identity < lowest.identity)
+            lowest = candidate;
+        if ((double)candidate.identity * 0x1p-64 < fraction) {
+            RESERVE(candidates, capacity, *count + 1);
+            candidates[(*count)++] = candidate;
+        }
+    }
+    if (*count == 0)
+        candidates[(*count)++] = lowest;
+    qsort(candidates, (size_t)*count, sizeof *candidates, compare_candidates);
+    return candidates;
+}
+
+ClipList hold_out(ClipList *clips, double fraction, int64_t max_samples) {
+    ClipList held = {.recordings = clips->recordings};
+    if (fraction == 0 || clips->count < 2)
+        return held;
+    int64_t count, samples = 0;
+    Candidate *candidates = find_candidates(clips, fraction, &count);
+    for (int64_t i = 0; i < min64(count, clips->count - 1); i++) {
+        Clip *clip = &clips->items[candidates[i].index];
+        samples += clip->length;
+        if (samples > max_samples)
+            break;
+        add_clip(&held, *clip);
+        clip->length = 0;
+    }
+    free(candidates);
+    int64_t kept = 0;
+    for (int64_t i = 0; i < clips->count; i++)
+        if (clips->items[i].length > 0)
+            clips->items[kept++] = clips->items[i];
+    clips->count = kept;
+    return held;
+}

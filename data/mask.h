@@ -1,0 +1,24 @@
+/* fairseq's span masks. They are drawn on the host, so that a batch's shapes are known without asking the
+ * device. */
+#pragma once
+
+#include "base/random.h"
+
+/* The fewest frames in a clip that leave every masked frame a negative. */
+enum { MIN_MASKABLE_FRAMES = 3 };
+
+typedef struct {
+    double probability;
+    int64_t span;
+    int64_t frame_samples, hop; /* the samples under one frame, and from one frame to the next */
+} MaskRule;
+
+static inline int64_t frames_in(MaskRule rule, int64_t samples) {
+    return (samples - rule.frame_samples) / rule.hop + 1;
+}
+
+/* Fills mask[clips·frames] with ones and zeros. Returns how many ones a clip has: the same for all. */
+int64_t draw_masks(MaskRule rule, int64_t clips, int64_t frames, RandomKey key, uint8_t *mask);
+
+/* The most that draw_masks() can return. */
+int64_t most_masked(MaskRule rule, int64_t frames);
