@@ -1,0 +1,27 @@
+/* Sums over all ranks, of tensors in a device's memory. They run beside the compute stream, in order. */
+#pragma once
+
+#include "kernels/device.h"
+
+typedef struct Collective Collective;
+
+/* One sum. The events mark when it ran. */
+typedef struct {
+    Tensor tensor;
+    Event *start, *end;
+} Reduction;
+
+struct Collective {
+    const char *name;
+
+    /* Sums in place, after what is on the compute stream now. */
+    void (*start)(Collective *collective, Reduction reduction);
+
+    /* Holds the compute stream until all that were started are done. */
+    void (*wait)(Collective *collective);
+
+    void (*close)(Collective *collective);
+};
+
+/* For a device whose memory is the host's. */
+Collective *open_mpi_collective(Device *device);

@@ -1,0 +1,131 @@
+#include "dist/world.h"
+
+#include "base/alloc.h"
+#include "base/numbers.h"
+
+#include <limits.h>
+#include <mpi.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#define MAX_MESSAGE_BYTES (INT64_C(1) << 30) /* MPI counts in int */
+
+static World state = {.size = 1, .local_size = 1};
+static MPI_Comm host_ranks;
+
+static bool under_launcher(void) {
+    return getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMIX_RANK") || getenv("PMI_RANK");
+}
+
+void world_start(void) {
+    if (!under_launcher())
+        return;
+    int granted;
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &granted);
+    if (granted < MPI_THREAD_SERIALIZED)
+        fatal("this MPI library cannot be called from a second thread");
+    state.launched = true;
+    MPI_Comm_rank(MPI_COMM_WORLD, &state.rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &state.size);
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, state.rank, MPI_INFO_NULL, &host_ranks);
+    MPI_Comm_rank(host_ranks, &state.local_rank);
+    MPI_Comm_size(host_ranks, &state.local_size);
+}
+
+void world_stop(void) {
+    if (!state.launched)
+        return;
+    world_meet(); /* a rank that exits with an error takes the others with it, so let the leader finish */
+    MPI_Comm_free(&host_ranks);
+    MPI_Finalize();
+}
+
+World world(void) {
+    return state;
+}
+
+bool world_agree(bool ok, Error *error) {
+    if (state.size == 1)
+        return ok;
+    world_meet();
+    int first_failed = ok ? state.size : state.rank;
+    MPI_Allreduce(MPI_IN_PLACE, &first_failed, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+    if (first_failed == state.size)
+        return true;
+    MPI_Bcast(error->message, sizeof error->message, MPI_CHAR, first_failed, MPI_COMM_WORLD);
+    return first_failed == 0 ? false : FAIL_IN(error, "rank %d", first_failed);
+}
+
+static void sum(void *values, int64_t count, MPI_Datatype type, int64_t size) {
+    const int64_t most = MAX_MESSAGE_BYTES / size;
+    for (int64_t done = 0; state.size > 1 && done < count; done += most)
+        MPI_Allreduce(MPI_IN_PLACE, (char *)values + done * size, (int)min64(most, count - done), type,
+                      MPI_SUM, MPI_COMM_WORLD);
+}
+
+void world_sum_integers(int64_t *values, int64_t count) {
+    sum(values, count, MPI_INT64_T, sizeof *values);
+}
+
+void world_sum_floats(float *values, int64_t count) {
+    sum(values, count, MPI_FLOAT, sizeof *values);
+}
+
+void world_sum_doubles(double *values, int64_t count) {
+    sum(values, count, MPI_DOUBLE, sizeof *values);
+}
+
+static void broadcast(void *bytes, int64_t size, int from) {
+    for (int64_t done = 0; state.size > 1 && done < size; done += MAX_MESSAGE_BYTES)
+        MPI_Bcast((char *)bytes + done, (int)min64(MAX_MESSAGE_BYTES, size - done), MPI_BYTE, from,
+                  MPI_COMM_WORLD);
+}
+
+void world_broadcast(void *bytes, int64_t size) {
+    broadcast(bytes, size, 0);
+}
+
+static void gather(void *all, const void *own, int64_t size, MPI_Comm ranks) {
+    REQUIRE(size <= INT_MAX);
+    if (state.size == 1)
+        memcpy(all, own, (size_t)size);
+    else
+        MPI_Allgather(own, (int)size, MPI_BYTE, all, (int)size, MPI_BYTE, ranks);
+}
+
+void world_gather(void *all, const void *own, int64_t size) {
+    gather(all, own, size, MPI_COMM_WORLD);
+}
+
+void host_gather(void *all, const void *own, int64_t size) {
+    gather(all, own, size, host_ranks);
+}
+
+void *world_concatenate(const void *own, int64_t count, int64_t item_size, int64_t *total) {
+    int64_t *counts = NEW(int64_t, state.size);
+    world_gather(counts, &count, sizeof count);
+    *total = 0;
+    for (int rank = 0; rank < state.size; rank++)
+        *total += counts[rank];
+    char *all = allocate(*total, (size_t)item_size), *next = all;
+    for (int rank = 0; rank < state.size; next += counts[rank++] * item_size) {
+        if (rank == state.rank && count > 0)
+            memcpy(next, own, (size_t)(count * item_size));
+        broadcast(next, counts[rank] * item_size, rank);
+    }
+    free(counts);
+    return all;
+}
+
+void world_meet(void) {
+    enum { EAGER_POLLS = 100, NAP_NANOSECONDS = 50000 };
+    if (state.size == 1)
+        return;
+    MPI_Request request;
+    MPI_Ibarrier(MPI_COMM_WORLD, &request);
+    int done = 0;
+    for (int64_t polls = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE), !done; polls++)
+        if (polls > EAGER_POLLS)
+            nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
+}

@@ -1,0 +1,42 @@
+/* The ranks of the job, and what their hosts exchange. Without a launcher there is one rank, and MPI is never
+ * started. Every rank must make the same calls in the same order, one thread at a time. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdint.h>
+
+typedef struct {
+    int rank, size;
+    int local_rank, local_size; /* on this host */
+    bool launched;
+} World;
+
+void world_start(void);
+void world_stop(void);
+World world(void);
+
+static inline bool is_leader(void) {
+    return world().rank == 0;
+}
+
+/* True if every rank passes true. Otherwise all get the message of the first rank that failed. */
+bool world_agree(bool ok, Error *error);
+
+/* In place. */
+void world_sum_integers(int64_t *values, int64_t count);
+void world_sum_floats(float *values, int64_t count);
+void world_sum_doubles(double *values, int64_t count);
+
+/* From the leader. */
+void world_broadcast(void *bytes, int64_t size);
+
+/* Every rank's `size` bytes, in the order of ranks: of the job, or of this host. */
+void world_gather(void *all, const void *own, int64_t size);
+void host_gather(void *all, const void *own, int64_t size);
+
+/* The same for lists of any length. The caller frees the result. */
+void *world_concatenate(const void *own, int64_t count, int64_t item_size, int64_t *total);
+
+/* A barrier that sleeps, where MPI's own waits keep a core busy. */
+void world_meet(void);
