@@ -1,0 +1,77 @@
+cmake_minimum_required(VERSION 3.22)
+project(w2v VERSION 0.1.0 LANGUAGES C)
+
+option(W2V_TESTS "Build the tests" ON)
+option(W2V_WERROR "Treat warnings as errors" OFF)
+option(W2V_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(GNUInstallDirs)
+find_package(MPI REQUIRED COMPONENTS C)
+find_package(OpenMP REQUIRED COMPONENTS C)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(AUDIO REQUIRED IMPORTED_TARGET sndfile soxr)
+
+include_directories(${PROJECT_SOURCE_DIR})
+add_compile_definitions(_GNU_SOURCE W2V_VERSION="${PROJECT_VERSION}")
+
+# Arguments left out of an initialiser are zero on purpose, everywhere.
+set(C_WARNINGS -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes
+    -Wcast-qual -Wvla -Wformat=2 -Wno-format-nonliteral -Wno-missing-field-initializers
+    $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation> $<$<BOOL:${W2V_WERROR}>:-Werror>)
+add_compile_options("$<$<COMPILE_LANGUAGE:C>:${C_WARNINGS}>")
+
+set(SANITIZERS -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+if(W2V_SANITIZE)
+    add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${SANITIZERS}>")
+    add_link_options(${SANITIZERS})
+endif()
+
+# A library of the C files in some folders.
+function(add_folder_library name)
+    list(TRANSFORM ARGN APPEND /*.c OUTPUT_VARIABLE patterns)
+    file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+    list(FILTER sources EXCLUDE REGEX /main\\.c$)
+    add_library(${name} STATIC ${sources})
+endfunction()
+
+add_folder_library(base base)
+target_link_libraries(base PUBLIC PkgConfig::JANSSON PkgConfig::XXHASH OpenMP::OpenMP_C Threads::Threads m)
+
+add_folder_library(kernels kernels)
+target_link_libraries(kernels PUBLIC base)
+add_subdirectory(kernels/cpu)
+
+add_folder_library(model model)
+target_link_libraries(model PUBLIC kernels)
+
+add_folder_library(data data)
+target_link_libraries(data PUBLIC base PkgConfig::AUDIO)
+
+add_folder_library(dist dist)
+target_link_libraries(dist PUBLIC kernels PRIVATE MPI::MPI_C)
+
+add_folder_library(programs src src/settings src/train src/eval)
+target_link_libraries(programs PUBLIC model data dist cpu)
+
+foreach(program train eval)
+    add_executable(w2v-${program} src/${program}/main.c)
+    target_link_libraries(w2v-${program} PRIVATE programs)
+    install(TARGETS w2v-${program})
+endforeach()
+install(DIRECTORY configs DESTINATION ${CMAKE_INSTALL_DATADIR}/w2v)
+
+if(W2V_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,38 @@
+#include "src/program.h"
+
+#include "base/log.h"
+#include "dist/world.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+bool answer_help(int argc, char **argv, const char *name, const char *usage) {
+    for (int i = 1; i < argc; i++) {
+        if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0)
+            return fputs(usage, stdout), true;
+        if (strcmp(argv[i], "--version") == 0)
+            return printf("%s %s\n", name, W2V_VERSION), true;
+    }
+    return false;
+}
+
+void program_start(bool json) {
+    signal(SIGXFSZ, SIG_IGN); /* a file past the size limit is then a failed write like any other */
+    world_start();
+    const char *terminal = getenv("TERM");
+    /* A launcher gives its ranks a terminal even when its own output goes to a file. */
+    const bool live =
+        !world().launched && isatty(STDOUT_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
+    log_configure((LogOptions){.silent = !is_leader(), .info_to_stderr = json, .live_line = live});
+}
+
+int program_finish(ExitStatus status, const Error *error) {
+    log_live_line("");
+    if (status != STATUS_OK)
+        log_error("%s", error->message);
+    world_stop();
+    return (int)status;
+}

@@ -1,0 +1,39 @@
+#include "src/score.h"
+
+Score score_from_totals(const double totals[TOTAL_COUNT]) {
+    const double frames = totals[TOTAL_FRAMES], batches = totals[TOTAL_MICRO_BATCHES], bits = frames * M_LN2;
+    Score score = {.loss_contrastive = totals[TOTAL_LOSS_CONTRASTIVE] / bits,
+                   .loss_diversity = totals[TOTAL_LOSS_DIVERSITY] / bits,
+                   .loss_penalty = totals[TOTAL_LOSS_PENALTY] / bits,
+                   .accuracy = totals[TOTAL_CORRECT] / frames,
+                   .prob_perplexity = totals[TOTAL_PROB_PERPLEXITY] / batches,
+                   .code_perplexity = totals[TOTAL_CODE_PERPLEXITY] / batches,
+                   .equal_negatives = totals[TOTAL_EQUAL_NEGATIVES] / frames};
+    score.loss = score.loss_contrastive + score.loss_diversity + score.loss_penalty;
+    return score;
+}
+
+json_t *score_json(const Score *score, const char *split, int64_t update) {
+    json_t *json = json_pack("{s:s, s:I}", "split", split, "update", (json_int_t)update);
+#define ADD(field) json_object_set_new(json, #field, json_number_or_null(score->field))
+    ADD(loss);
+    ADD(loss_contrastive);
+    ADD(loss_diversity);
+    ADD(loss_penalty);
+    ADD(accuracy);
+    ADD(prob_perplexity);
+    ADD(code_perplexity);
+    ADD(equal_negatives);
+#undef ADD
+    return json;
+}
+
+double chance_bits(const ModelConfig *config) {
+    return log2((double)(1 + config->num_negatives + config->cross_sample_negatives));
+}
+
+/* Healthy full-size runs dip to a perplexity near 10 for each codebook, so no fraction of the maximum will
+ * do. */
+bool is_collapsed(const Score *score, const ModelConfig *config) {
+    return score->code_perplexity < 1.5 * (double)config->latent_groups || score->equal_negatives > 0.75;
+}

@@ -1,0 +1,24 @@
+/* The objective's statistics as they are reported. Losses are in bits per masked frame. */
+#pragma once
+
+#include "base/json.h"
+#include "kernels/ops.h"
+#include "model/config.h"
+
+typedef struct {
+    double loss, loss_contrastive, loss_diversity, loss_penalty;
+    double accuracy;
+    double prob_perplexity, code_perplexity;
+    double equal_negatives; /* the share whose codes are their positive's */
+} Score;
+
+Score score_from_totals(const double totals[TOTAL_COUNT]);
+
+/* The start of a line of metrics. */
+json_t *score_json(const Score *score, const char *split, int64_t update);
+
+/* The contrastive loss of guessing. */
+double chance_bits(const ModelConfig *config);
+
+/* A dead codebook makes the task trivial: loss and accuracy then look excellent. */
+bool is_collapsed(const Score *score, const ModelConfig *config);

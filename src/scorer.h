@@ -1,0 +1,25 @@
+/* Scores a model on a list of clips. Each clip goes through alone, with masks and negatives that come from
+ * its identity, and the codebook's use is pooled over all; so the result depends on no batch, rank or order.
+ */
+#pragma once
+
+#include "src/bad_clips.h"
+#include "src/feeder.h"
+#include "src/score.h"
+
+typedef struct {
+    Model *model;
+    BatchRecipe recipe;
+    int64_t max_samples, workers;
+    Feeder feeder;
+    Tensor sums; /* fp64: the totals, then the usage of QuantizeOp */
+    BadClips bad;
+    void (*on_clip)(int64_t done, int64_t count); /* optional */
+} Scorer;
+
+/* The caller sets the first four fields. This plans the model, so it comes before model_allocate(). */
+bool scorer_prepare(Scorer *scorer, const char *bad_clip_list, Error *error);
+void scorer_destroy(Scorer *scorer);
+
+/* Collective. Returns how many clips were usable; with none, the score is NaN. */
+int64_t scorer_run(Scorer *scorer, Score *score);

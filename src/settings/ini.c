@@ -1,0 +1,86 @@
+#include "src/settings/ini.h"
+
+#include "base/alloc.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool is_comment_mark(char c) {
+    return c == '#' || c == ';';
+}
+
+static char *without_comment(char *text) {
+    char *c = text;
+    while (*c && !(is_comment_mark(*c) && (c == text || isspace((unsigned char)c[-1]))))
+        c++;
+    *c = '\0';
+    return trim(text);
+}
+
+/* Inside quotes, a doubled quote stands for one. */
+static bool unquote(char *text, Error *error) {
+    const char quote = *text;
+    char *to = text, *from = text + 1;
+    for (; *from && (*from != quote || from[1] == quote); from += *from == quote ? 2 : 1)
+        *to++ = *from;
+    if (!*from)
+        return FAIL(error, "the closing %c is missing", quote);
+    *to = '\0';
+    return !*without_comment(from + 1) || FAIL(error, "unexpected text after the closing %c", quote);
+}
+
+static bool parse_section(char *line, const char **section, Error *error) {
+    char *end = strchr(line, ']');
+    if (!end || *without_comment(end + 1))
+        return FAIL(error, "expected [section]");
+    *end = '\0';
+    *section = trim(line + 1);
+    return true;
+}
+
+static bool parse_assignment(char *line, char **key, char **value, Error *error) {
+    char *separator = line + strcspn(line, "=:#;");
+    if (separator == line || (*separator != '=' && *separator != ':'))
+        return FAIL(error, "expected key = value, not \"%.80s\"", line);
+    *separator = '\0';
+    *key = trim(line);
+    *value = trim(separator + 1);
+    if (**value == '"' || **value == '\'')
+        return unquote(*value, error);
+    *value = without_comment(*value);
+    return true;
+}
+
+bool parse_ini(char *text, const char *source, IniHandler *handler, void *context, Error *error) {
+    const char *section = "";
+    char *line, *key = NULL, *value = NULL;
+    for (int64_t number = 1; (line = next_line(&text)); number++) {
+        line = trim(line);
+        if (!*line || is_comment_mark(*line))
+            continue;
+        bool ok =
+            *line == '[' ? parse_section(line, &section, error) : parse_assignment(line, &key, &value, error);
+        if (ok && *line != '[') {
+            char *name =
+                *section && !strchr(key, '.') ? format_string("%s.%s", section, key) : copy_string(key);
+            ok = handler(context, name, value, number, error);
+            free(name);
+        }
+        if (!ok)
+            return FAIL_IN(error, "%s:%" PRId64, source, number);
+    }
+    return true;
+}
+
+void append_ini_value(Text *text, const char *value) {
+    if (!strpbrk(value, "#;\"'") && !(*value && isspace((unsigned char)value[strlen(value) - 1]))) {
+        text_append(text, "%s", value);
+        return;
+    }
+    text_append(text, "\"");
+    for (const char *c = value; *c; c++)
+        text_append(text, *c == '"' ? "%c\"" : "%c", *c);
+    text_append(text, "\"");
+}

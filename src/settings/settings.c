@@ -1,0 +1,188 @@
+#include "src/settings/settings.h"
+
+#include "base/alloc.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "data/mask.h"
+#include "src/settings/ini.h"
+#include "src/settings/table.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_CONFIG_BYTES = 1 << 20 };
+
+void settings_default(Settings *settings) {
+    memset(settings, 0, sizeof *settings);
+    Error error;
+    for (int64_t i = 0; i < SETTING_COUNT; i++)
+        if (!parse_value(&SETTINGS[i], SETTINGS[i].default_value, settings, &error))
+            fatal("%s", error.message);
+}
+
+bool settings_set(Settings *settings, const char *name, const char *value, Error *error) {
+    const Setting *setting;
+    return find_setting(name, &setting, error) && parse_value(setting, value, settings, error);
+}
+
+typedef struct {
+    Settings *settings;
+    int64_t *line_of; /* each setting's, or 0 */
+} Reading;
+
+static bool set_once(void *context, const char *name, const char *value, int64_t line, Error *error) {
+    const Reading *reading = context;
+    const Setting *setting;
+    if (!find_setting(name, &setting, error))
+        return false;
+    int64_t *earlier = &reading->line_of[setting - SETTINGS];
+    if (*earlier)
+        return FAIL(error, "%s is already set on line %" PRId64, setting->name, *earlier);
+    *earlier = line;
+    return parse_value(setting, value, reading->settings, error);
+}
+
+static bool read_config(Settings *settings, const char *path, Error *error) {
+    char *text;
+    Reading reading = {settings, NEW(int64_t, SETTING_COUNT)};
+    const bool ok = read_text_file(path, MAX_CONFIG_BYTES, &text, error) &&
+                    parse_ini(text, path, set_once, &reading, error);
+    free(text);
+    free(reading.line_of);
+    return ok;
+}
+
+/* The shell has done the quoting, so the value is taken as it is. Of two for one key, the later wins. */
+static bool apply_override(Settings *settings, const char *override, Error *error) {
+    const char *equals = strchr(override, '=');
+    if (!equals)
+        return FAIL(error, "expected section.key=value, not \"%.200s\"", override);
+    char *name = format_string("%.*s", (int)(equals - override), override);
+    const bool ok = settings_set(settings, trim(name), equals + 1, error);
+    free(name);
+    return ok;
+}
+
+bool settings_load(Settings *settings, const char *path, char *const *overrides, int override_count,
+                   Error *error) {
+    settings_default(settings);
+    if (!read_config(settings, path, error))
+        return false;
+    for (int i = 0; i < override_count; i++)
+        if (!apply_override(settings, overrides[i], error))
+            return FAIL_IN(error, "command line");
+    return settings_check(settings, error) || FAIL_IN(error, "%s", path);
+}
+
+bool settings_check(const Settings *settings, Error *error) {
+    const DataSettings *data = &settings->data;
+    if (!model_config_check(&settings->model, error))
+        return false;
+    const int64_t fewest = samples_for_frames(&settings->model, MIN_MASKABLE_FRAMES);
+    if (seconds_to_samples(data->min_seconds) < fewest)
+        return FAIL(error, "data.min_seconds must be at least %g, which gives %d frames",
+                    (double)fewest / SAMPLE_RATE, MIN_MASKABLE_FRAMES);
+    if (data->min_seconds > data->max_seconds)
+        return FAIL(error, "data.min_seconds (%g) is more than data.max_seconds (%g)", data->min_seconds,
+                    data->max_seconds);
+    if (data->max_seconds > data->batch_seconds)
+        return FAIL(error, "data.batch_seconds (%g) must hold one clip of data.max_seconds (%g)",
+                    data->batch_seconds, data->max_seconds);
+    if (!settings->run.dir[0])
+        return FAIL(error, "run.dir is empty");
+    return true;
+}
+
+static int section_length(int64_t index) {
+    return (int)strcspn(SETTINGS[index].name, ".");
+}
+
+/* Starts a section if this setting is its first, and returns the setting's key. */
+static const char *enter_section(Text *text, int64_t index) {
+    const char *name = SETTINGS[index].name;
+    const int length = section_length(index);
+    if (index == 0 || strncmp(name, SETTINGS[index - 1].name, (size_t)length + 1) != 0)
+        text_append(text, "%s[%.*s]\n", index ? "\n" : "", length, name);
+    return name + length + 1;
+}
+
+char *settings_text(const Settings *settings) {
+    Text text = {0};
+    for (int64_t i = 0; i < SETTING_COUNT; i++) {
+        char *value = format_value(&SETTINGS[i], settings);
+        const char *key = enter_section(&text, i);
+        text_append(&text, "%s =%s", key, *value ? " " : "");
+        append_ini_value(&text, value);
+        text_append(&text, "\n");
+        free(value);
+    }
+    return text.chars;
+}
+
+void settings_print_help(void) {
+    Text text = {0};
+    for (int64_t i = 0; i < SETTING_COUNT; i++) {
+        const Setting *setting = &SETTINGS[i];
+        char *range = describe_range(setting);
+        const char *key = enter_section(&text, i);
+        text_append(&text, "%s =%s%s\n    ; %s\n    ; (%s%s)\n", key, *setting->default_value ? " " : "",
+                    setting->default_value, setting->meaning, range,
+                    setting->flags & FIXED ? "; cannot change on resume" : "");
+        free(range);
+    }
+    fputs(text.chars, stdout);
+    free(text.chars);
+}
+
+json_t *settings_json(const Settings *settings) {
+    json_t *json = json_object();
+    for (int64_t i = 0; i < SETTING_COUNT; i++) {
+        char *value = format_value(&SETTINGS[i], settings);
+        json_object_set_new(json, SETTINGS[i].name, json_text(value));
+        free(value);
+    }
+    return json;
+}
+
+bool settings_from_json(Settings *settings, json_t *json, Error *error) {
+    settings_default(settings);
+    const char *name;
+    const json_t *value;
+    json_object_foreach (json, name, value) {
+        if (!json_is_string(value))
+            return FAIL(error, "the value of %s is not a string", name);
+        if (!settings_set(settings, name, json_string_value(value), error))
+            return false;
+    }
+    return settings_check(settings, error);
+}
+
+/* Appends "name (before → now)" for each setting that differs and is fixed, or is not. */
+static void list_changes(const Settings *before, const Settings *now, bool fixed, Text *changes) {
+    for (int64_t i = 0; i < SETTING_COUNT; i++) {
+        char *old = format_value(&SETTINGS[i], before), *new = format_value(&SETTINGS[i], now);
+        if (fixed == !!(SETTINGS[i].flags & FIXED) && strcmp(old, new) != 0)
+            text_append(changes, "%s%s (%s -> %s)", changes->length ? ", " : "", SETTINGS[i].name,
+                        *old ? old : "empty", *new ? new : "empty");
+        free(old);
+        free(new);
+    }
+}
+
+bool settings_allow_resume(const Settings *before, const Settings *now, Error *error) {
+    Text refused = {0}, applied = {0};
+    list_changes(before, now, true, &refused);
+    list_changes(before, now, false, &applied);
+    if (refused.length)
+        error_set(error,
+                  "the model's shape and the order of the data cannot change on resume: %s. Change it back, "
+                  "or start a "
+                  "new run in another run.dir (run.init takes the weights along)",
+                  refused.chars);
+    else if (applied.length)
+        log_note("changed since the checkpoint: %s", applied.chars);
+    free(refused.chars);
+    free(applied.chars);
+    return refused.length == 0;
+}

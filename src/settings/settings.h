@@ -1,0 +1,73 @@
+/* Every setting of a run. The table in table.c gives each one's default, range and meaning. */
+#pragma once
+
+#include "base/json.h"
+#include "model/config.h"
+
+#include <limits.h>
+
+enum { AUTO = -1 };
+
+typedef enum { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA } DeviceChoice;
+typedef enum { PRECISION_AUTO, PRECISION_FP32, PRECISION_BF16 } Precision;
+
+/* Absolute, or empty. */
+typedef char Path[PATH_MAX];
+
+typedef struct {
+    Path dir, init, resume_from;
+    DeviceChoice device;
+    Precision precision;
+    int64_t threads, seed, stop_after;
+    int64_t log_interval, validate_interval_updates, save_interval_updates, keep_checkpoints;
+} RunSettings;
+
+typedef struct {
+    Path train, valid;
+    double valid_fraction, valid_max_hours;
+    double min_seconds, max_seconds, batch_seconds;
+    int64_t max_clips, buckets, batches_per_update;
+    bool normalize;
+    int64_t workers;
+} DataSettings;
+
+typedef struct {
+    double lr;
+    int64_t warmup_updates, max_update;
+    double adam_betas[2], adam_eps, weight_decay, clip_norm;
+} OptimizerSettings;
+
+typedef struct {
+    RunSettings run;
+    DataSettings data;
+    ModelConfig model; /* the sections [model] and [objective] */
+    OptimizerSettings optimizer;
+} Settings;
+
+void settings_default(Settings *settings);
+
+/* The defaults, then the file, then overrides of the form section.key=value; then settings_check(). */
+bool settings_load(Settings *settings, const char *path, char *const *overrides, int override_count,
+                   Error *error);
+
+/* `name` is section.key, in any case. */
+bool settings_set(Settings *settings, const char *name, const char *value, Error *error);
+
+/* What the settings must satisfy together. */
+bool settings_check(const Settings *settings, Error *error);
+
+/* A config that reads back to the same settings. The caller frees it. */
+char *settings_text(const Settings *settings);
+
+/* An object of "section.key": "value". A key that it lacks keeps its default. */
+json_t *settings_json(const Settings *settings);
+bool settings_from_json(Settings *settings, json_t *json, Error *error);
+
+/* Reports the changes since a checkpoint, or refuses one that would make it another experiment. */
+bool settings_allow_resume(const Settings *before, const Settings *now, Error *error);
+
+void settings_print_help(void);
+
+static inline int64_t seconds_to_samples(double seconds) {
+    return (int64_t)(seconds * SAMPLE_RATE + 0.5);
+}

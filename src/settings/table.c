@@ -1,0 +1,149 @@
+#include "src/settings/table.h"
+
+#include "base/alloc.h"
+#include "data/buckets.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define RUN(key) "run." #key, offsetof(Settings, run.key)
+#define DATA(key) "data." #key, offsetof(Settings, data.key)
+#define MODEL(key) "model." #key, offsetof(Settings, model.key)
+#define OBJECTIVE(key) "objective." #key, offsetof(Settings, model.key)
+#define OPTIMIZER(key) "optimizer." #key, offsetof(Settings, optimizer.key)
+
+#define MANY 1e9
+#define WIDEST 65536
+#define DROPOUT_RANGE 0, 1, BELOW_HIGH
+
+/* Defaults are fairseq's BASE recipe. */
+const Setting SETTINGS[] = {
+    {RUN(dir), VALUE_PATH, "runs/default",
+     "Folder for checkpoints and metrics. A run found there is resumed."},
+    {RUN(device), VALUE_CHOICE, "auto",
+     "Where to compute. cuda without a usable GPU is an error, never a fallback.",
+     .choices = {"auto", "cpu", "cuda"}},
+    {RUN(precision), VALUE_CHOICE, "auto",
+     "Type of the activations. auto is bf16 on a GPU that has it, else fp32.",
+     .choices = {"auto", "fp32", "bf16"}},
+    {RUN(threads), VALUE_INTEGER, "auto",
+     "Threads of each rank. auto divides a host's cores among its ranks.", 1, 1024, OR_AUTO},
+    {RUN(seed), VALUE_INTEGER, "1", "Decides every random number.", 0, 0x1p53, FIXED},
+    {RUN(init), VALUE_PATH, "", "A model whose weights start a new run."},
+    {RUN(resume_from), VALUE_PATH, "",
+     "A checkpoint to continue, optimizer and data position included, in an empty run.dir."},
+    {RUN(stop_after), VALUE_INTEGER, "0", "Save and stop once this many updates are done; 0 runs to the end.",
+     0, MANY},
+    {RUN(log_interval), VALUE_INTEGER, "200", "Updates between lines of progress and metrics.", 1, MANY},
+    {RUN(validate_interval_updates), VALUE_INTEGER, "5000",
+     "Updates between validations; 0 validates only at the end.", 0, MANY},
+    {RUN(save_interval_updates), VALUE_INTEGER, "5000",
+     "Updates between checkpoints; 0 saves only on stopping.", 0, MANY},
+    {RUN(keep_checkpoints), VALUE_INTEGER, "3", "Newest checkpoints to keep, besides the best; 0 keeps all.",
+     0, MANY},
+
+    {DATA(train), VALUE_PATH, "", "A folder of audio, searched recursively, or a manifest."},
+    {DATA(valid), VALUE_PATH, "", "The same for validation. Empty: hold out clips of data.train."},
+    {DATA(valid_fraction), VALUE_REALS, "0.01", "Share of the clips to hold out; 0 turns validation off.", 0,
+     1, BELOW_HIGH | FIXED},
+    {DATA(valid_max_hours), VALUE_REALS, "5", "Most audio to hold out.", 0, 1e6, ABOVE_LOW | FIXED},
+    {DATA(min_seconds), VALUE_REALS, "2", "Shorter files are skipped.", 0, 600, ABOVE_LOW | FIXED},
+    {DATA(max_seconds), VALUE_REALS, "15.625", "Longest clip. Longer files are cut into windows.", 0, 600,
+     ABOVE_LOW | FIXED},
+    {DATA(batch_seconds), VALUE_REALS, "87.5", "Most audio in one micro-batch.", 0, 1e4, ABOVE_LOW | FIXED},
+    {DATA(max_clips), VALUE_INTEGER, "0", "Most clips in one micro-batch; 0 sets no limit.", 0, 1e6, FIXED},
+    {DATA(buckets), VALUE_INTEGER, "12",
+     "Most lengths of clip. More crop less audio, but start slower on a GPU.", 1, MAX_BUCKETS, FIXED},
+    {DATA(batches_per_update), VALUE_INTEGER, "64", "Micro-batches in an update, over all ranks together.", 1,
+     65536, FIXED},
+    {DATA(normalize), VALUE_FLAG, "false",
+     "Give each clip zero mean and unit variance before it is cropped."},
+    {DATA(workers), VALUE_INTEGER, "auto", "Loader threads of each rank; 0 loads in the training thread.", 0,
+     256, OR_AUTO},
+
+    {MODEL(extractor_mode), VALUE_CHOICE, "group_norm",
+     "A group norm in the first block (fairseq's \"default\"), or a layer norm in every block.",
+     .flags = FIXED, .choices = {"group_norm", "layer_norm"}},
+    {MODEL(conv_dim), VALUE_INTEGER, "512", "Channels of the feature extractor.", 1, 4096, FIXED},
+    {MODEL(conv_kernel), VALUE_SIZES, "10, 3, 3, 3, 3, 2, 2", "Kernel of each of its blocks.", 1, 64, FIXED},
+    {MODEL(conv_stride), VALUE_SIZES, "5, 2, 2, 2, 2, 2, 2", "Stride of each of its blocks.", 1, 64, FIXED},
+    {MODEL(conv_bias), VALUE_FLAG, "false", "Give its convolutions a bias.", .flags = FIXED},
+    {MODEL(layer_norm_first), VALUE_FLAG, "false", "Pre-norm layers (LARGE) in place of post-norm (BASE).",
+     .flags = FIXED},
+    {MODEL(encoder_layers), VALUE_INTEGER, "12", "Transformer layers.", 1, MAX_LAYERS, FIXED},
+    {MODEL(encoder_embed_dim), VALUE_INTEGER, "768", "Their width.", 1, 4096, FIXED},
+    {MODEL(encoder_ffn_embed_dim), VALUE_INTEGER, "3072", "Width of their feed-forward part.", 1, WIDEST,
+     FIXED},
+    {MODEL(encoder_attention_heads), VALUE_INTEGER, "12", "Their attention heads.", 1, 1024, FIXED},
+    {MODEL(conv_pos), VALUE_INTEGER, "128", "Kernel of the positional convolution.", 1, 1024, FIXED},
+    {MODEL(conv_pos_groups), VALUE_INTEGER, "16", "Its groups.", 1, 4096, FIXED},
+    {MODEL(dropout), VALUE_REALS, "0.1", "Dropout before the layers and after each of their two parts.",
+     DROPOUT_RANGE},
+    {MODEL(attention_dropout), VALUE_REALS, "0.1", "Dropout of attention probabilities.", DROPOUT_RANGE},
+    {MODEL(activation_dropout), VALUE_REALS, "0", "Dropout inside the feed-forward part.", DROPOUT_RANGE},
+    {MODEL(dropout_input), VALUE_REALS, "0.1", "Dropout of the projected features.", DROPOUT_RANGE},
+    {MODEL(dropout_features), VALUE_REALS, "0.1", "Dropout of the quantizer's input.", DROPOUT_RANGE},
+    {MODEL(encoder_layerdrop), VALUE_REALS, "0.05", "Chance that a micro-batch skips a layer.",
+     DROPOUT_RANGE},
+    {MODEL(feature_grad_mult), VALUE_REALS, "0.1", "Scales the extractor's gradients; 0 freezes it.", 0,
+     1000},
+
+    {OBJECTIVE(final_dim), VALUE_INTEGER, "256", "Width of predictions and targets.", 1, WIDEST, FIXED},
+    {OBJECTIVE(latent_groups), VALUE_INTEGER, "2", "Codebooks.", 1, 64, FIXED},
+    {OBJECTIVE(latent_vars), VALUE_INTEGER, "320", "Entries in each.", 2, 8192, FIXED},
+    {OBJECTIVE(latent_dim), VALUE_INTEGER, "0", "Width of the chosen entries together; 0 means final_dim.", 0,
+     WIDEST, FIXED},
+    {OBJECTIVE(latent_temp), VALUE_REALS, "2, 0.5, 0.999995",
+     "Gumbel temperature: start, floor, decay per update.", 0, 1000, ABOVE_LOW, 3},
+    {OBJECTIVE(logit_temp), VALUE_REALS, "0.1", "Divides the cosines.", 0, 1000, ABOVE_LOW},
+    {OBJECTIVE(mask_prob), VALUE_REALS, "0.65",
+     "Masked spans per frame, times mask_length. Spans overlap, so less is masked.", 0, 1, ABOVE_LOW},
+    {OBJECTIVE(mask_length), VALUE_INTEGER, "10", "Frames in a masked span.", 1, 1000},
+    {OBJECTIVE(num_negatives), VALUE_INTEGER, "100", "Negatives from the same clip.", 0, 2048},
+    {OBJECTIVE(cross_sample_negatives), VALUE_INTEGER, "0", "Further negatives from the whole micro-batch.",
+     0, 2048},
+    {OBJECTIVE(diversity_weight), VALUE_REALS, "0.1", "Weight of the codebook diversity loss.", 0, 1e6},
+    {OBJECTIVE(penalty_weight), VALUE_REALS, "10", "Weight of the mean square of the extractor's output.", 0,
+     1e6},
+
+    {OPTIMIZER(lr), VALUE_REALS, "5e-4", "Peak learning rate.", 0, 1e30},
+    {OPTIMIZER(warmup_updates), VALUE_INTEGER, "32000", "Updates over which the rate rises from 0.", 0, MANY},
+    {OPTIMIZER(max_update), VALUE_INTEGER, "400000", "The last update; the rate falls to 0 there.", 1, MANY},
+    {OPTIMIZER(adam_betas), VALUE_REALS, "0.9, 0.98", "Decay of Adam's two moments.", 0, 1, BELOW_HIGH, 2},
+    {OPTIMIZER(adam_eps), VALUE_REALS, "1e-6", "Added to the root of the second moment.", 1e-30, 1},
+    {OPTIMIZER(weight_decay), VALUE_REALS, "0.01", "Decoupled, on every tensor.", 0, 1000},
+    {OPTIMIZER(clip_norm), VALUE_REALS, "0", "Largest norm of the gradient; 0 does not clip.", 0, 1e9},
+};
+
+const int64_t SETTING_COUNT = COUNT_OF(SETTINGS);
+
+static const char *key_of(const char *name) {
+    const char *dot = strchr(name, '.');
+    return dot ? dot + 1 : name;
+}
+
+/* The key counts for more than the section, so that a right key in a wrong section finds its place. */
+static const Setting *nearest_setting(const char *name) {
+    const Setting *nearest = NULL;
+    int64_t least = INT64_MAX;
+    for (int64_t i = 0; i < SETTING_COUNT && least > 0; i++) {
+        const int64_t distance =
+            8 * edit_distance(key_of(name), key_of(SETTINGS[i].name)) + edit_distance(name, SETTINGS[i].name);
+        if (distance < least) {
+            least = distance;
+            nearest = &SETTINGS[i];
+        }
+    }
+    return nearest;
+}
+
+bool find_setting(const char *name, const Setting **setting, Error *error) {
+    char *lower = format_string("%.80s", name);
+    for (char *c = lower; *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+    *setting = nearest_setting(lower);
+    const bool found = strcmp(lower, (*setting)->name) == 0;
+    free(lower);
+    return found || FAIL(error, "unknown setting %.80s; the nearest is %s", name, (*setting)->name);
+}

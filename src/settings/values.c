@@ -1,0 +1,172 @@
+/* A setting's value, to and from text. */
+#include "src/settings/table.h"
+
+#include "base/alloc.h"
+#include "base/files.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static bool in_range(const Setting *setting, double value) {
+    return (setting->flags & ABOVE_LOW ? value > setting->low : value >= setting->low) &&
+           (setting->flags & BELOW_HIGH ? value < setting->high : value <= setting->high);
+}
+
+static bool parse_integer_value(const Setting *setting, const char *text, int64_t *value) {
+    *value = AUTO;
+    return (setting->flags & OR_AUTO && strcasecmp(text, "auto") == 0) ||
+           (parse_integer(text, value) && in_range(setting, (double)*value));
+}
+
+/* Items may be separated by commas or spaces, and stand in brackets as fairseq writes them. */
+static StringList split_list(const char *text) {
+    StringList items = {0};
+    char *copy = copy_string(text), *rest;
+    for (const char *item = strtok_r(copy, ", \t()[]", &rest); item; item = strtok_r(NULL, ", \t()[]", &rest))
+        string_list_take(&items, copy_string(item));
+    free(copy);
+    return items;
+}
+
+static bool parse_reals(const Setting *setting, const char *text, double *values) {
+    if (setting->count == 0)
+        return parse_real(text, values) && in_range(setting, *values);
+    StringList items = split_list(text);
+    bool ok = items.count == setting->count;
+    for (int64_t i = 0; ok && i < items.count; i++)
+        ok = parse_real(items.items[i], &values[i]) && in_range(setting, values[i]);
+    string_list_free(&items);
+    return ok;
+}
+
+static bool parse_sizes(const Setting *setting, const char *text, BlockSizes *sizes) {
+    StringList items = split_list(text);
+    *sizes = (BlockSizes){.count = items.count};
+    bool ok = items.count >= 1 && items.count <= MAX_CONV_BLOCKS;
+    for (int64_t i = 0; ok && i < items.count; i++)
+        ok = parse_integer_value(setting, items.items[i], &sizes->items[i]);
+    string_list_free(&items);
+    return ok;
+}
+
+static bool parse_flag(const char *text, bool *value) {
+    static const char *const WORDS[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
+    for (int64_t i = 0; i < COUNT_OF(WORDS); i++)
+        if (strcasecmp(text, WORDS[i]) == 0) {
+            *value = i % 2;
+            return true;
+        }
+    return false;
+}
+
+static bool parse_choice(const Setting *setting, const char *text, int *value) {
+    if (strcasecmp(text, "default") == 0)
+        text = setting->default_value;
+    for (*value = 0; setting->choices[*value]; ++*value)
+        if (strcasecmp(text, setting->choices[*value]) == 0)
+            return true;
+    return false;
+}
+
+static bool parse_path(const char *text, char *path) {
+    const char *home = getenv("HOME");
+    char *expanded = home && strncmp(text, "~/", 2) == 0 ? path_join(home, text + 2) : copy_string(text);
+    char *absolute = *text ? path_absolute(expanded) : copy_string("");
+    const bool ok =
+        snprintf(path, sizeof(Path), "%s", absolute) < (int)sizeof(Path) && !strpbrk(absolute, "\r\n");
+    free(expanded);
+    free(absolute);
+    return ok;
+}
+
+static bool parse_field(const Setting *setting, const char *text, void *field) {
+    switch (setting->kind) {
+    case VALUE_INTEGER:
+        return parse_integer_value(setting, text, field);
+    case VALUE_REALS:
+        return parse_reals(setting, text, field);
+    case VALUE_SIZES:
+        return parse_sizes(setting, text, field);
+    case VALUE_FLAG:
+        return parse_flag(text, field);
+    case VALUE_CHOICE:
+        return parse_choice(setting, text, field);
+    case VALUE_PATH:
+        return parse_path(text, field);
+    }
+    return false;
+}
+
+bool parse_value(const Setting *setting, const char *text, Settings *settings, Error *error) {
+    if (parse_field(setting, text, (char *)settings + setting->offset))
+        return true;
+    char *range = describe_range(setting);
+    const bool one_number =
+        setting->kind == VALUE_INTEGER || (setting->kind == VALUE_REALS && setting->count == 0);
+    error_set(error, "%s must be %s, not \"%.200s\"%s", setting->name, range, text,
+              one_number && strchr(text, ',') ? " (write decimals with a point, and no thousands separator)"
+                                              : "");
+    free(range);
+    return false;
+}
+
+char *format_value(const Setting *setting, const Settings *settings) {
+    const void *field = (const char *)settings + setting->offset;
+    const BlockSizes *sizes = field;
+    Text text = {0};
+    switch (setting->kind) {
+    case VALUE_INTEGER:
+        return *(const int64_t *)field == AUTO ? copy_string("auto")
+                                               : format_string("%" PRId64, *(const int64_t *)field);
+    case VALUE_REALS:
+        for (int i = 0; i < max64(setting->count, 1); i++)
+            text_append(&text, "%s%s", i ? ", " : "", as_exact_real(((const double *)field)[i]).chars);
+        break;
+    case VALUE_SIZES:
+        for (int64_t i = 0; i < sizes->count; i++)
+            text_append(&text, "%s%" PRId64, i ? ", " : "", sizes->items[i]);
+        break;
+    case VALUE_FLAG:
+        return copy_string(*(const bool *)field ? "true" : "false");
+    case VALUE_CHOICE:
+        return copy_string(setting->choices[*(const int *)field]);
+    case VALUE_PATH:
+        return copy_string(field);
+    }
+    return text.chars;
+}
+
+char *describe_range(const Setting *setting) {
+    Text text = {0};
+    switch (setting->kind) {
+    case VALUE_FLAG:
+        return copy_string("true or false");
+    case VALUE_PATH:
+        return format_string("a path of under %d bytes", PATH_MAX);
+    case VALUE_CHOICE:
+        for (int i = 0; setting->choices[i]; i++)
+            text_append(&text, "%s%s",
+                        i == 0                    ? ""
+                        : setting->choices[i + 1] ? ", "
+                                                  : " or ",
+                        setting->choices[i]);
+        return text.chars;
+    case VALUE_INTEGER:
+        text_append(&text, "%sa whole number", setting->flags & OR_AUTO ? "auto or " : "");
+        break;
+    case VALUE_SIZES:
+        text_append(&text, "1 to %d whole numbers", MAX_CONV_BLOCKS);
+        break;
+    case VALUE_REALS:
+        text_append(&text, setting->count ? "%d numbers" : "a number", setting->count);
+        break;
+    }
+    if (setting->flags & (ABOVE_LOW | BELOW_HIGH))
+        text_append(&text, " %s %.16g and %s %.16g", setting->flags & ABOVE_LOW ? "above" : "at least",
+                    setting->low, setting->flags & BELOW_HIGH ? "below" : "at most", setting->high);
+    else
+        text_append(&text, " from %.16g to %.16g", setting->low, setting->high);
+    return text.chars;
+}

@@ -1,0 +1,99 @@
+#include "src/train/bench.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/machine.h"
+#include "dist/world.h"
+#include "kernels/profile.h"
+#include "src/train/run.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { MIN_TIMED = 3, MAX_TIMED = 200, TIMED_SECONDS = 10 };
+
+static int compare_doubles(const void *a, const void *b) {
+    const double left = *(const double *)a, right = *(const double *)b;
+    return (left > right) - (left < right);
+}
+
+static int slowest_first(const void *a, const void *b) {
+    return compare_doubles(&((const OpRecord *)b)->seconds, &((const OpRecord *)a)->seconds);
+}
+
+/* The median, after one update to warm up. The leader's clock decides for all. */
+static double time_updates(Trainer *trainer, int64_t *count) {
+    double seconds[MAX_TIMED], elapsed = 0;
+    trainer_update(trainer, 0);
+    for (*count = 0; *count < MAX_TIMED && (*count < MIN_TIMED || elapsed < TIMED_SECONDS); ++*count) {
+        const double start = clock_seconds();
+        trainer_update(trainer, 1 + *count);
+        seconds[*count] = clock_seconds() - start;
+        elapsed += seconds[*count];
+        world_broadcast(&elapsed, sizeof elapsed);
+    }
+    qsort(seconds, (size_t)*count, sizeof *seconds, compare_doubles);
+    return (seconds[(*count - 1) / 2] + seconds[*count / 2]) / 2;
+}
+
+static void print_ops(Trainer *trainer, int64_t updates_done) {
+    OpRecord records[OP_COUNT];
+    profile_start(trainer->model->device);
+    trainer_update(trainer, updates_done);
+    profile_stop(trainer->model->device, records);
+    qsort(records, OP_COUNT, sizeof *records, slowest_first);
+    double total = 0;
+    for (int i = 0; i < OP_COUNT; i++)
+        total += records[i].seconds;
+    log_info("\n%-22s %7s %10s %7s %10s", "op", "calls", "ms", "share", "GFLOP/s");
+    for (const OpRecord *op = records; op < records + OP_COUNT; op++)
+        if (op->calls)
+            log_info("%-22s %7" PRId64 " %10.2f %6.1f%% %10.0f", op->name, op->calls, 1e3 * op->seconds,
+                     100 * op->seconds / total, 1e-9 * op->flops / op->seconds);
+    log_info("%s", "");
+}
+
+static void run_bench(Trainer *trainer, const Settings *settings, const Hardware *hardware,
+                      BatchShape shape) {
+    const Parameters *parameters = &trainer->model->parameters;
+    float *flat = NEW(float, parameters->length);
+    parameters_draw(parameters, (uint64_t)settings->run.seed, flat);
+    parameters_upload(parameters, hardware->device, flat);
+    free(flat);
+    trainer->loader = loader_start(noise_source(mask_rule(&settings->model), shape.clips, shape.samples),
+                                   hardware->workers);
+
+    int64_t timed;
+    const double seconds = time_updates(trainer, &timed);
+    const double audio =
+        (double)(settings->data.batches_per_update * shape.clips * shape.samples) / SAMPLE_RATE;
+    print_ops(trainer, 1 + timed);
+    if (is_leader())
+        json_print_line(json_pack(
+            "{s:s, s:s, s:i, s:I, s:I, s:f, s:f, s:f}", "device", hardware->device->description, "precision",
+            precision_name(hardware->device), "ranks", world().size, "threads", (json_int_t)hardware->threads,
+            "updates_timed", (json_int_t)timed, "seconds_per_update", seconds, "audio_seconds_per_second",
+            audio / seconds, "peak_memory_mib", (double)peak_resident_memory() / MIB));
+}
+
+ExitStatus bench(const Settings *settings, Error *error) {
+    Hardware hardware;
+    if (!hardware_open(&hardware, settings, error))
+        return STATUS_BAD_INPUT;
+    const Buckets buckets = longest_bucket(&settings->data);
+    const Shapes shapes = bucket_shapes(&buckets, &settings->model);
+    Model *model = model_create(&settings->model, hardware.device);
+    describe_model(model);
+    describe_hardware(&hardware);
+    log_info("update   %" PRId64 " x %" PRId64 " clips of %g s", settings->data.batches_per_update,
+             shapes.items[0].clips, settings->data.max_seconds);
+    Trainer trainer;
+    const bool ok = trainer_create(&trainer, model, settings, &shapes, error);
+    if (ok)
+        run_bench(&trainer, settings, &hardware, shapes.items[0]);
+    trainer_destroy(&trainer);
+    model_destroy(model);
+    hardware_close(&hardware);
+    return ok ? STATUS_OK : STATUS_BAD_INPUT;
+}

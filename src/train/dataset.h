@@ -1,0 +1,29 @@
+/* A run's audio: training clips in buckets, and validation clips. */
+#pragma once
+
+#include "src/checkpoint.h"
+#include "src/corpus.h"
+
+typedef struct {
+    Corpus train;
+    Corpus valid; /* its clips are the training recordings' when they are held out */
+    Buckets buckets;
+    Sampler sampler;
+    CorpusStamp stamp;
+} Dataset;
+
+/* Collective. */
+bool dataset_open(Dataset *dataset, const Settings *settings, Error *error);
+void dataset_close(Dataset *dataset);
+
+/* Means over a pass. */
+typedef struct {
+    double updates;            /* in one */
+    double seconds_per_update; /* of audio */
+    double cropped_share;
+} PassFigures;
+
+PassFigures pass_figures(const Dataset *dataset);
+
+/* The summary's lines on data, and notes on how it suits the ranks. */
+void describe_dataset(const Dataset *dataset);

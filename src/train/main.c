@@ -1,0 +1,80 @@
+#include "dist/world.h"
+#include "src/program.h"
+#include "src/train/bench.h"
+#include "src/train/dry_run.h"
+#include "src/train/run.h"
+
+#include <string.h>
+
+static const char USAGE[] =
+    "Pretrains wav2vec 2.0, alone or under mpirun.\n"
+    "\n"
+    "  w2v-train CONFIG [section.key=value ...]    train, or resume if run.dir holds a checkpoint\n"
+    "  w2v-train --dry-run CONFIG [...]            report on the corpus, buckets, memory and passes\n"
+    "            --verify                          also decode every file\n"
+    "            --json                            print the report as JSON\n"
+    "  w2v-train --bench CONFIG [...]              time updates on generated audio\n"
+    "  w2v-train --help-config                     list every setting, with default, range and meaning\n"
+    "\n"
+    "Exit status: 0 finished or stopped as asked, 1 failure while running,\n"
+    "2 bad usage, settings or input, 3 training collapsed or diverged.\n";
+
+typedef struct {
+    bool dry_run, verify, json, bench, help_config;
+    char **words; /* the config, then the overrides */
+    int word_count;
+} Arguments;
+
+static bool parse_arguments(int argc, char **argv, Arguments *arguments, Error *error) {
+    const struct {
+        const char *name;
+        bool *given;
+    } flags[] = {{"--dry-run", &arguments->dry_run},
+                 {"--verify", &arguments->verify},
+                 {"--json", &arguments->json},
+                 {"--bench", &arguments->bench},
+                 {"--help-config", &arguments->help_config}};
+    *arguments = (Arguments){.words = argv + 1};
+    for (int i = 1; i < argc; i++) {
+        int64_t flag = 0;
+        while (flag < COUNT_OF(flags) && strcmp(argv[i], flags[flag].name) != 0)
+            flag++;
+        if (flag < COUNT_OF(flags))
+            *flags[flag].given = true;
+        else if (argv[i][0] == '-')
+            return FAIL(error, "unknown option %s; see w2v-train --help", argv[i]);
+        else
+            arguments->words[arguments->word_count++] = argv[i];
+    }
+    if (arguments->dry_run && arguments->bench)
+        return FAIL(error, "give either --dry-run or --bench");
+    if ((arguments->verify || (arguments->json && !arguments->bench)) && !arguments->dry_run)
+        return FAIL(error, "--verify and --json go with --dry-run");
+    return arguments->word_count > 0 || arguments->help_config ||
+           FAIL(error, "no config given; see w2v-train --help");
+}
+
+static ExitStatus run_command(const Arguments *arguments, Error *error) {
+    Settings settings;
+    if (!world_agree(settings_load(&settings, arguments->words[0], arguments->words + 1,
+                                   arguments->word_count - 1, error),
+                     error))
+        return STATUS_BAD_INPUT;
+    if (arguments->dry_run)
+        return dry_run(&settings, arguments->verify, arguments->json, error);
+    return arguments->bench ? bench(&settings, error) : train(&settings, error);
+}
+
+int main(int argc, char **argv) {
+    if (answer_help(argc, argv, "w2v-train", USAGE))
+        return STATUS_OK;
+    Arguments arguments;
+    Error error;
+    const bool understood = parse_arguments(argc, argv, &arguments, &error);
+    if (understood && arguments.help_config) {
+        settings_print_help();
+        return STATUS_OK;
+    }
+    program_start(arguments.json);
+    return program_finish(understood ? run_command(&arguments, &error) : STATUS_BAD_INPUT, &error);
+}

@@ -1,0 +1,138 @@
+#include "src/train/origin.h"
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "dist/world.h"
+#include "src/train/checkpoint_shelf.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool find_checkpoint(Origin *origin, const RunSettings *run, const RunFolder *folder, Error *error) {
+    if (!find_newest_checkpoint(folder->shelf, &origin->checkpoint, &origin->state, error))
+        return false;
+    origin->is_own = origin->checkpoint != NULL;
+    if (!run->resume_from[0])
+        return true;
+    if (origin->is_own) /* fine if it is the same command, run again */
+        return strcmp(run->resume_from, origin->state.settings.run.resume_from) == 0 ||
+               FAIL(error, "run.resume_from needs an empty run.dir, and %s already holds checkpoints",
+                    run->dir);
+    return (find_model_folder(run->resume_from, &origin->checkpoint, error) &&
+            checkpoint_open(origin->checkpoint, VERIFY_ALL, &origin->state, error)) ||
+           FAIL_IN(error, "run.resume_from");
+}
+
+static bool accept_checkpoint(Origin *origin, const Settings *settings, Error *error) {
+    const int64_t update = origin->state.progress.update;
+    if (!settings_allow_resume(&origin->state.settings, settings, error))
+        return FAIL_IN(error, "%s", origin->checkpoint);
+    const OptimizerSettings *before = &origin->state.settings.optimizer, *now = &settings->optimizer;
+    if (learning_rate(before, update) != learning_rate(now, update) || before->max_update != now->max_update)
+        log_note("the schedule moves with it: the learning rate is now %.3g in place of %.3g, and reaches 0 "
+                 "at update "
+                 "%" PRId64,
+                 learning_rate(now, update), learning_rate(before, update), now->max_update);
+    origin->progress = origin->state.progress;
+    return true;
+}
+
+bool origin_find(Origin *origin, const Settings *settings, const RunFolder *folder, Error *error) {
+    const bool ok = !is_leader() || (find_checkpoint(origin, &settings->run, folder, error) &&
+                                     (!origin->checkpoint || accept_checkpoint(origin, settings, error)));
+    if (!world_agree(ok, error))
+        return false;
+    world_broadcast(&origin->progress, sizeof origin->progress);
+    return true;
+}
+
+/* The old positions mean nothing in the new buckets, so each starts a pass that has not been seen. */
+static void restart_streams(DataPosition *position, int64_t old_clips, const Buckets *buckets) {
+    int64_t taken = 0;
+    for (int64_t i = 0; i < MAX_BUCKETS; i++)
+        taken += position->taken[i];
+    for (int64_t i = 0; i < MAX_BUCKETS; i++)
+        position->taken[i] = i < buckets->count ? ceil_div(taken, old_clips) * buckets->items[i].count : 0;
+}
+
+static bool match_corpus(Origin *origin, const Settings *settings, const Dataset *dataset, Error *error) {
+    const CorpusStamp *then = &origin->state.corpus, *now = &dataset->stamp;
+    if (then->fingerprint == now->fingerprint && then->clips == now->clips)
+        return true;
+    error_set(error,
+              "the checkpoint was trained on %" PRId64 " clips of %" PRId64
+              " files (%.2f hours), and the corpus now "
+              "has %" PRId64 " clips of %" PRId64 " files (%.2f hours)%s",
+              then->clips, then->files, then->hours, now->clips, now->files, now->hours,
+              then->clips == now->clips ? " with other names or lengths" : "");
+    if (strcmp(settings->data.train, origin->state.settings.data.train) != 0)
+        return FAIL_IN(error,
+                       "data.train may move on resume, but not name other audio (for that, start a new run "
+                       "with run.init)");
+    log_warning(
+        "the corpus has changed: %s. Training goes on with a new pass, so it will not repeat an undisturbed "
+        "run exactly",
+        error->message);
+    restart_streams(&origin->progress.position, then->clips, &dataset->buckets);
+    return true;
+}
+
+bool origin_match_corpus(Origin *origin, const Settings *settings, const Dataset *dataset, Error *error) {
+    if (!world_agree(!origin->checkpoint || match_corpus(origin, settings, dataset, error), error))
+        return false;
+    world_broadcast(&origin->progress, sizeof origin->progress);
+    return true;
+}
+
+static bool read_initial_model(const char *path, const Parameters *parameters, float *weights, Error *error) {
+    char *folder;
+    const bool ok = find_model_folder(path, &folder, error) &&
+                    checkpoint_read_weights(folder, parameters, weights, error);
+    if (ok)
+        log_info("start    from the weights of %s", folder);
+    free(folder);
+    return ok || FAIL_IN(error, "run.init");
+}
+
+static bool read_weights(const Origin *origin, const Settings *settings, const Parameters *parameters,
+                         float *weights, Error *error) {
+    if (origin->checkpoint) {
+        log_info("resume   after update %" PRId64 ", from %s", origin->progress.update, origin->checkpoint);
+        return checkpoint_read_weights(origin->checkpoint, parameters, weights, error);
+    }
+    if (settings->run.init[0])
+        return read_initial_model(settings->run.init, parameters, weights, error);
+    parameters_draw(parameters, (uint64_t)settings->run.seed, weights);
+    return true;
+}
+
+static bool load_moments(const Origin *origin, const Optimizer *optimizer, float *first, Error *error) {
+    const int64_t bytes = tensor_bytes(optimizer->first_moments);
+    float *second = NEW(float, optimizer->parameters->length);
+    const Snapshot snapshot = {.first_moments = first, .second_moments = second};
+    const bool ok = world_agree(
+        !is_leader() || checkpoint_read_moments(origin->checkpoint, optimizer->parameters, snapshot, error),
+        error);
+    if (ok) {
+        world_broadcast(first, bytes);
+        world_broadcast(second, bytes);
+        tensor_write(optimizer->device, optimizer->first_moments, first);
+        tensor_write(optimizer->device, optimizer->second_moments, second);
+    }
+    free(second);
+    return ok;
+}
+
+bool origin_load(const Origin *origin, const Settings *settings, Trainer *trainer, Error *error) {
+    const Parameters *parameters = &trainer->model->parameters;
+    float *flat = NEW(float, parameters->length);
+    bool ok = world_agree(!is_leader() || read_weights(origin, settings, parameters, flat, error), error);
+    if (ok) {
+        world_broadcast(flat, tensor_bytes(parameters->master));
+        parameters_upload(parameters, trainer->model->device, flat);
+        ok = origin->progress.update == 0 || load_moments(origin, &trainer->optimizer, flat, error);
+    }
+    free(flat);
+    return ok;
+}

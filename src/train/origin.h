@@ -1,0 +1,24 @@
+/* Where a job's weights come from: a checkpoint to continue, a model to start from, or the seed. The leader
+ * reads the files, and the other ranks hear from it. */
+#pragma once
+
+#include "src/train/dataset.h"
+#include "src/train/run_folder.h"
+#include "src/train/trainer.h"
+
+typedef struct {
+    /* The leader's. */
+    char *checkpoint; /* to continue, or NULL */
+    bool is_own;      /* it lies in this run's folder */
+    CheckpointState state;
+
+    Progress progress; /* on every rank */
+} Origin;
+
+/* These are all collective. The first also refuses settings that do not suit the checkpoint. */
+bool origin_find(Origin *origin, const Settings *settings, const RunFolder *folder, Error *error);
+
+/* Notices a corpus that is not the checkpoint's. */
+bool origin_match_corpus(Origin *origin, const Settings *settings, const Dataset *dataset, Error *error);
+
+bool origin_load(const Origin *origin, const Settings *settings, Trainer *trainer, Error *error);

@@ -1,0 +1,37 @@
+/* What training shows: lines on the console, a live bar on a terminal, and the lines of metrics.jsonl. */
+#pragma once
+
+#include "src/score.h"
+#include "src/train/run_folder.h"
+#include "src/train/trainer.h"
+
+/* Sums over the updates since the last line. */
+typedef struct {
+    int64_t updates;
+    double totals[TOTAL_COUNT];
+    double phase_seconds[PHASE_COUNT];
+    double seconds, audio_seconds;
+    double gradient_norms, learning_rate;
+} Interval;
+
+typedef struct {
+    RunFolder *folder;
+    int64_t max_update, last_update; /* of the run, and of this job */
+    Interval interval;
+
+    /* For the time left, with validation and saving. */
+    double start_time;
+    int64_t start_update;
+    double bar_time;
+} ProgressLog;
+
+ProgressLog progress_start(RunFolder *folder, int64_t update, int64_t last_update, int64_t max_update);
+
+/* `update` is the number now done. */
+void progress_add(ProgressLog *log, int64_t update, const UpdateResult *result, double seconds,
+                  double audio_seconds, double learning_rate);
+
+/* Ends the interval, if it has any updates. */
+void progress_line(ProgressLog *log, int64_t update);
+
+void progress_validation(ProgressLog *log, int64_t update, const Score *score);

@@ -1,0 +1,115 @@
+#include "src/train/run.h"
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "dist/world.h"
+#include "src/train/checkpoint_shelf.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+int64_t last_update(const Settings *settings) {
+    const int64_t stop = settings->run.stop_after, end = settings->optimizer.max_update;
+    return stop ? min64(stop, end) : end;
+}
+
+void describe_model(const Model *model) {
+    const ModelConfig *config = &model->config;
+    log_info("model    %s parameters; %" PRId64 " %s-norm layers of width %" PRId64 "; chance is %.2f bits",
+             with_commas(model->parameters.count).chars, config->encoder_layers,
+             config->layer_norm_first ? "pre" : "post", config->encoder_embed_dim, chance_bits(config));
+}
+
+void describe_hardware(const Hardware *hardware) {
+    log_info("device   %s, %s", hardware->device->description, precision_name(hardware->device));
+    log_info("ranks    %d, each with %" PRId64 " thread%s and %" PRId64 " loader worker%s", world().size,
+             hardware->threads, plural(hardware->threads), hardware->workers, plural(hardware->workers));
+}
+
+static bool open_data(Run *run, Origin *origin, Error *error) {
+    const Dataset *dataset = &run->dataset;
+    if (!dataset_open(&run->dataset, run->settings, error) ||
+        !origin_match_corpus(origin, run->settings, dataset, error))
+        return false;
+    warn_of_skipped_files(&dataset->train.recordings, run->folder.skipped);
+    warn_of_skipped_files(&dataset->valid.recordings, run->folder.skipped);
+    run->bad_clips = bad_clips_create(&dataset->train.clips, run->folder.skipped);
+    run->progress = origin->progress;
+    return true;
+}
+
+static bool build_model(Run *run, Error *error) {
+    const Settings *settings = run->settings;
+    const Shapes shapes = bucket_shapes(&run->dataset.buckets, &settings->model);
+    run->model = model_create(&settings->model, run->hardware.device);
+    describe_model(run->model);
+    describe_dataset(&run->dataset);
+    describe_hardware(&run->hardware);
+    run->validation = (Scorer){run->model, batch_recipe(&run->dataset.valid.clips, settings),
+                               length_limits(&settings->data).max_samples, run->hardware.workers};
+    if (!world_agree(scorer_prepare(&run->validation, run->folder.skipped, error), error) ||
+        !trainer_create(&run->trainer, run->model, settings, &shapes, error))
+        return false;
+    const BatchRecipe recipe = batch_recipe(&run->dataset.train.clips, settings);
+    run->trainer.bad_clips = &run->bad_clips;
+    run->trainer.loader = loader_start(
+        training_source(&recipe, &run->dataset.sampler, run->progress.position, run->trainer.share),
+        run->hardware.workers);
+    return true;
+}
+
+/* Nothing in the folder changes until all else has been found in order. */
+static bool begin_writing(Run *run, Error *error) {
+    const Dataset *dataset = &run->dataset;
+    log_info("folder   %s", run->settings->run.dir);
+    return world_agree(!is_leader() ||
+                           (run_folder_begin(&run->folder, run->settings, run->progress.update, error) &&
+                            write_skipped_files(&run->folder, &dataset->train.recordings,
+                                                &dataset->valid.recordings, error)),
+                       error);
+}
+
+/* A crash may have come between a checkpoint and its links. */
+static bool repair_shelf(const Run *run, const Origin *origin, Error *error) {
+    return world_agree(!origin->is_own || tidy_shelf(run->folder.shelf, origin->progress.update, 0, error),
+                       error);
+}
+
+static ExitStatus nothing_to_do(const Run *run, int64_t update, Error *error) {
+    const bool finished = update >= run->settings->optimizer.max_update;
+    log_info("nothing to do: the checkpoint has %" PRId64 " updates, and %s is %" PRId64, update,
+             finished ? "optimizer.max_update" : "run.stop_after",
+             finished ? run->settings->optimizer.max_update : run->settings->run.stop_after);
+    return world_agree(!is_leader() || !finished || mark_finished(&run->folder, error), error)
+               ? STATUS_OK
+               : STATUS_FAILED;
+}
+
+static ExitStatus set_up_and_train(Run *run, Origin *origin, Error *error) {
+    const Settings *settings = run->settings;
+    if (!hardware_open(&run->hardware, settings, error) ||
+        !world_agree(!is_leader() || run_folder_claim(&run->folder, error), error) ||
+        !origin_find(origin, settings, &run->folder, error) || !repair_shelf(run, origin, error))
+        return STATUS_BAD_INPUT;
+    if (origin->progress.update >= last_update(settings))
+        return nothing_to_do(run, origin->progress.update, error);
+    if (!open_data(run, origin, error) || !build_model(run, error) ||
+        !origin_load(origin, settings, &run->trainer, error) || !begin_writing(run, error))
+        return STATUS_BAD_INPUT;
+    return training_loop(run, error);
+}
+
+ExitStatus train(const Settings *settings, Error *error) {
+    Run run = {.settings = settings, .folder = run_folder_at(settings->run.dir)};
+    Origin origin = {0};
+    const ExitStatus status = set_up_and_train(&run, &origin, error);
+    free(origin.checkpoint);
+    trainer_destroy(&run.trainer);
+    scorer_destroy(&run.validation);
+    model_destroy(run.model);
+    bad_clips_destroy(&run.bad_clips);
+    dataset_close(&run.dataset);
+    hardware_close(&run.hardware);
+    run_folder_close(&run.folder);
+    return status;
+}

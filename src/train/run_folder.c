@@ -1,0 +1,122 @@
+#include "src/train/run_folder.h"
+
+#include "base/alloc.h"
+#include "base/durable.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "src/bad_clips.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+RunFolder run_folder_at(const char *dir) {
+    return (RunFolder){.config = path_join(dir, "config.ini"),
+                       .metrics = path_join(dir, "metrics.jsonl"),
+                       .shelf = path_join(dir, "checkpoints"),
+                       .skipped = path_join(dir, "skipped.tsv"),
+                       .finished = path_join(dir, "FINISHED"),
+                       .lock = -1};
+}
+
+void run_folder_close(RunFolder *folder) {
+    if (folder->lock >= 0)
+        close(folder->lock);
+    free(folder->config);
+    free(folder->metrics);
+    free(folder->shelf);
+    free(folder->skipped);
+    free(folder->finished);
+    *folder = (RunFolder){.lock = -1};
+}
+
+/* The ranks of a killed launcher live on for a second or two, so a restart waits that long. Returns an errno.
+ */
+static int take_lock(int descriptor) {
+    enum { TRIES = 40, PAUSE_MICROSECONDS = 100000 };
+    for (int try = 1; flock(descriptor, LOCK_EX | LOCK_NB) != 0; try++) {
+        if (errno != EWOULDBLOCK || try == TRIES)
+            return errno;
+        usleep(PAUSE_MICROSECONDS);
+    }
+    return 0;
+}
+
+bool run_folder_claim(RunFolder *folder, Error *error) {
+    if (!make_folders(folder->shelf, error))
+        return FAIL_IN(error, "run.dir");
+    char *dir = path_parent(folder->shelf), *path = path_join(dir, ".lock");
+    folder->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    bool ok = (folder->lock >= 0 && access(folder->shelf, W_OK) == 0) ||
+              FAIL(error, "run.dir: cannot write in %s: %s", dir, strerror(errno));
+    const int cause = ok ? take_lock(folder->lock) : 0;
+    if (cause == EWOULDBLOCK)
+        ok = FAIL(error, "another job is using the run folder %s", dir);
+    else if (cause)
+        log_warning("cannot lock %s (%s); take care that no other job uses this folder", path,
+                    strerror(cause));
+    free(dir);
+    free(path);
+    return ok;
+}
+
+/* A line that a crash tore is dropped too. */
+static bool rewind_metrics(const char *path, int64_t update, Error *error) {
+    MappedFile file = {0};
+    if (is_regular_file(path) && !map_file(path, &file, error))
+        return false;
+    FileWriter writer = writer_open(path);
+    for (int64_t start = 0, end = 0; end < file.size; end++) {
+        if (file.bytes[end] != '\n')
+            continue;
+        json_t *line = json_loadb((const char *)file.bytes + start, (size_t)(end - start), 0, NULL);
+        if (line && json_integer_value(json_object_get(line, "update")) <= update)
+            writer_put(&writer, file.bytes + start, end + 1 - start);
+        json_decref(line);
+        start = end + 1;
+    }
+    unmap_file(&file);
+    return writer_commit(&writer, error);
+}
+
+bool run_folder_begin(const RunFolder *folder, const Settings *settings, int64_t update, Error *error) {
+    char *config = settings_text(settings);
+    const bool ok = write_text_file(folder->config, config, error) &&
+                    rewind_metrics(folder->metrics, update, error) && remove_tree(folder->finished, error);
+    free(config);
+    return ok;
+}
+
+static void list_skipped(Text *list, const Recordings *recordings) {
+    for (int64_t i = 0; i < recordings->names.count; i++)
+        if (recording_problem(recordings, i))
+            append_skipped_line(list, recordings, i, recording_problem(recordings, i));
+}
+
+bool write_skipped_files(const RunFolder *folder, const Recordings *train, const Recordings *valid,
+                         Error *error) {
+    Text list = {0};
+    text_append(&list, "cause\tpath\n");
+    list_skipped(&list, train);
+    list_skipped(&list, valid);
+    const bool ok = write_text_file(folder->skipped, list.chars, error);
+    free(list.chars);
+    return ok;
+}
+
+void append_metrics(RunFolder *folder, json_t *line) {
+    char *text = json_line(line);
+    Error error;
+    const bool failed = !append_text(folder->metrics, text, &error);
+    if (failed && !folder->metrics_failed)
+        log_warning("%s; training goes on", error.message);
+    folder->metrics_failed = failed;
+    free(text);
+}
+
+bool mark_finished(const RunFolder *folder, Error *error) {
+    return write_text_file(folder->finished, "", error);
+}

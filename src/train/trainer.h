@@ -1,0 +1,40 @@
+/* One update: this rank's micro-batches forward and backward, the sum over the ranks, and the optimizer's
+ * step. It allocates nothing and waits for the device once, at its end. */
+#pragma once
+
+#include "data/loader.h"
+#include "dist/reducer.h"
+#include "src/bad_clips.h"
+#include "src/feeder.h"
+#include "src/optimizer.h"
+#include "src/train/shapes.h"
+#include "src/train/timeline.h"
+
+typedef struct {
+    Model *model;
+    Optimizer optimizer;
+    Feeder feeder;
+    Reducer reducer;
+    Timeline timeline;
+    Tensor totals;
+    double *host_totals; /* pinned */
+    Range share;         /* this rank's micro-batches of an update */
+
+    /* The caller sets these. */
+    Loader *loader;
+    BadClips *bad_clips; /* optional */
+} Trainer;
+
+/* Collective. Plans the model for the shapes, and allocates it. */
+bool trainer_create(Trainer *trainer, Model *model, const Settings *settings, const Shapes *shapes,
+                    Error *error);
+void trainer_destroy(Trainer *trainer);
+
+typedef struct {
+    double totals[TOTAL_COUNT];  /* over all ranks */
+    double seconds[PHASE_COUNT]; /* of this rank */
+    bool starved;                /* this rank's loader found no usable audio for a batch */
+} UpdateResult;
+
+/* Collective. */
+UpdateResult trainer_update(Trainer *trainer, int64_t updates_done);
