@@ -1,19 +1,25 @@
 #include "kernels/device.h"
 
-#include "kernels/profile.h"
+#include "base/alloc.h"
+#include "base/bf16.h"
 
-#define DEFINE_OP(name, Arguments)                        \
-    void op_##name(Device *device, const Arguments *op) { \
-        if (device->planning) {                           \
-            if (device->plans.name)                       \
-                device->plans.name(device, op);           \
-        } else if (device->profile) {                     \
-            profile_begin(device->profile);               \
-            device->ops.name(device, op);                 \
-            profile_end(device->profile, OP_##name, op);  \
-        } else {                                          \
-            device->ops.name(device, op);                 \
-        }                                                 \
+#include <stdlib.h>
+
+#define NAME_OP(name, Arguments) #name,
+const char *const OP_NAMES[OP_COUNT] = {FOR_EACH_OP(NAME_OP)};
+
+#define DEFINE_OP(name, Arguments)                                     \
+    void op_##name(Device *device, const Arguments *op) {              \
+        if (device->planning) {                                        \
+            if (device->plans.name)                                    \
+                device->plans.name(device, op);                        \
+        } else if (device->observer) {                                 \
+            device->observer->before(device->observer, OP_##name, op); \
+            device->ops.name(device, op);                              \
+            device->observer->after(device->observer, OP_##name, op);  \
+        } else {                                                       \
+            device->ops.name(device, op);                              \
+        }                                                              \
     }
 FOR_EACH_OP(DEFINE_OP)
 
@@ -43,6 +49,21 @@ void tensor_read(Device *device, void *to, Tensor from) {
     REQUIRE(tensor_extent(from) == tensor_count(from));
     device->runtime.download(device, STREAM_COMPUTE, to, from.data, tensor_bytes(from));
     device->runtime.finish(device, STREAM_COMPUTE);
+}
+
+double *tensor_values(Device *device, Tensor tensor) {
+    const int64_t count = tensor_extent(tensor);
+    void *raw = allocate(count, (size_t)type_size(tensor.type));
+    tensor_read(device, raw, tensor_at(tensor.data, tensor.type, 1, count));
+    if (tensor.type == TYPE_F64)
+        return raw;
+    double *values = NEW(double, count);
+    for (int64_t i = 0; i < count; i++)
+        values[i] = tensor.type == TYPE_I32   ? (double)((int32_t *)raw)[i]
+                    : tensor.type == TYPE_F32 ? ((float *)raw)[i]
+                                              : float_from_bf16(((uint16_t *)raw)[i]);
+    free(raw);
+    return values;
 }
 
 void device_close(Device *device) {

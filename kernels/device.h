@@ -5,7 +5,7 @@
 
 typedef struct Device Device;
 typedef struct Event Event;
-typedef struct Profile Profile;
+typedef struct Observer Observer;
 
 /* Work on one stream runs in order; events order it between streams. */
 typedef enum { STREAM_COMPUTE, STREAM_COPY, STREAM_REDUCE, STREAM_COUNT } Stream;
@@ -15,6 +15,18 @@ typedef struct {
     FOR_EACH_OP(DECLARE_OP)
 } OpTable;
 #undef DECLARE_OP
+
+#define DECLARE_OP(name, Arguments) OP_##name,
+typedef enum { FOR_EACH_OP(DECLARE_OP) OP_COUNT } OpKind;
+#undef DECLARE_OP
+
+extern const char *const OP_NAMES[OP_COUNT];
+
+/* Called around every op, to time or check it. `op` points to the arguments of that kind. */
+struct Observer {
+    void (*before)(Observer *observer, OpKind kind, const void *op);
+    void (*after)(Observer *observer, OpKind kind, const void *op);
+};
 
 typedef struct {
     /* Aligned to 256 bytes and not cleared; NULL if there is too little. */
@@ -54,7 +66,7 @@ struct Device {
     OpTable plans;
     bool planning;
 
-    Profile *profile; /* optional: times every op */
+    Observer *observer; /* optional */
 };
 
 #define DECLARE_OP(name, Arguments) void op_##name(Device *device, const Arguments *op);
@@ -68,5 +80,9 @@ void tensor_destroy(Device *device, Tensor *tensor);
 /* Copies of dense tensors that wait for the device: for files and tests, not for updates. */
 void tensor_write(Device *device, Tensor to, const void *from);
 void tensor_read(Device *device, void *to, Tensor from);
+
+/* The same for any type, as doubles: every element from the tensor's first to its last. The caller frees
+ * them. */
+double *tensor_values(Device *device, Tensor tensor);
 
 void device_close(Device *device);

@@ -10,11 +10,12 @@ typedef struct {
     Event *start, *end;
 } Call;
 
-struct Profile {
+typedef struct {
+    Observer observer;
     Device *device;
     Call *calls;
     int64_t count, capacity;
-};
+} Profile;
 
 static double attention_flops(const AttentionOp *op) {
     return 4.0 * (double)tensor_count(op->output) * (double)op->log_sums.cols;
@@ -54,28 +55,31 @@ static Event *record_now(Device *device) {
     return event;
 }
 
-void profile_start(Device *device) {
-    device->profile = NEW(Profile, 1);
-    device->profile->device = device;
-}
-
-void profile_begin(Profile *profile) {
+static void before_op(Observer *observer, OpKind kind, const void *op) {
+    (void)kind, (void)op;
+    Profile *profile = (Profile *)observer;
     RESERVE(profile->calls, profile->capacity, profile->count + 1);
     profile->calls[profile->count].start = record_now(profile->device);
 }
 
-void profile_end(Profile *profile, OpKind kind, const void *op) {
+static void after_op(Observer *observer, OpKind kind, const void *op) {
+    Profile *profile = (Profile *)observer;
     Call *call = &profile->calls[profile->count++];
     call->end = record_now(profile->device);
     call->kind = kind;
     call->flops = flops_of(kind, op);
 }
 
+void profile_start(Device *device) {
+    Profile *profile = NEW(Profile, 1);
+    *profile = (Profile){.observer = {before_op, after_op}, .device = device};
+    device->observer = &profile->observer;
+}
+
 void profile_stop(Device *device, OpRecord records[OP_COUNT]) {
-#define NAME_RECORD(op, Arguments) records[OP_##op] = (OpRecord){.name = #op};
-    FOR_EACH_OP(NAME_RECORD)
-#undef NAME_RECORD
-    Profile *profile = device->profile;
+    for (int kind = 0; kind < OP_COUNT; kind++)
+        records[kind] = (OpRecord){.name = OP_NAMES[kind]};
+    Profile *profile = (Profile *)device->observer;
     device->runtime.finish(device, STREAM_COMPUTE);
     for (int64_t i = 0; i < profile->count; i++) {
         const Call *call = &profile->calls[i];
@@ -87,5 +91,5 @@ void profile_stop(Device *device, OpRecord records[OP_COUNT]) {
     }
     free(profile->calls);
     free(profile);
-    device->profile = NULL;
+    device->observer = NULL;
 }

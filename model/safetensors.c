@@ -1,6 +1,7 @@
 #include "model/safetensors.h"
 
 #include "base/alloc.h"
+#include "base/bf16.h"
 #include "base/numbers.h"
 
 #include <inttypes.h>
@@ -36,7 +37,6 @@ double stored_value(const StoredTensor *tensor, int64_t index) {
         double f64;
         int64_t i64;
         int32_t i32;
-        uint32_t u32;
         int16_t i16;
         uint16_t u16;
         uint8_t u8;
@@ -50,8 +50,7 @@ double stored_value(const StoredTensor *tensor, int64_t index) {
     case STORED_F16:
         return half_value(value.u16);
     case STORED_BF16:
-        value.u32 <<= 16;
-        return value.f32;
+        return float_from_bf16(value.u16);
     case STORED_F64:
         return value.f64;
     case STORED_I64:

@@ -53,8 +53,7 @@ static bool read_config(Settings *settings, const char *path, Error *error) {
     return ok;
 }
 
-/* The shell has done the quoting, so the value is taken as it is. Of two for one key, the later wins. */
-static bool apply_override(Settings *settings, const char *override, Error *error) {
+bool settings_override(Settings *settings, const char *override, Error *error) {
     const char *equals = strchr(override, '=');
     if (!equals)
         return FAIL(error, "expected section.key=value, not \"%.200s\"", override);
@@ -70,7 +69,7 @@ bool settings_load(Settings *settings, const char *path, char *const *overrides,
     if (!read_config(settings, path, error))
         return false;
     for (int i = 0; i < override_count; i++)
-        if (!apply_override(settings, overrides[i], error))
+        if (!settings_override(settings, overrides[i], error))
             return FAIL_IN(error, "command line");
     return settings_check(settings, error) || FAIL_IN(error, "%s", path);
 }

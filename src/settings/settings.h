@@ -53,6 +53,9 @@ bool settings_load(Settings *settings, const char *path, char *const *overrides,
 /* `name` is section.key, in any case. */
 bool settings_set(Settings *settings, const char *name, const char *value, Error *error);
 
+/* section.key=value. The shell has done the quoting, so the value is taken as it is. */
+bool settings_override(Settings *settings, const char *override, Error *error);
+
 /* What the settings must satisfy together. */
 bool settings_check(const Settings *settings, Error *error);
 

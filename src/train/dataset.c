@@ -9,8 +9,6 @@
 bool dataset_open(Dataset *dataset, const Settings *settings, Error *error) {
     const DataSettings *data = &settings->data;
     *dataset = (Dataset){0};
-    if (!data->train[0])
-        return FAIL(error, "data.train is not set; give it a folder of audio or a manifest");
     if (!corpus_open(&dataset->train, data->train, data, error))
         return FAIL_IN(error, "data.train");
     if (!data->valid[0])

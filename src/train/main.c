@@ -60,6 +60,10 @@ static ExitStatus run_command(const Arguments *arguments, Error *error) {
                                    arguments->word_count - 1, error),
                      error))
         return STATUS_BAD_INPUT;
+    if (!settings.data.train[0] && !arguments->bench) {
+        error_set(error, "data.train is not set; give it a folder of audio or a manifest");
+        return STATUS_BAD_INPUT;
+    }
     if (arguments->dry_run)
         return dry_run(&settings, arguments->verify, arguments->json, error);
     return arguments->bench ? bench(&settings, error) : train(&settings, error);

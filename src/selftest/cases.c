@@ -1,0 +1,105 @@
+#include "src/selftest/cases.h"
+
+#include "base/alloc.h"
+#include "src/corpus.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define TOY                                                                                                  \
+    "model.encoder_layers=1 model.encoder_layerdrop=0 model.activation_dropout=0.2 objective.mask_length=3 " \
+    "optimizer.lr=0.05 optimizer.warmup_updates=0 "
+#define LARGE_STYLE "model.extractor_mode=layer_norm model.conv_bias=true model.layer_norm_first=true "
+
+const Case CASES[] = {
+    {"BASE style",
+     TOY "model.conv_dim=32 model.encoder_embed_dim=48 model.encoder_ffn_embed_dim=80 "
+         "model.encoder_attention_heads=3 "
+         "model.conv_pos=16 model.conv_pos_groups=3 objective.final_dim=16 objective.latent_vars=24 "
+         "objective.num_negatives=10",
+     3, 6800},
+    {"LARGE style",
+     TOY LARGE_STYLE
+     "model.conv_dim=24 model.encoder_embed_dim=64 model.encoder_ffn_embed_dim=40 "
+     "model.encoder_attention_heads=2 model.conv_pos=128 model.conv_pos_groups=8 objective.final_dim=32 "
+     "objective.latent_vars=40 objective.num_negatives=37 optimizer.clip_norm=0.5",
+     2, 5300},
+    {"odd sizes, post-norm",
+     TOY "model.conv_dim=13 model.conv_bias=true model.conv_kernel=7,5,3 model.conv_stride=3,2,3 "
+         "model.encoder_embed_dim=21 model.encoder_ffn_embed_dim=35 model.encoder_attention_heads=3 "
+         "model.conv_pos=5 "
+         "model.conv_pos_groups=7 objective.final_dim=11 objective.latent_dim=9 objective.latent_groups=3 "
+         "objective.latent_vars=2 objective.num_negatives=5 objective.cross_sample_negatives=6",
+     3, 700},
+    {"odd sizes, pre-norm",
+     TOY LARGE_STYLE
+     "model.conv_dim=19 model.conv_kernel=16,2 model.conv_stride=9,1 model.encoder_embed_dim=70 "
+     "model.encoder_ffn_embed_dim=9 model.encoder_attention_heads=2 model.conv_pos=4 "
+     "model.conv_pos_groups=1 objective.final_dim=5 objective.latent_groups=1 objective.latent_vars=67 "
+     "objective.num_negatives=3",
+     1, 2500},
+    {"wide rows",
+     TOY LARGE_STYLE
+     "model.conv_dim=520 model.conv_kernel=10 model.conv_stride=5 model.encoder_embed_dim=1032 "
+     "model.encoder_ffn_embed_dim=8 model.encoder_attention_heads=43 model.conv_pos=2 "
+     "model.conv_pos_groups=129 objective.final_dim=264 objective.latent_dim=16 "
+     "objective.latent_vars=130 objective.num_negatives=140",
+     1, 50},
+    {"BASE", "model.encoder_layers=2 model.encoder_layerdrop=0 optimizer.warmup_updates=0", 2, 80000, true},
+};
+
+const int64_t CASE_COUNT = COUNT_OF(CASES);
+
+void case_settings(const Case *test, Settings *settings) {
+    settings_default(settings);
+    char *words = copy_string(test->settings), *rest;
+    Error error;
+    for (const char *word = strtok_r(words, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
+        if (!settings_override(settings, word, &error))
+            fatal("%s", error.message);
+    free(words);
+}
+
+Rig case_rig(const Case *test, const Settings *settings, Device *device) {
+    const BatchShape shape = {test->clips, test->samples, frame_count(&settings->model, test->samples)};
+    const Rig rig = rig_create(settings, device, &shape, 1);
+    const Parameters *parameters = &rig.model->parameters;
+    float *flat = NEW(float, parameters->length);
+    parameters_draw(parameters, 1, flat);
+    for (int64_t i = 0; i < parameters->entry_count; i++) {
+        const ParameterEntry *entry = &parameters->entries[i];
+        const RandomStream stream = random_stream(random_key(1, 0, 0), RANDOM_TEST_DATA, i);
+        const float spread = entry->rank == 1 ? 0.5f : 2 / sqrtf((float)entry->owner->master.cols);
+        for (int64_t j = 0; j < entry->count; j++)
+            flat[entry->offset + j] += spread * (random_unit(stream, j) - 0.5f);
+    }
+    parameters_upload(parameters, device, flat);
+    free(flat);
+    return rig;
+}
+
+void case_batch(const Case *test, const Settings *settings, int64_t index, HostBatch *batch) {
+    generate_batch(mask_rule(&settings->model), test->clips, test->samples, random_key(7, 3, index), batch);
+    for (int64_t i = 0; i < test->clips * test->samples; i++) /* an offset, and loudness that varies */
+        batch->wave[i] = 0.1f + batch->wave[i] * (0.6f + 0.5f * sinf((float)i / 97));
+}
+
+void exercise_case(const Case *test, const Settings *settings, Rig *rig) {
+    HostBatch batch = {0};
+    op_zero(rig->device, &(ZeroOp){rig->totals});
+    for (int64_t index = 0; index < 2; index++) {
+        case_batch(test, settings, index, &batch);
+        const Pass pass = rig_pass(rig, &batch, true, 0);
+        model_forward(rig->model, &pass);
+        model_backward(rig->model, &pass);
+    }
+    optimizer_step(&rig->optimizer, rig->totals, 0);
+
+    const Case shorter = {.clips = 1, .samples = test->samples * 4 / 5};
+    case_batch(&shorter, settings, 2, &batch);
+    Pass pass = rig_pass(rig, &batch, false, 1);
+    pass.usage = rig_tensor(rig, TYPE_F64, 2, code_count(&settings->model), NULL);
+    model_forward(rig->model, &pass);
+    tensor_destroy(rig->device, &pass.usage);
+    host_batch_free(&batch);
+}

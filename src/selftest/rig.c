@@ -1,0 +1,48 @@
+#include "src/selftest/rig.h"
+
+Rig rig_create(const Settings *settings, Device *device, const BatchShape *shapes, int64_t shape_count) {
+    Rig rig = {.device = device, .model = model_create(&settings->model, device)};
+    int64_t block_bytes = 0;
+    for (int64_t i = 0; i < shape_count; i++) {
+        model_plan(rig.model, shapes[i], true);
+        block_bytes = max64(block_bytes,
+                            feeder_block_bytes(shapes[i], frame_count(&settings->model, shapes[i].samples)));
+    }
+    Error error;
+    if (!model_allocate(rig.model, &error) ||
+        !optimizer_create(&rig.optimizer, settings->optimizer, device, &rig.model->parameters, &error) ||
+        !feeder_create(&rig.feeder, device, block_bytes, 1, &error) ||
+        !tensor_create(device, TYPE_F64, 1, TOTAL_COUNT, &rig.totals, &error))
+        fatal("%s", error.message);
+    return rig;
+}
+
+void rig_destroy(Rig *rig) {
+    tensor_destroy(rig->device, &rig->totals);
+    feeder_destroy(&rig->feeder);
+    optimizer_destroy(&rig->optimizer);
+    model_destroy(rig->model);
+}
+
+Pass rig_pass(Rig *rig, const HostBatch *batch, bool training, int64_t updates_done) {
+    rig->device->runtime.finish(rig->device, STREAM_COMPUTE);
+    feeder_send(&rig->feeder, batch);
+    Pass pass = model_pass(rig->model, training, updates_done);
+    pass.batch = feeder_receive(&rig->feeder);
+    pass.totals = rig->totals;
+    return pass;
+}
+
+void rig_totals(const Rig *rig, double totals[TOTAL_COUNT]) {
+    tensor_read(rig->device, totals, rig->totals);
+}
+
+Tensor rig_tensor(const Rig *rig, DataType type, int64_t rows, int64_t cols, const void *values) {
+    Tensor tensor;
+    Error error;
+    if (!tensor_create(rig->device, type, rows, cols, &tensor, &error))
+        fatal("%s", error.message);
+    if (values)
+        tensor_write(rig->device, tensor, values);
+    return tensor;
+}

@@ -1,0 +1,28 @@
+pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
+
+# Tests mix integers and floats freely, and ops take a device whether they need it or not.
+add_compile_options($<$<COMPILE_LANGUAGE:C>:-Wno-conversion> -Wno-unused-parameter)
+add_compile_definitions(SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
+
+add_folder_library(test_support support reference)
+target_link_libraries(test_support PUBLIC programs PkgConfig::CRITERION)
+
+# Criterion passes a test that leaks unless the sanitizer aborts. Waiting threads sleep, since tests oversubscribe.
+set(TEST_ENVIRONMENT ASAN_OPTIONS=abort_on_error=1 OMP_WAIT_POLICY=passive)
+
+# Builds NAME_test.c into one program, which is one CTest test.
+function(add_suite name label)
+    add_executable(${name}_test ${name}_test.c)
+    target_link_libraries(${name}_test PRIVATE test_support ${ARGN})
+    add_dependencies(${name}_test w2v-train w2v-eval)
+    add_test(NAME ${name} COMMAND ${name}_test --jobs 1)
+    set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 900 ENVIRONMENT "${TEST_ENVIRONMENT}")
+endfunction()
+
+add_suite(parity parity)
+foreach(name audio cpu_ops model sampling)
+    add_suite(${name} unit)
+endforeach()
+foreach(name corpus resume settings training)
+    add_suite(${name} programs)
+endforeach()

@@ -1,0 +1,88 @@
+/* Decoding and resampling. */
+#include "base/alloc.h"
+#include "data/audio.h"
+#include "tests/support/programs.h"
+#include "tests/support/sounds.h"
+
+#include <math.h>
+#include <sndfile.h>
+#include <stdlib.h>
+
+TestSuite(audio, .init = enter_workspace, .fini = leave_workspace);
+
+enum { SAMPLES = 3 * 16000 };
+
+static const struct {
+    const char *name;
+    Sound sound;
+    double error; /* of a sample, against the voice */
+} KINDS[] = {
+    {"plain.wav", {3, 16000, 1, SF_FORMAT_WAV | SF_FORMAT_PCM_16}, 1e-4},
+    {"float.wav", {3, 16000, 1, SF_FORMAT_WAV | SF_FORMAT_FLOAT}, 1e-6},
+    {"stereo.wav", {3, 44100, 2, SF_FORMAT_WAVEX | SF_FORMAT_PCM_24}, 1e-3},
+    {"six channels; \xe9.wav", {3, 48000, 6, SF_FORMAT_RF64 | SF_FORMAT_PCM_32}, 1e-3},
+    {"phone.wav", {3, 8000, 1, SF_FORMAT_WAV | SF_FORMAT_ULAW}, 0.02},
+    {"odd rate.flac", {3, 22051, 1, SF_FORMAT_FLAC | SF_FORMAT_PCM_16}, 1e-3},
+    {"really flac.wav", {3, 11025, 1, SF_FORMAT_FLAC | SF_FORMAT_PCM_16}, 1e-3},
+    {"sphere.sph", {3, 16000, 1, SF_FORMAT_NIST | SF_FORMAT_PCM_16}, 1e-4},
+    {"vorbis.ogg", {3, 22050, 2, SF_FORMAT_OGG | SF_FORMAT_VORBIS}, 0.1},
+    {"opus.opus", {3, 48000, 1, SF_FORMAT_OGG | SF_FORMAT_OPUS}, 0.1},
+};
+
+static double largest_difference(const float *a, const float *b, int64_t count) {
+    double largest = 0;
+    for (int64_t i = 0; i < count; i++)
+        largest = fabs((double)a[i] - b[i]) <= largest ? largest : fabs((double)a[i] - b[i]);
+    return largest;
+}
+
+Test(audio, every_kind_gives_the_same_sound_and_a_crop_is_a_slice_of_it) {
+    static float voice[SAMPLES], whole[SAMPLES], crop[SAMPLES];
+    for (int i = 0; i < SAMPLES; i++)
+        voice[i] = voice_at(0, i / 16000.0);
+    for (size_t k = 0; k < sizeof KINDS / sizeof *KINDS; k++) {
+        const char *name = KINDS[k].name;
+        write_sound(name, KINDS[k].sound);
+        int64_t length;
+        cr_assert(audio_length(name, &length) == AUDIO_OK && length == SAMPLES, "%s", name);
+        cr_assert(audio_read(name, 0, SAMPLES, whole) == AUDIO_OK, "%s", name);
+        cr_expect(largest_difference(whole + 800, voice + 800, SAMPLES - 1600) <= KINDS[k].error, "%s", name);
+        for (int first = 1; first < SAMPLES; first += 7919) {
+            const int count = first % 2 ? 333 : SAMPLES - first;
+            cr_assert(audio_read(name, first, count, crop) == AUDIO_OK, "%s", name);
+            cr_expect(largest_difference(crop, whole + first, count) <= 1e-4, "%s from %d", name, first);
+        }
+    }
+}
+
+static AudioProblem problem_of(const char *path) {
+    int64_t length;
+    AudioProblem problem = audio_length(path, &length);
+    if (problem)
+        return problem;
+    float *samples = NEW(float, length);
+    problem = audio_read(path, 0, length, samples);
+    free(samples);
+    return problem;
+}
+
+Test(audio, each_fault_gets_its_own_cause) {
+    write_sound("whole.flac", (Sound){3, 16000, 1, SF_FORMAT_FLAC | SF_FORMAT_PCM_16});
+    write_samples("nan.wav", (float[]){0, NAN, 0}, 3);
+    write_samples("scaled.wav", (float[]){0, 16400, 0}, 3);
+    write_samples("no-samples.wav", NULL, 0);
+    must_run("touch empty.wav; echo words >text.wav; mkfifo pipe.wav; head -c 30 audio/0.wav >header.wav;"
+             "head -c 5000 audio/0.wav >cut.wav; head -c 9000 whole.flac >cut.flac;"
+             "printf '\\0\\0\\0\\x18ftypM4A  and so on' >aac.m4a");
+    cr_expect_eq(problem_of("absent.wav"), AUDIO_MISSING);
+    cr_expect_eq(problem_of("empty.wav"), AUDIO_EMPTY);
+    cr_expect_eq(problem_of("text.wav"), AUDIO_UNRECOGNISED);
+    cr_expect_eq(problem_of("pipe.wav"), AUDIO_NOT_A_FILE);
+    cr_expect_eq(problem_of("header.wav"), AUDIO_BAD_HEADER);
+    cr_expect_eq(problem_of("cut.wav"), AUDIO_TRUNCATED);
+    cr_expect_eq(problem_of("cut.flac"), AUDIO_TRUNCATED);
+    cr_expect_eq(problem_of("aac.m4a"), AUDIO_UNSUPPORTED);
+    cr_expect_eq(problem_of("nan.wav"), AUDIO_NOT_FINITE);
+    cr_expect_eq(problem_of("scaled.wav"), AUDIO_OUT_OF_RANGE);
+    cr_expect_eq(problem_of("no-samples.wav"), AUDIO_NO_SAMPLES);
+}

@@ -1,0 +1,90 @@
+/* What data.train may be, and what happens to files that cannot be used. */
+#include "tests/support/programs.h"
+#include "tests/support/sounds.h"
+
+#include <math.h>
+#include <sndfile.h>
+
+TestSuite(corpus, .init = enter_workspace, .fini = leave_workspace);
+
+Test(corpus, the_dry_run_counts_files_and_hours_and_writes_nothing) {
+    must_run("w2v-train --dry-run --json micro.ini 2>/dev/null | tee report && test ! -e run -a $(wc -l "
+             "<report) = 1");
+    cr_expect_eq(printed_number("files_used"), 24);
+    cr_expect_eq(printed_number("files_skipped"), 0);
+    cr_expect_float_eq(printed_number("hours") * 3600, 24 * 0.4 + 0.03 * 23 * 12, 1e-3);
+}
+
+Test(corpus, a_manifest_gives_the_same_run_as_its_folder) {
+    must_run("{ echo \"$PWD/audio\"; cd audio; find . -name '*.wav' -printf '%%P\\t%%s\\r\\n\\n' | shuf; } "
+             ">train.tsv");
+    must_run("w2v-train micro.ini run.dir=a && w2v-train micro.ini run.dir=b data.train=train.tsv");
+    expect_same_weights("a", "b");
+    must_run("printf 'audio\\n0.wav\\t100\\n2.wav\\tmany\\n' >bad.tsv");
+    expect_status(2, "w2v-train micro.ini data.train=bad.tsv");
+    expect_printed("bad.tsv:3: expected");
+}
+
+Test(corpus, a_scan_passes_over_what_is_not_audio) {
+    must_run("cd audio && echo x >notes.txt && echo x >._0.wav && ln -s .. deeper/loop && mv 2.wav UPPER.WAV "
+             "&& mkdir empty.wav");
+    must_run("w2v-train --dry-run --json micro.ini");
+    cr_expect(printed_number("files_used") == 24 && printed_number("files_skipped") == 0);
+}
+
+static void add_bad_files(void) {
+    static float samples[12000];
+    write_samples("audio/silent.wav", samples, 12000);
+    samples[6000] = NAN;
+    write_samples("audio/nan.wav", samples, 12000);
+    write_sound("audio/short.wav", (Sound){0.1, 16000, 1, SF_FORMAT_WAV | SF_FORMAT_PCM_16});
+    write_file("audio/text\033[2J.wav", "words");
+}
+
+Test(corpus, bad_files_are_named_once_and_skipped) {
+    add_bad_files();
+    must_run("ranks 2 w2v-train micro.ini data.valid_fraction=0");
+    expect_printed_once("audio/short.wav: too short");
+    expect_printed_once("audio/text\\x1b[2J.wav: not audio");
+    expect_printed_once("26 used, 2 skipped");
+    expect_printed_once("audio/nan.wav");
+    cr_expect(isfinite(metric("run", "train", 20, "loss")));
+    must_run("cut -f1 run/skipped.tsv | sort | paste -sd,");
+    expect_printed("cause,non-finite samples,not audio,silent,too short\n");
+
+    must_run("w2v-train micro.ini data.valid_fraction=0 run.dir=resumed run.stop_after=7");
+    must_run("w2v-train micro.ini data.valid_fraction=0 run.dir=resumed data.workers=3");
+    must_run("w2v-train micro.ini data.valid_fraction=0 run.dir=whole");
+    expect_same_weights("resumed", "whole");
+}
+
+Test(corpus, verify_finds_what_headers_do_not_show) {
+    add_bad_files();
+    must_run("w2v-train --dry-run --verify --json micro.ini");
+    expect_printed_once("audio/nan.wav: non-finite samples");
+    cr_expect_eq(printed_number("files_skipped"), 3);
+}
+
+Test(corpus, nothing_usable_is_one_clear_error) {
+    expect_status(2, "mkdir empty && ranks 2 w2v-train micro.ini data.train=empty");
+    expect_printed_once("empty holds no audio files");
+    expect_status(2, "ranks 2 w2v-train micro.ini data.train=absent");
+    expect_printed_once("absent: No such file");
+    expect_status(2, "ranks 2 w2v-train micro.ini data.min_seconds=1.5 data.max_seconds=1.5");
+    expect_printed_once("holds no usable audio: 24 too short");
+    write_samples("empty/silent.wav", (float[12000]){0}, 12000);
+    expect_status(2, "ranks 2 w2v-train micro.ini data.train=empty");
+    expect_printed_once("error: ");
+}
+
+Test(corpus, one_file_is_a_corpus) {
+    write_sound("long.flac", (Sound){20, 44100, 2, SF_FORMAT_FLAC | SF_FORMAT_PCM_16});
+    must_run("w2v-train micro.ini data.train=long.flac");
+    cr_expect(isfinite(metric("run", "valid", 20, "loss")));
+}
+
+Test(corpus, a_validation_set_of_its_own_holds_nothing_out) {
+    must_run("w2v-train micro.ini data.valid=audio/deeper && w2v-eval --json run");
+    cr_expect_eq(printed_number("clips"), 14);
+    expect_printed("in 27 clips");
+}

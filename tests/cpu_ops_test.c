@@ -1,0 +1,31 @@
+/* The CPU back end against the references, with each instruction set that this processor has. */
+#include "kernels/cpu/cpu.h"
+#include "tests/support/op_checks.h"
+
+#include <criterion/criterion.h>
+
+static void check_level(CpuLevel level, int threads) {
+    if (level > cpu_best_level())
+        cr_skip_test("this processor lacks the instruction set");
+    expect_ops_match_references(cpu_open(threads, level));
+}
+
+Test(cpu_ops, baseline) {
+    check_level(CPU_BASELINE, 2);
+}
+
+Test(cpu_ops, avx2) {
+    check_level(CPU_AVX2, 2);
+}
+
+Test(cpu_ops, avx512) {
+    check_level(CPU_AVX512, 2);
+}
+
+Test(cpu_ops, one_thread) {
+    check_level(cpu_best_level(), 1);
+}
+
+Test(cpu_ops, more_threads_than_some_ops_have_work_for) {
+    check_level(cpu_best_level(), 6);
+}

@@ -1,0 +1,247 @@
+/* What the fixtures cannot cover: dropout, layerdrop, the initial weights and the draws made inside ops. */
+#include "base/alloc.h"
+#include "kernels/cpu/cpu.h"
+#include "src/selftest/cases.h"
+
+#include <criterion/criterion.h>
+#include <stdlib.h>
+#include <string.h>
+
+static Device *cpu;
+
+static void open_cpu(void) {
+    cpu = cpu_open(2, cpu_best_level());
+}
+
+static void close_cpu(void) {
+    device_close(cpu);
+}
+
+TestSuite(model, .init = open_cpu, .fini = close_cpu);
+
+static double loss_of(Rig *rig, const Pass *pass) {
+    double totals[TOTAL_COUNT];
+    op_zero(cpu, &(ZeroOp){rig->totals});
+    model_forward(rig->model, pass);
+    rig_totals(rig, totals);
+    return totals[TOTAL_LOSS_CONTRASTIVE] + totals[TOTAL_LOSS_DIVERSITY] + totals[TOTAL_LOSS_PENALTY];
+}
+
+/* The slope of the loss along one tensor's gradient should be that gradient's length. */
+static void expect_slope(Rig *rig, const Pass *pass, const ParameterEntry *entry) {
+    float *weights = (float *)rig->model->parameters.master.data + entry->offset;
+    const float *gradient = (float *)rig->model->parameters.gradients.data + entry->offset;
+    double length = 0, losses[2];
+    for (int64_t i = 0; i < entry->count; i++)
+        length = hypot(length, gradient[i]);
+    if (length < 0.1) /* a skipped layer, or a bias that cancels */
+        return;
+    const double step = fmin(0.1 / length, 0.01);
+    float *saved = memcpy(NEW(float, entry->count), weights, entry->count * sizeof(float));
+    for (int side = 0; side < 2; side++) {
+        for (int64_t i = 0; i < entry->count; i++)
+            weights[i] = saved[i] + (side ? step : -step) * gradient[i] / length;
+        losses[side] = loss_of(rig, pass);
+    }
+    memcpy(weights, saved, entry->count * sizeof(float));
+    free(saved);
+    const double slope = (losses[1] - losses[0]) / (2 * step);
+    cr_expect(fabs(slope / length - 1) < 0.02, "%s: the slope is %g, the gradient %g", entry->name, slope,
+              length);
+}
+
+/* The codes are held fixed, and a huge temperature turns the straight-through term off, since no finite
+ * difference can see it. */
+static void check_finite_differences(const Case *test) {
+    Settings settings;
+    case_settings(test, &settings);
+    settings.model.encoder_layers = 4;
+    settings.model.encoder_layerdrop = 0.5;
+    settings.model.feature_grad_mult = 1;
+    Rig rig = case_rig(test, &settings, cpu);
+    HostBatch batch = {0};
+    case_batch(test, &settings, 1, &batch);
+    Pass pass = rig_pass(&rig, &batch, true, 0);
+    pass.temperature = 1e9f;
+    pass.replay.codes =
+        rig_tensor(&rig, TYPE_I32, batch.rows * batch.masked, settings.model.latent_groups, NULL);
+    for (int64_t i = 0; i < tensor_count(pass.replay.codes); i++)
+        ((int32_t *)pass.replay.codes.data)[i] =
+            random_below((RandomStream){0}, i, settings.model.latent_vars);
+
+    loss_of(&rig, &pass);
+    int run = 0;
+    for (int i = 0; i < 4; i++)
+        run += tensor_present(rig.model->encoder.layers[i].output);
+    cr_assert(run > 0 && run < 4, "this batch should skip some layers and run others");
+    model_backward(rig.model, &pass);
+    for (int64_t i = 0; i < rig.model->parameters.entry_count; i++)
+        expect_slope(&rig, &pass, &rig.model->parameters.entries[i]);
+    tensor_destroy(cpu, &pass.replay.codes);
+    host_batch_free(&batch);
+    rig_destroy(&rig);
+}
+
+Test(model, gradients_match_finite_differences_with_every_dropout_on) {
+    check_finite_differences(&CASES[0]);
+    check_finite_differences(&CASES[1]);
+}
+
+Test(model, layerdrop_skips_layers_at_its_rate_in_training_only) {
+    enum { BATCHES = 200, LAYERS = 5 };
+    Settings settings;
+    case_settings(&CASES[2], &settings);
+    settings.model.encoder_layers = LAYERS;
+    settings.model.encoder_layerdrop = 0.3;
+    Rig rig = case_rig(&CASES[2], &settings, cpu);
+    HostBatch batch = {0};
+    int skipped[2] = {0};
+    for (int i = 0; i < BATCHES + 10; i++) {
+        case_batch(&CASES[2], &settings, i, &batch);
+        const Pass pass = rig_pass(&rig, &batch, i < BATCHES, 0);
+        model_forward(rig.model, &pass);
+        for (int layer = 0; layer < LAYERS; layer++)
+            skipped[pass.training] += !tensor_present(rig.model->encoder.layers[layer].output);
+    }
+    cr_expect_eq(skipped[false], 0);
+    cr_expect_float_eq(skipped[true], 300, 4 * sqrt(1000 * 0.3 * 0.7));
+    host_batch_free(&batch);
+    rig_destroy(&rig);
+}
+
+Test(model, dropout_keeps_the_mean_and_drops_independently) {
+    enum { ROWS = 300, COLS = 333, COUNT = ROWS * COLS };
+    float *values = NEW(float, COUNT);
+    for (int i = 0; i < COUNT; i++)
+        values[i] = 1;
+    const Tensor tensor = tensor_at(values, TYPE_F32, ROWS, COLS);
+    op_dropout(cpu, &(DropoutOp){tensor, tensor, .dropout = {0.1f, {{5, 6}, 7}}});
+    double sum = 0, dropped = 0, beside = 0, above = 0;
+    for (int i = 0; i < COUNT; i++) {
+        sum += values[i];
+        dropped += values[i] == 0;
+        beside += values[i] == 0 && values[(i + 1) % COUNT] == 0;
+        above += values[i] == 0 && values[(i + COLS) % COUNT] == 0;
+    }
+    cr_expect_float_eq(sum / COUNT, 1, 0.004);
+    cr_expect_float_eq(dropped / COUNT, 0.1, 0.004);
+    cr_expect_float_eq(beside / COUNT, 0.01, 0.0015);
+    cr_expect_float_eq(above / COUNT, 0.01, 0.0015);
+    free(values);
+}
+
+Test(model, gumbel_noise_chooses_codes_by_their_softmax) {
+    enum { FRAMES = 20000, ENTRIES = 5 };
+    static const double CHANCES[ENTRIES] = {0.5, 0.25, 0.15, 0.08, 0.02};
+    static float logits[FRAMES][ENTRIES], quantized[FRAMES], codebook[ENTRIES], slopes[ENTRIES];
+    static int32_t codes[FRAMES];
+    double totals[TOTAL_COUNT] = {0}, counts[ENTRIES] = {0};
+    for (int i = 0; i < FRAMES * ENTRIES; i++)
+        logits[i / ENTRIES][i % ENTRIES] = log(CHANCES[i % ENTRIES]);
+    op_quantize(cpu, &(QuantizeOp){.quantized = tensor_at(quantized, TYPE_F32, FRAMES, 1),
+                                   .codes = tensor_at(codes, TYPE_I32, FRAMES, 1),
+                                   .logits = tensor_at(logits, TYPE_F32, FRAMES, ENTRIES),
+                                   .codebook = tensor_at(codebook, TYPE_F32, ENTRIES, 1),
+                                   .masked = {1, FRAMES, FRAMES},
+                                   .noisy = true,
+                                   .temperature = 2,
+                                   .slopes = tensor_at(slopes, TYPE_F32, 1, ENTRIES),
+                                   .totals = tensor_at(totals, TYPE_F64, 1, TOTAL_COUNT)});
+    for (int i = 0; i < FRAMES; i++)
+        counts[codes[i]]++;
+    for (int v = 0; v < ENTRIES; v++)
+        cr_expect_float_eq(counts[v], FRAMES * CHANCES[v], 4 * sqrt(FRAMES * CHANCES[v]));
+}
+
+Test(model, negatives_are_uniform_over_the_other_frames) {
+    enum { CLIPS = 3, COUNT = 5, DRAWS = 14000, FRAME = 7 };
+    const Negatives negatives = {.same_clip = 1, .any_clip = 1};
+    int counts[2][CLIPS * COUNT] = {0};
+    for (int i = 0; i < 2 * DRAWS; i++)
+        counts[i % 2][negative_from_word(negatives, (MaskedFrames){CLIPS, COUNT, 16}, FRAME, i % 2,
+                                         random_word(negatives.stream, i))]++;
+    for (int other = 0; other < CLIPS * COUNT; other++) {
+        const double same = other != FRAME && other / COUNT == 1 ? DRAWS / 4 : 0,
+                     any = other != FRAME ? DRAWS / 14 : 0;
+        cr_expect(fabs(counts[0][other] - same) <= 4 * sqrt(same), "frame %d, same clip", other);
+        cr_expect(fabs(counts[1][other] - any) <= 4 * sqrt(any), "frame %d, any clip", other);
+    }
+}
+
+Test(model, the_recipes_have_fairseqs_parameter_counts) {
+    const struct {
+        const char *path;
+        int64_t count;
+    } recipes[] = {{SOURCE_DIR "/configs/tiny.ini", 755488},
+                   {SOURCE_DIR "/configs/base.ini", 95044608},
+                   {SOURCE_DIR "/configs/large.ini", 317390592}};
+    for (int64_t i = 0; i < COUNT_OF(recipes); i++) {
+        Settings settings;
+        Error error;
+        cr_assert(settings_load(&settings, recipes[i].path, NULL, 0, &error), "%s", error.message);
+        Parameters parameters = parameters_declare(&settings.model, TYPE_F32);
+        cr_expect_eq(parameters.count, recipes[i].count);
+        parameters_destroy(&parameters, cpu);
+    }
+}
+
+Test(model, initial_weights_have_fairseqs_distributions) {
+    const double uniform = 1 / sqrt(3); /* the deviation on ±1 */
+    const struct {
+        const char *name;
+        double mean, deviation;
+    } expected[] = {
+        {"conv_layers.0.conv.weight", 0, sqrt(2.0 / 10)},
+        {"conv_layers.1.conv.weight", 0, sqrt(2.0 / (512 * 3))},
+        {"conv_layers.6.conv.bias", 0, uniform / sqrt(512 * 2)},
+        {"conv_layers.0.layer_norm.weight", 1, 0},
+        {"projection.weight", 0, uniform / sqrt(512)},
+        {"projection.bias", 0, uniform / sqrt(512)},
+        {"masked_spec_embed", 0.5, uniform / 2},
+        {"weight_v", 0, sqrt(4.0 / (128 * 768))},
+        {"weight_g", sqrt(4.0 * 48 / 128), sqrt(4.0 / (128 * 768) / 2)},
+        {"pos_conv_embed.conv.bias", 0, 0},
+        {"k_proj.weight", 0, 0.02},
+        {"out_proj.weight", 0, 0.02},
+        {"output_dense.weight", 0, 0.02},
+        {"intermediate_dense.bias", 0, 0},
+        {"final_layer_norm.bias", 0, 0},
+        {"weight_proj.weight", 0, 1},
+        {"weight_proj.bias", 0, 0},
+        {"codevectors", 0.5, uniform / 2},
+        {"project_q.weight", 0, uniform / sqrt(256)},
+        {"project_hid.bias", 0, uniform / sqrt(768)},
+    };
+    Settings settings;
+    settings_default(&settings);
+    settings.model.encoder_layers = 1;
+    settings.model.conv_bias = true;
+    Parameters parameters = parameters_declare(&settings.model, TYPE_F32);
+    float *flat = NEW(float, parameters.length);
+    parameters_draw(&parameters, 1, flat);
+    for (int64_t i = 0; i < COUNT_OF(expected); i++) {
+        const ParameterEntry *entry = parameters.entries;
+        while (!strstr(entry->name, expected[i].name))
+            cr_assert(++entry < parameters.entries + parameters.entry_count, "%s", expected[i].name);
+        double sum = 0, squares = 0;
+        for (int64_t j = 0; j < entry->count; j++) {
+            sum += flat[entry->offset + j] - expected[i].mean;
+            squares += pow(flat[entry->offset + j] - expected[i].mean, 2);
+        }
+        const double margin = 4 * expected[i].deviation / sqrt(entry->count);
+        cr_expect(fabs(sum / entry->count) <= margin, "the mean of %s", entry->name);
+        cr_expect(fabs(sqrt(squares / entry->count) - expected[i].deviation) <= margin, "the deviation of %s",
+                  entry->name);
+    }
+    free(flat);
+    parameters_destroy(&parameters, cpu);
+}
+
+/* The known-answer vectors published with Random123. */
+Test(model, random_numbers_are_philox) {
+    const RandomBlock zeros = random_block((RandomStream){0}, 0);
+    const RandomBlock digits =
+        random_block((RandomStream){{0x299f31d0a4093822, 0x0370734413198a2e}, 0x85a308d3}, 0x243f6a88);
+    cr_expect_arr_eq(zeros.word, ((uint32_t[]){0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8}), 16);
+    cr_expect_arr_eq(digits.word, ((uint32_t[]){0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1}), 16);
+}

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "kernels/device.h"
+
+/* Runs the toy cases on the device, with every op compared to its reference. Closes the device. */
+void expect_ops_match_references(Device *device);

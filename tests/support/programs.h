@@ -1,0 +1,56 @@
+/* Drives the real programs, in a folder of their own that is the current one during a test. */
+#pragma once
+
+#include "base/json.h"
+
+#include <criterion/criterion.h>
+#include <string.h>
+#include <sys/types.h>
+
+/* For a suite's .init and .fini. The folder starts with audio/ and with micro.ini, a model that trains on it
+ * in milliseconds, with every dropout and layerdrop on. */
+void enter_workspace(void);
+void leave_workspace(void);
+
+typedef struct {
+    int status;
+    const char *out, *err; /* valid until the next command */
+} Outcome;
+
+/* A shell command. The programs are on its PATH, and `ranks N COMMAND` runs one under mpirun. */
+Outcome shell(const char *format, ...) PRINTF_LIKE(1);
+
+/* The same, started in the background as the leader of a new process group. */
+pid_t shell_start(const char *format, ...) PRINTF_LIKE(1);
+Outcome shell_wait(pid_t process);
+
+#define expect_status(expected, ...)                                                              \
+    do {                                                                                          \
+        const Outcome outcome_ = shell(__VA_ARGS__);                                              \
+        cr_assert_eq(outcome_.status, expected, "status %d\n%s%s", outcome_.status, outcome_.out, \
+                     outcome_.err);                                                               \
+    } while (0)
+#define must_run(...) expect_status(0, __VA_ARGS__)
+
+/* How often the last command printed this, on either stream. */
+int times_printed(const char *text);
+const char *last_output(void);
+
+#define expect_printed(text) cr_expect(times_printed(text) > 0, "\"%s\" is not in:\n%s", text, last_output())
+#define expect_printed_once(text) \
+    cr_expect(times_printed(text) == 1, "\"%s\" is not once in:\n%s", text, last_output())
+#define expect_not_printed(text) cr_expect(times_printed(text) == 0, "\"%s\" is in:\n%s", text, last_output())
+
+void write_file(const char *path, const char *text);
+
+/* A number in the JSON object on the last line of the last command's standard output. */
+double printed_number(const char *key);
+
+/* A number on a line of a run's metrics.jsonl; NaN if there is no such line. */
+double metric(const char *run, const char *split, int64_t update, const char *key);
+
+/* ‖a − b‖/‖b − start‖ over the weights of three checkpoints. */
+double weight_distance(const char *a, const char *b, const char *start);
+
+#define expect_same_weights(a, b) \
+    must_run("cmp %s/checkpoints/last/model.safetensors %s/checkpoints/last/model.safetensors", a, b)

@@ -1,0 +1,7 @@
+#pragma once
+
+#include "kernels/device.h"
+
+/* Replays every fixture through the production model and optimizer, and closes the device. In fp32 everything
+ * is compared. In bf16 the codes are given, and the first update's loss and whole gradient are compared. */
+void expect_fixtures_replay(Device *device);

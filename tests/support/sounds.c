@@ -1,0 +1,49 @@
+#include "tests/support/sounds.h"
+
+#include "base/alloc.h"
+
+#include <criterion/criterion.h>
+#include <math.h>
+#include <sndfile.h>
+#include <stdlib.h>
+
+float voice_at(int voice, double seconds) {
+    double sum = 0;
+    for (int tone = 1; tone <= 3; tone++)
+        sum += (1.2 + sin((7 + tone) * seconds + voice)) *
+               sin(2 * M_PI *
+                   (tone * (210 + 11 * (voice % 23)) * seconds + 4 * sin((5 + tone) * seconds + 2 * voice)));
+    return 0.08 * sum;
+}
+
+static void write_frames(const char *path, SF_INFO info, const float *samples, int64_t frames) {
+    SNDFILE *file = sf_open(path, SFM_WRITE, &info);
+    cr_assert(file, "%s: %s", path, sf_strerror(NULL));
+    for (int64_t done = 0, got; done < frames;
+         done += got) { /* the Vorbis encoder overflows its stack on more */
+        got = sf_writef_float(file, samples + done * info.channels,
+                              frames - done < 4096 ? frames - done : 4096);
+        cr_assert(got > 0);
+    }
+    sf_close(file);
+}
+
+void write_sound(const char *path, Sound sound) {
+    const int64_t frames = llround(sound.seconds * sound.rate);
+    float *samples = NEW(float, frames *sound.channels);
+    for (int64_t i = 0; i < frames; i++) {
+        const float mean = voice_at(sound.voice, (double)i / sound.rate);
+        for (int channel = 0; channel < sound.channels; channel++)
+            samples[i * sound.channels + channel] = mean * (2 * channel + 1) / sound.channels;
+    }
+    write_frames(path,
+                 (SF_INFO){.samplerate = sound.rate, .channels = sound.channels, .format = sound.format},
+                 samples, frames);
+    free(samples);
+}
+
+void write_samples(const char *path, const float *samples, int count) {
+    write_frames(path,
+                 (SF_INFO){.samplerate = 16000, .channels = 1, .format = SF_FORMAT_WAV | SF_FORMAT_FLOAT},
+                 samples, count);
+}
