@@ -1,7 +1,9 @@
 cmake_minimum_required(VERSION 3.22)
 project(w2v VERSION 0.1.0 LANGUAGES C)
+find_package(PkgConfig REQUIRED)
 
-option(W2V_TESTS "Build the tests" ON)
+pkg_check_modules(CRITERION QUIET IMPORTED_TARGET criterion)
+option(W2V_TESTS "Build the tests" ${CRITERION_FOUND})
 option(W2V_WERROR "Treat warnings as errors" OFF)
 option(W2V_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
@@ -16,7 +18,6 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 include(GNUInstallDirs)
 find_package(MPI REQUIRED COMPONENTS C)
 find_package(OpenMP REQUIRED COMPONENTS C)
-find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)

@@ -31,7 +31,7 @@ static inline bool failure(void) {
 #define FAIL_IN(error, ...) (error_prefix(error, __VA_ARGS__), failure())
 
 /* Prints the message and exits with STATUS_FAILED, upon which a launcher ends the other ranks. */
-_Noreturn void fatal(const char *format, ...) PRINTF_LIKE(1);
+void fatal(const char *format, ...) PRINTF_LIKE(1) __attribute__((noreturn));
 
 #define REQUIRE(condition) \
     ((condition) ? (void)0 : fatal("internal error at %s:%d: %s", __FILE__, __LINE__, #condition))

@@ -156,7 +156,7 @@ typedef struct {
     Tensor tap_moments;
 } WaveConvOp;
 
-static inline int64_t wave_conv_frames(const WaveConvOp *op) {
+PORTABLE int64_t wave_conv_frames(const WaveConvOp *op) {
     return (op->wave.cols - op->weight.cols) / op->stride + 1;
 }
 

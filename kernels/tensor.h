@@ -33,7 +33,7 @@ static inline Tensor tensor_placeholder(DataType type, int64_t rows, int64_t col
 }
 
 /* An op's optional tensors are left zeroed. */
-static inline bool tensor_present(Tensor tensor) {
+PORTABLE bool tensor_present(Tensor tensor) {
     return tensor.data != NULL;
 }
 

@@ -30,20 +30,39 @@ PORTABLE ChannelMoments channel_moments(const double *tap_moments, const float *
     return moments;
 }
 
-/* Adds one clip's gradients for one channel. With g the gradient at the norm's output, `sum` is Σ_t g and
- * by_tap[j·step] is Σ_t g·(sample under tap j). Then, with G = by_tap − sum·m,
- *   d_gain = w·G/σ,  d_bias = sum,  d_weight = gain·(G − d_gain·Σw/σ)/σ. */
-PORTABLE void add_channel_gradients(const double *tap_moments, const float *weight, int64_t taps, float gain,
-                                    float sum, const float *by_tap, int64_t step, float *d_weight,
-                                    float *d_gain, float *d_bias) {
-    const double inverse = channel_moments(tap_moments, weight, taps).inverse_deviation;
-    double gain_gradient = 0;
-    for (int64_t tap = 0; tap < taps; tap++)
-        gain_gradient += inverse * weight[tap] * (by_tap[tap * step] - sum * tap_moments[tap]);
-    for (int64_t tap = 0; tap < taps; tap++) {
-        const double along = gain_gradient * inverse * covariance_times(tap_moments, weight, taps, tap);
-        d_weight[tap] += (float)(gain * inverse * (by_tap[tap * step] - sum * tap_moments[tap] - along));
+/* A backward pass sums these over a clip's frames, for each channel; D_WEIGHT is followed by one for each
+ * further tap. With a norm over time it leaves out the first two, and the others are of g, the gradient at
+ * the norm's output. */
+enum { D_GAIN, D_BIAS, D_CONV_BIAS, D_WEIGHT };
+
+/* Adds one clip's sums for one channel, which lie `step` apart, to the gradients. Over time, with
+ * G = Σ g·(window − m):  d_gain = w·G/σ,  d_bias = Σ g,  d_weight = gain·(G − d_gain·Σw/σ)/σ. */
+PORTABLE void add_wave_gradients(const WaveConvBackwardOp *op, int64_t clip, int64_t channel,
+                                 const float *sums, int64_t step) {
+    const int64_t taps = op->d_weight.cols;
+    const float *by_tap = sums + D_WEIGHT * step, sum = sums[D_CONV_BIAS * step];
+    float *d_weight = (float *)op->d_weight.data + channel * taps;
+    if (!op->forward.over_time) {
+        for (int64_t tap = 0; tap < taps; tap++)
+            d_weight[tap] += by_tap[tap * step];
+        ((float *)op->d_gain.data)[channel] += sums[D_GAIN * step];
+        ((float *)op->d_bias.data)[channel] += sums[D_BIAS * step];
+        if (tensor_present(op->d_conv_bias))
+            ((float *)op->d_conv_bias.data)[channel] += sum;
+        return;
     }
-    *d_gain += (float)gain_gradient;
-    *d_bias += sum;
+    const double *moments =
+        (const double *)op->forward.tap_moments.data + clip * op->forward.tap_moments.cols;
+    const float *weight = (const float *)op->forward.weight.data + channel * taps;
+    const double gain = ((const float *)op->forward.gain.data)[channel];
+    const double inverse = channel_moments(moments, weight, taps).inverse_deviation;
+    double d_gain = 0;
+    for (int64_t tap = 0; tap < taps; tap++)
+        d_gain += inverse * weight[tap] * (by_tap[tap * step] - sum * moments[tap]);
+    for (int64_t tap = 0; tap < taps; tap++) {
+        const double along = d_gain * inverse * covariance_times(moments, weight, taps, tap);
+        d_weight[tap] += (float)(gain * inverse * (by_tap[tap * step] - sum * moments[tap] - along));
+    }
+    ((float *)op->d_gain.data)[channel] += (float)d_gain;
+    ((float *)op->d_bias.data)[channel] += sum;
 }

@@ -6,13 +6,10 @@
 
 enum { BLOCK_FRAMES = 32 };
 
-/* Rows of scratch, each `width` floats. The threads share the first kind and each has the second. */
+/* Rows of scratch, each `width` floats. The threads share the first kind and each has the second, after its
+ * sums. */
 enum { SCALE, SHIFT, WEIGHT, SHARED_ROWS = WEIGHT + MAX_WAVE_TAPS };
 enum {
-    D_GAIN,
-    D_BIAS,
-    D_CONV_BIAS,
-    D_WEIGHT,
     CONVOLVED = D_WEIGHT + MAX_WAVE_TAPS,
     D_CONVOLVED = CONVOLVED + BLOCK_FRAMES,
     THREAD_ROWS = D_CONVOLVED + BLOCK_FRAMES
@@ -188,23 +185,8 @@ static void add_clip_gradients(const Job *job, const WaveConvBackwardOp *op, int
     others.threads--;
     add_thread_sums(others, 0, tensor_at(job->scratch.first, TYPE_F32, CONVOLVED, width));
 
-    for (int64_t channel = 0; channel < job->channels; channel++) {
-        const float *sums = job->scratch.first + channel;
-        float *d_weight = row_of(op->d_weight, channel);
-        float *d_gain = row_of(op->d_gain, 0) + channel, *d_bias = row_of(op->d_bias, 0) + channel;
-        if (op->forward.over_time) {
-            add_channel_gradients(tap_moments_of(&op->forward, clip), row_of(op->forward.weight, channel),
-                                  job->taps, row_of(op->forward.gain, 0)[channel], sums[D_CONV_BIAS * width],
-                                  sums + D_WEIGHT * width, width, d_weight, d_gain, d_bias);
-            continue;
-        }
-        for (int64_t tap = 0; tap < job->taps; tap++)
-            d_weight[tap] += sums[(D_WEIGHT + tap) * width];
-        *d_gain += sums[D_GAIN * width];
-        *d_bias += sums[D_BIAS * width];
-        if (tensor_present(op->d_conv_bias))
-            row_of(op->d_conv_bias, 0)[channel] += sums[D_CONV_BIAS * width];
-    }
+    for (int64_t channel = 0; channel < job->channels; channel++)
+        add_wave_gradients(op, clip, channel, job->scratch.first + channel, width);
 }
 
 static void wave_conv_backward(Device *device, const WaveConvBackwardOp *op) {

@@ -65,7 +65,7 @@ const Setting SETTINGS[] = {
     {MODEL(extractor_mode), VALUE_CHOICE, "group_norm",
      "A group norm in the first block (fairseq's \"default\"), or a layer norm in every block.",
      .flags = FIXED, .choices = {"group_norm", "layer_norm"}},
-    {MODEL(conv_dim), VALUE_INTEGER, "512", "Channels of the feature extractor.", 1, 4096, FIXED},
+    {MODEL(conv_dim), VALUE_INTEGER, "512", "Channels of the feature extractor.", 1, 2048, FIXED},
     {MODEL(conv_kernel), VALUE_SIZES, "10, 3, 3, 3, 3, 2, 2", "Kernel of each of its blocks.", 1, 64, FIXED},
     {MODEL(conv_stride), VALUE_SIZES, "5, 2, 2, 2, 2, 2, 2", "Stride of each of its blocks.", 1, 64, FIXED},
     {MODEL(conv_bias), VALUE_FLAG, "false", "Give its convolutions a bias.", .flags = FIXED},
