@@ -25,9 +25,9 @@ static int64_t kibibytes_in_file(const char *path, const char *label, int64_t ot
 
 /* A limit file holds "max", an amount, or an amount and the period that it is for. */
 static double limit_in_file(const char *path) {
-    char *text, *rest;
+    char *text, *rest = NULL;
     const char *content = find_in_file(path, "", &text);
-    const double amount = content ? strtod(content, &rest) : 0, period = amount > 0 ? strtod(rest, NULL) : 0;
+    const double amount = content ? strtod(content, &rest) : 0, period = rest ? strtod(rest, NULL) : 0;
     free(text);
     return amount > 0 ? amount / fmax(period, 1) : INFINITY;
 }

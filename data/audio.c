@@ -53,7 +53,7 @@ static int64_t greatest_common_divisor(int64_t a, int64_t b) {
  * sample, and has a margin for the filter on both sides. */
 static AudioProblem read_resampled(Decoder *decoder, int64_t rate, int64_t first, int64_t count,
                                    float *samples) {
-    const int64_t margin = 160 * SAMPLE_RATE / min64(rate, SAMPLE_RATE);
+    const int64_t margin = INT64_C(160) * SAMPLE_RATE / min64(rate, SAMPLE_RATE);
     const int64_t grid = SAMPLE_RATE / greatest_common_divisor(rate, SAMPLE_RATE);
     const int64_t start = max64(first - margin, 0) / grid * grid, wanted = first + count - start;
     const int64_t frames = ceil_div((wanted + margin) * rate, SAMPLE_RATE);

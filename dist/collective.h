@@ -23,5 +23,8 @@ struct Collective {
     void (*close)(Collective *collective);
 };
 
-/* For a device whose memory is the host's. */
+/* Over whatever suits the device. Every rank must call it. NULL on failure. */
+Collective *open_collective(Device *device, Error *error);
+
+/* Its choice for a device whose memory is the host's. */
 Collective *open_mpi_collective(Device *device);

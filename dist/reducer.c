@@ -13,11 +13,12 @@ static Reduction new_reduction(Device *device, Tensor tensor) {
 }
 
 bool reducer_create(Reducer *reducer, Device *device, Tensor gradients, Tensor totals, Error *error) {
-    (void)error;
     *reducer = (Reducer){.device = device};
     if (world().size == 1)
         return true;
-    reducer->collective = open_mpi_collective(device);
+    reducer->collective = open_collective(device, error);
+    if (!reducer->collective)
+        return false;
     const int64_t length =
         round_up(min64(max64(gradients.cols / WANTED_CHUNKS, SHORTEST_CHUNK), LONGEST_CHUNK), 1024);
     reducer->chunk_length = length;

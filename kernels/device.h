@@ -33,6 +33,10 @@ typedef struct {
     void *(*allocate)(Device *device, int64_t bytes);
     void (*release)(Device *device, void *memory);
     int64_t (*available_memory)(Device *device);
+    int64_t (*peak_memory)(Device *device);
+
+    /* Allocates the working memory that the planning so far has called for. */
+    bool (*commit_plans)(Device *device, Error *error);
 
     /* Host memory that can be copied while the host goes on. */
     void *(*allocate_pinned)(Device *device, int64_t bytes);
@@ -51,14 +55,33 @@ typedef struct {
     /* Blocks the host until the stream is empty. */
     void (*finish)(Device *device, Stream stream);
 
+    /* Labels what follows for a profiler; NULL ends the label. */
+    void (*name_range)(Device *device, const char *name);
+
     void (*close)(Device *device);
 } Runtime;
 
+typedef struct {
+    char bytes[128];
+} InterconnectId;
+
+/* How devices that are not the host sum tensors among themselves. One rank creates an id, and all join with
+ * it. */
+typedef struct {
+    const char *name;
+    bool (*create_id)(Device *device, InterconnectId *id, Error *error);
+    bool (*join)(Device *device, const InterconnectId *id, int rank, int size, Error *error);
+    void (*all_reduce)(Device *device, Tensor tensor); /* in place, on STREAM_REDUCE */
+} Interconnect;
+
 struct Device {
     char description[256];
+    char software[128]; /* versions, for bug reports */
+    char identity[16];  /* tells a host's GPUs apart */
     DataType compute_type;
     bool is_host; /* its memory is the host's, and every call is done when it returns */
     Runtime runtime;
+    Interconnect interconnect;
     OpTable ops;
 
     /* While `planning` is set, ops go to `plans` and compute nothing. Their tensors then have shapes and

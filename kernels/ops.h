@@ -336,7 +336,7 @@ PORTABLE double gradient_norm(const double *totals) {
 /* What turns the summed gradients into the clipped g; NaN if they are not finite. */
 PORTABLE float gradient_scale(const double *totals, float clip_norm) {
     const double norm = gradient_norm(totals);
-    const double clipping = clip_norm > 0 ? fmin(1, clip_norm / (norm + CLIP_EPSILON)) : 1;
+    const double clipping = clip_norm > 0 ? fmin(1.0, clip_norm / (norm + CLIP_EPSILON)) : 1;
     return isfinite(norm) ? (float)(clipping / totals[TOTAL_FRAMES]) : NAN;
 }
 

@@ -1,12 +1,13 @@
 #include "kernels/profile.h"
 
 #include "base/alloc.h"
+#include "kernels/op_costs.h"
 
 #include <stdlib.h>
 
 typedef struct {
     OpKind kind;
-    double flops;
+    double flops, bytes;
     Event *start, *end;
 } Call;
 
@@ -16,38 +17,6 @@ typedef struct {
     Call *calls;
     int64_t count, capacity;
 } Profile;
-
-static double attention_flops(const AttentionOp *op) {
-    return 4.0 * (double)tensor_count(op->output) * (double)op->log_sums.cols;
-}
-
-static double conv_flops(Tensor output, Tensor weight) {
-    return 2.0 * (double)output.rows * (double)tensor_count(weight);
-}
-
-/* Every backward op's arguments begin with its forward op's. */
-static double flops_of(OpKind kind, const void *op) {
-    const GemmOp *gemm = op;
-    const GroupConvOp *group_conv = op;
-    const WaveConvOp *wave_conv = op;
-    switch (kind) {
-    case OP_gemm:
-        return 2.0 * (double)(tensor_count(gemm->c) * gemm_batches(gemm)) * (double)gemm_depth(gemm);
-    case OP_attention:
-        return attention_flops(op);
-    case OP_attention_backward:
-        return 2 * attention_flops(op);
-    case OP_group_conv:
-        return conv_flops(group_conv->output, group_conv->weight);
-    case OP_group_conv_backward:
-        return 2 * conv_flops(group_conv->output, group_conv->weight);
-    case OP_wave_conv:
-    case OP_wave_conv_backward:
-        return conv_flops(wave_conv->output, wave_conv->weight);
-    default:
-        return 0;
-    }
-}
 
 static Event *record_now(Device *device) {
     Event *event = device->runtime.create_event(device);
@@ -67,7 +36,8 @@ static void after_op(Observer *observer, OpKind kind, const void *op) {
     Call *call = &profile->calls[profile->count++];
     call->end = record_now(profile->device);
     call->kind = kind;
-    call->flops = flops_of(kind, op);
+    call->flops = op_flops(kind, op);
+    call->bytes = op_bytes(kind, op);
 }
 
 void profile_start(Device *device) {
@@ -76,7 +46,7 @@ void profile_start(Device *device) {
     device->observer = &profile->observer;
 }
 
-void profile_stop(Device *device, OpRecord records[OP_COUNT]) {
+void profile_stop(Device *device, Ceilings ceilings, OpRecord records[OP_COUNT]) {
     for (int kind = 0; kind < OP_COUNT; kind++)
         records[kind] = (OpRecord){.name = OP_NAMES[kind]};
     Profile *profile = (Profile *)device->observer;
@@ -85,6 +55,8 @@ void profile_stop(Device *device, OpRecord records[OP_COUNT]) {
         const Call *call = &profile->calls[i];
         records[call->kind].calls++;
         records[call->kind].flops += call->flops;
+        records[call->kind].bytes += call->bytes;
+        records[call->kind].floor_seconds += fmax(call->flops / ceilings.flops, call->bytes / ceilings.bytes);
         records[call->kind].seconds += device->runtime.seconds_between(device, call->start, call->end);
         device->runtime.destroy_event(device, call->start);
         device->runtime.destroy_event(device, call->end);
@@ -92,4 +64,30 @@ void profile_stop(Device *device, OpRecord records[OP_COUNT]) {
     free(profile->calls);
     free(profile);
     device->observer = NULL;
+}
+
+static void run_probe(Device *device, Tensor memory, int64_t side, Ceilings *best) {
+    const int64_t half = memory.rows / 2;
+    const Tensor a = tensor_view(memory, 0, side, side, side),
+                 c = tensor_view(memory, side * side, side, side, side);
+    OpRecord records[OP_COUNT];
+    profile_start(device);
+    op_dropout(device, &(DropoutOp){tensor_rows(memory, 0, half),
+                                    tensor_rows(memory, half, half)}); /* a plain copy */
+    op_gemm(device, &(GemmOp){c, a, a, .transpose_b = true});
+    profile_stop(device, (Ceilings){1, 1}, records);
+    best->flops = fmax(best->flops, records[OP_gemm].flops / records[OP_gemm].seconds);
+    best->bytes = fmax(best->bytes, records[OP_dropout].bytes / records[OP_dropout].seconds);
+}
+
+bool measure_ceilings(Device *device, Ceilings *ceilings, Error *error) {
+    enum { COLS = 1024, ROWS = 128 * 1024, TRIES = 5 }; /* far larger than any cache */
+    Tensor memory;
+    if (!tensor_create(device, device->compute_type, ROWS, COLS, &memory, error))
+        return false;
+    *ceilings = (Ceilings){0};
+    for (int i = 0; i < TRIES; i++)
+        run_probe(device, memory, device->is_host ? 1536 : 8192, ceilings);
+    tensor_destroy(device, &memory);
+    return true;
 }

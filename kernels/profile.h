@@ -7,11 +7,20 @@ typedef struct {
     const char *name;
     int64_t calls;
     double seconds;
-    double flops; /* of the matrix products that the op's formula needs, without recomputation */
+    double flops;         /* of the matrix products that the op's formula needs, without recomputation */
+    double bytes;         /* that it must read and write */
+    double floor_seconds; /* each call's flops or bytes at the ceilings, whichever takes longer */
 } OpRecord;
+
+typedef struct {
+    double flops, bytes; /* a second */
+} Ceilings;
+
+/* The best rates of a large matrix product and a large copy, in the compute type. */
+bool measure_ceilings(Device *device, Ceilings *ceilings, Error *error);
 
 /* Starts timing every op of the device. */
 void profile_start(Device *device);
 
 /* Waits for the device, and stops. */
-void profile_stop(Device *device, OpRecord records[OP_COUNT]);
+void profile_stop(Device *device, Ceilings ceilings, OpRecord records[OP_COUNT]);

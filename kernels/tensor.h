@@ -37,7 +37,7 @@ PORTABLE bool tensor_present(Tensor tensor) {
     return tensor.data != NULL;
 }
 
-static inline int64_t tensor_count(Tensor tensor) {
+PORTABLE int64_t tensor_count(Tensor tensor) {
     return tensor.rows * tensor.cols;
 }
 

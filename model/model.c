@@ -40,7 +40,7 @@ void model_plan(Model *model, BatchShape shape, bool training) {
 
 bool model_allocate(Model *model, Error *error) {
     return parameters_allocate(&model->parameters, model->device, error) &&
-           arena_commit(&model->arena, error);
+           arena_commit(&model->arena, error) && model->device->runtime.commit_plans(model->device, error);
 }
 
 Pass model_pass(Model *model, bool training, int64_t updates_done) {

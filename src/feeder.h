@@ -27,7 +27,7 @@ bool feeder_create(Feeder *feeder, Device *device, int64_t block_bytes, int64_t 
 void feeder_destroy(Feeder *feeder);
 
 /* At most one batch may be on its way. */
-void feeder_send(Feeder *feeder, const HostBatch *batch);
+void feeder_send(Feeder *feeder, const HostBatch *host);
 
 static inline bool feeder_has_batch(const Feeder *feeder) {
     return feeder->sent > feeder->received;

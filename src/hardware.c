@@ -1,10 +1,14 @@
 #include "src/hardware.h"
 
+#include "base/alloc.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "dist/world.h"
 #include "kernels/cpu/cpu.h"
 
+#include <omp.h>
 #include <stdlib.h>
+#include <string.h>
 
 static int64_t choose_threads(int64_t setting, Cores cores) {
     if (setting != AUTO)
@@ -23,19 +27,62 @@ static int64_t choose_workers(int64_t setting, const Hardware *hardware) {
                                      : min64(max64(hardware->threads - 1, 2), 8);
 }
 
-bool hardware_open(Hardware *hardware, const Settings *settings, Error *error) {
-    const RunSettings *run = &settings->run;
-    *hardware = (Hardware){.cores = count_cores()};
-    hardware->threads = choose_threads(run->threads, hardware->cores);
-    if (hardware->cores.pinned)
-        log_warning("the launcher pinned each rank to one core, of %d on this host; start it with "
-                    "`mpirun --bind-to none` to use the others",
-                    hardware->cores.on_host);
+static bool has_own_gpu(const Device *device, Error *error) {
+    const int ranks = world().local_size;
+    char(*identities)[sizeof device->identity] = allocate(ranks, sizeof device->identity);
+    host_gather(identities, device->identity, sizeof device->identity);
+    int gpus = 0;
+    for (int rank = 0; rank < ranks; rank++) {
+        int first = 0;
+        while (memcmp(identities[first], identities[rank], sizeof device->identity) != 0)
+            first++;
+        gpus += first == rank;
+    }
+    free(identities);
+    return gpus == ranks || FAIL(error,
+                                 "%d ranks on one host share %d GPU%s, and each needs its own; start %d "
+                                 "there, which makes the same updates, or set run.device=cpu",
+                                 ranks, gpus, plural(gpus), gpus);
+}
+
+/* All ranks get a GPU, or none does; then `error` says why. */
+static Device *try_gpu(const RunSettings *run, Error *error) {
+    Device *device =
+        gpu_open((GpuOptions){world().local_rank, run->precision, run->deterministic, run->timeout}, error);
+    if (world_agree(device != NULL, error))
+        return device;
+    device_close(device);
+    return NULL;
+}
+
+static bool open_device(Hardware *hardware, const RunSettings *run, Error *error) {
+    error_set(error, "run.device is cpu");
+    hardware->device = run->device == DEVICE_CPU ? NULL : try_gpu(run, error);
+    if (hardware->device) {
+        snprintf(hardware->reason, sizeof hardware->reason, "%s", hardware->device->software);
+        return world_agree(has_own_gpu(hardware->device, error), error);
+    }
     if (run->device == DEVICE_CUDA)
-        return FAIL(error, "run.device is cuda, but this build has no CUDA back end");
+        return FAIL_IN(error, "run.device is cuda, but there is no usable GPU");
     if (run->precision == PRECISION_BF16)
-        return FAIL(error, "run.precision is bf16, but the CPU computes in fp32 only");
-    hardware->device = cpu_open((int)hardware->threads, cpu_best_level());
+        return FAIL_IN(error, "run.precision is bf16, which needs a GPU");
+    snprintf(hardware->reason, sizeof hardware->reason, "%s", error->message);
+    hardware->device = open_host_device(hardware);
+    return true;
+}
+
+bool hardware_open(Hardware *hardware, const Settings *settings, Error *error) {
+    *hardware = (Hardware){.cores = count_cores()};
+    hardware->threads = choose_threads(settings->run.threads, hardware->cores);
+    omp_set_num_threads((int)hardware->threads);
+    if (hardware->cores.pinned)
+        log_warning("the launcher pinned each rank to one core, of %d on this host; start it with `mpirun "
+                    "--bind-to none` to use the others",
+                    hardware->cores.on_host);
+    if (!open_device(hardware, &settings->run, error)) {
+        hardware_close(hardware);
+        return false;
+    }
     hardware->workers = choose_workers(settings->data.workers, hardware);
     return true;
 }
@@ -47,4 +94,13 @@ void hardware_close(Hardware *hardware) {
 
 const char *precision_name(const Device *device) {
     return device->compute_type == TYPE_BF16 ? "bf16" : "fp32";
+}
+
+Device *open_host_device(const Hardware *hardware) {
+    return cpu_open((int)hardware->threads, cpu_best_level());
+}
+
+void describe_device(const Hardware *hardware) {
+    log_info("device   %s, %s: %s", hardware->device->description, precision_name(hardware->device),
+             hardware->reason);
 }

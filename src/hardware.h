@@ -7,6 +7,7 @@
 
 typedef struct {
     Device *device;
+    char reason[512]; /* why it is the CPU, or a GPU's software */
     Cores cores;
     int64_t threads, workers;
 } Hardware;
@@ -16,3 +17,7 @@ bool hardware_open(Hardware *hardware, const Settings *settings, Error *error);
 void hardware_close(Hardware *hardware);
 
 const char *precision_name(const Device *device);
+void describe_device(const Hardware *hardware);
+
+/* A CPU device with this rank's threads. */
+Device *open_host_device(const Hardware *hardware);

@@ -54,7 +54,7 @@ static void expect_slope(Rig *rig, const Pass *pass, const ParameterEntry *entry
  * difference can see it. */
 static void check_finite_differences(const Case *test) {
     Settings settings;
-    case_settings(test, &settings);
+    case_settings(test, cpu, &settings);
     settings.model.encoder_layers = 4;
     settings.model.encoder_layerdrop = 0.5;
     settings.model.feature_grad_mult = 1;
@@ -90,7 +90,7 @@ Test(model, gradients_match_finite_differences_with_every_dropout_on) {
 Test(model, layerdrop_skips_layers_at_its_rate_in_training_only) {
     enum { BATCHES = 200, LAYERS = 5 };
     Settings settings;
-    case_settings(&CASES[2], &settings);
+    case_settings(&CASES[2], cpu, &settings);
     settings.model.encoder_layers = LAYERS;
     settings.model.encoder_layerdrop = 0.3;
     Rig rig = case_rig(&CASES[2], &settings, cpu);

@@ -71,7 +71,7 @@ static FrameResult contrast_frame(const InfoNceOp *op, int64_t frame, float *own
     clear_floats(cosines, cols);
     for (int64_t j = 0; j < slots; j++)
         cosines[rows[j] % cols] += logits[j] / op->temperature;
-    return (FrameResult){loss, above == 0 && below > 0, (float)equal / (float)(slots - 1)};
+    return (FrameResult){loss, above == 0 && below > 0 ? 1.0f : 0.0f, (float)equal / (float)(slots - 1)};
 }
 
 static void info_nce(Device *device, const InfoNceOp *op) {

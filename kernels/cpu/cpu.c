@@ -42,6 +42,21 @@ static void release_memory(Device *device, void *memory) {
     free(memory);
 }
 
+static int64_t peak_memory(Device *device) {
+    (void)device;
+    return peak_resident_memory();
+}
+
+/* Scratch is small here, and grows on first use. */
+static bool commit_plans(Device *device, Error *error) {
+    (void)device, (void)error;
+    return true;
+}
+
+static void name_range(Device *device, const char *name) {
+    (void)device, (void)name;
+}
+
 static void copy(Device *device, Stream stream, void *to, const void *from, int64_t bytes) {
     (void)device, (void)stream;
     memcpy(to, from, (size_t)bytes);
@@ -162,6 +177,8 @@ Device *cpu_open(int threads, CpuLevel level) {
         .allocate = allocate_memory,
         .release = release_memory,
         .available_memory = available_memory,
+        .peak_memory = peak_memory,
+        .commit_plans = commit_plans,
         .allocate_pinned = allocate_memory,
         .release_pinned = release_memory,
         .upload = copy,
@@ -172,6 +189,7 @@ Device *cpu_open(int threads, CpuLevel level) {
         .stream_wait = stream_wait,
         .seconds_between = seconds_between,
         .finish = finish,
+        .name_range = name_range,
         .close = close_cpu,
     };
     snprintf(device->description, sizeof device->description, "CPU (%s, %s)",

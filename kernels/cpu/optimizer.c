@@ -41,6 +41,8 @@ static void adam(Device *device, const AdamOp *op) {
 #pragma omp parallel for schedule(static)
     for (int64_t first = 0; first < count; first += CHUNK)
         adam_chunk(*op, first, min64(CHUNK, count - first), scale);
+    if (tensor_present(op->rounded_weights))
+        device->ops.convert(device, &(ConvertOp){op->rounded_weights, op->weights});
 }
 
 void LEVEL_NAME(install_optimizer)(OpTable *ops) {

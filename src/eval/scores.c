@@ -108,6 +108,8 @@ bool print_scores(const ScoreRequest *request, Error *error) {
     for (int i = 0; ok && i < count; i++)
         ok = open_entry(&entries[i], request->models[i], error);
     ok = ok && hardware_open(&hardware, &request->options, error);
+    if (ok)
+        describe_device(&hardware);
     for (int i = 0; ok && i < count; i++) {
         ok = score_entry(&entries[i], &hardware, request->options.data.valid, error);
         if (ok && request->json && is_leader())

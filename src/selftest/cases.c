@@ -45,12 +45,12 @@ const Case CASES[] = {
      "model.conv_pos_groups=129 objective.final_dim=264 objective.latent_dim=16 "
      "objective.latent_vars=130 objective.num_negatives=140",
      1, 50},
-    {"BASE", "model.encoder_layers=2 model.encoder_layerdrop=0 optimizer.warmup_updates=0", 2, 80000, true},
+    {"BASE", "model.encoder_layers=2 model.encoder_layerdrop=0 optimizer.warmup_updates=0", 2, 250000, true},
 };
 
 const int64_t CASE_COUNT = COUNT_OF(CASES);
 
-void case_settings(const Case *test, Settings *settings) {
+void case_settings(const Case *test, const Device *subject, Settings *settings) {
     settings_default(settings);
     char *words = copy_string(test->settings), *rest;
     Error error;
@@ -58,6 +58,8 @@ void case_settings(const Case *test, Settings *settings) {
         if (!settings_override(settings, word, &error))
             fatal("%s", error.message);
     free(words);
+    if (subject->compute_type == TYPE_BF16)
+        settings->model.attention_dropout = 0;
 }
 
 Rig case_rig(const Case *test, const Settings *settings, Device *device) {

@@ -13,7 +13,8 @@ typedef struct {
 extern const Case CASES[];
 extern const int64_t CASE_COUNT;
 
-void case_settings(const Case *test, Settings *settings);
+/* In bf16 without attention dropout, for which cuDNN draws its own mask. */
+void case_settings(const Case *test, const Device *subject, Settings *settings);
 
 /* With weights that are disturbed, so that no gain is 1 and no bias 0. */
 Rig case_rig(const Case *test, const Settings *settings, Device *device);

@@ -53,22 +53,26 @@ static bool parse_assignment(char *line, char **key, char **value, Error *error)
     return true;
 }
 
+static bool handle_assignment(char *line, const char *section, int64_t number, IniHandler *handler,
+                              void *context, Error *error) {
+    char *key, *value;
+    if (!parse_assignment(line, &key, &value, error))
+        return false;
+    char *name = *section && !strchr(key, '.') ? format_string("%s.%s", section, key) : copy_string(key);
+    const bool ok = handler(context, name, value, number, error);
+    free(name);
+    return ok;
+}
+
 bool parse_ini(char *text, const char *source, IniHandler *handler, void *context, Error *error) {
     const char *section = "";
-    char *line, *key = NULL, *value = NULL;
+    char *line;
     for (int64_t number = 1; (line = next_line(&text)); number++) {
         line = trim(line);
         if (!*line || is_comment_mark(*line))
             continue;
-        bool ok =
-            *line == '[' ? parse_section(line, &section, error) : parse_assignment(line, &key, &value, error);
-        if (ok && *line != '[') {
-            char *name =
-                *section && !strchr(key, '.') ? format_string("%s.%s", section, key) : copy_string(key);
-            ok = handler(context, name, value, number, error);
-            free(name);
-        }
-        if (!ok)
+        if (!(*line == '[' ? parse_section(line, &section, error)
+                           : handle_assignment(line, section, number, handler, context, error)))
             return FAIL_IN(error, "%s:%" PRId64, source, number);
     }
     return true;

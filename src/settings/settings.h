@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "kernels/gpu_module.h"
 #include "model/config.h"
 
 #include <limits.h>
@@ -9,7 +10,6 @@
 enum { AUTO = -1 };
 
 typedef enum { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA } DeviceChoice;
-typedef enum { PRECISION_AUTO, PRECISION_FP32, PRECISION_BF16 } Precision;
 
 /* Absolute, or empty. */
 typedef char Path[PATH_MAX];
@@ -18,6 +18,8 @@ typedef struct {
     Path dir, init, resume_from;
     DeviceChoice device;
     Precision precision;
+    bool deterministic;
+    double timeout;
     int64_t threads, seed, stop_after;
     int64_t log_interval, validate_interval_updates, save_interval_updates, keep_checkpoints;
 } RunSettings;

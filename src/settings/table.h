@@ -5,11 +5,12 @@
 #include "src/settings/settings.h"
 
 typedef enum {
-    VALUE_INTEGER, /* int64_t */
-    VALUE_REALS,   /* `count` doubles; 0 stands for 1 */
-    VALUE_SIZES,   /* BlockSizes */
-    VALUE_FLAG,    /* bool */
-    VALUE_CHOICE,  /* an enum */
+    VALUE_INTEGER,  /* int64_t */
+    VALUE_REALS,    /* `count` doubles; 0 stands for 1 */
+    VALUE_DURATION, /* a double, in seconds */
+    VALUE_SIZES,    /* BlockSizes */
+    VALUE_FLAG,     /* bool */
+    VALUE_CHOICE,   /* an enum */
     VALUE_PATH,
 } ValueKind;
 

@@ -51,6 +51,38 @@ static bool parse_sizes(const Setting *setting, const char *text, BlockSizes *si
     return ok;
 }
 
+/* Slurm's [days-]hours:minutes:seconds. Its shorter forms are refused, since they read two ways. */
+static bool parse_clock_time(const char *text, double *seconds) {
+    const size_t day_digits = strspn(text, "0123456789");
+    const bool has_days = day_digits > 0 && text[day_digits] == '-';
+    const char *field = has_days ? text + day_digits + 1 : text;
+    *seconds = 0;
+    for (int i = 0; i < 3; i++) {
+        const size_t digits = strspn(field, "0123456789");
+        if (digits == 0 || field[digits] != (i < 2 ? ':' : '\0'))
+            return false;
+        *seconds = 60 * *seconds + (double)strtoll(field, NULL, 10);
+        field += digits + 1;
+    }
+    *seconds += has_days ? 86400 * (double)strtoll(text, NULL, 10) : 0;
+    return true;
+}
+
+static bool parse_duration(const char *text, double *seconds) {
+    static const struct {
+        const char *name;
+        double seconds;
+    } UNITS[] = {{"", 1}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}};
+    char *unit;
+    const double number = strtod(text, &unit);
+    for (int64_t i = 0; unit != text && i < COUNT_OF(UNITS); i++)
+        if (strcasecmp(unit + strspn(unit, " "), UNITS[i].name) == 0) {
+            *seconds = number * UNITS[i].seconds;
+            return true;
+        }
+    return parse_clock_time(text, seconds);
+}
+
 static bool parse_flag(const char *text, bool *value) {
     static const char *const WORDS[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
     for (int64_t i = 0; i < COUNT_OF(WORDS); i++)
@@ -87,6 +119,8 @@ static bool parse_field(const Setting *setting, const char *text, void *field) {
         return parse_integer_value(setting, text, field);
     case VALUE_REALS:
         return parse_reals(setting, text, field);
+    case VALUE_DURATION:
+        return parse_duration(text, field) && in_range(setting, *(double *)field);
     case VALUE_SIZES:
         return parse_sizes(setting, text, field);
     case VALUE_FLAG:
@@ -120,6 +154,7 @@ char *format_value(const Setting *setting, const Settings *settings) {
     case VALUE_INTEGER:
         return *(const int64_t *)field == AUTO ? copy_string("auto")
                                                : format_string("%" PRId64, *(const int64_t *)field);
+    case VALUE_DURATION:
     case VALUE_REALS:
         for (int i = 0; i < max64(setting->count, 1); i++)
             text_append(&text, "%s%s", i ? ", " : "", as_exact_real(((const double *)field)[i]).chars);
@@ -143,6 +178,8 @@ char *describe_range(const Setting *setting) {
     switch (setting->kind) {
     case VALUE_FLAG:
         return copy_string("true or false");
+    case VALUE_DURATION:
+        return copy_string("seconds, or a time such as 90m, 3.5h, 2d or 1-12:00:00");
     case VALUE_PATH:
         return format_string("a path of under %d bytes", PATH_MAX);
     case VALUE_CHOICE:

@@ -3,7 +3,6 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/machine.h"
 #include "dist/world.h"
 #include "kernels/profile.h"
 #include "src/train/run.h"
@@ -38,19 +37,28 @@ static double time_updates(Trainer *trainer, int64_t *count) {
 }
 
 static void print_ops(Trainer *trainer, int64_t updates_done) {
+    Device *device = trainer->model->device;
+    Ceilings ceilings = {NAN, NAN};
+    Error error;
+    if (!measure_ceilings(device, &ceilings, &error))
+        log_warning("no floors: %s", error.message);
     OpRecord records[OP_COUNT];
-    profile_start(trainer->model->device);
+    profile_start(device);
     trainer_update(trainer, updates_done);
-    profile_stop(trainer->model->device, records);
+    profile_stop(device, ceilings, records);
     qsort(records, OP_COUNT, sizeof *records, slowest_first);
     double total = 0;
     for (int i = 0; i < OP_COUNT; i++)
         total += records[i].seconds;
-    log_info("\n%-22s %7s %10s %7s %10s", "op", "calls", "ms", "share", "GFLOP/s");
+    log_info("ceilings %.0f GFLOP/s in a large product, %.0f GB/s in a large copy; a floor is an op's time "
+             "at those",
+             1e-9 * ceilings.flops, 1e-9 * ceilings.bytes);
+    log_info("\n%-22s %7s %10s %7s %10s %10s %10s", "op", "calls", "ms", "share", "GFLOP", "MB", "floor ms");
     for (const OpRecord *op = records; op < records + OP_COUNT; op++)
         if (op->calls)
-            log_info("%-22s %7" PRId64 " %10.2f %6.1f%% %10.0f", op->name, op->calls, 1e3 * op->seconds,
-                     100 * op->seconds / total, 1e-9 * op->flops / op->seconds);
+            log_info("%-22s %7" PRId64 " %10.3f %6.1f%% %10.1f %10.1f %10.3f", op->name, op->calls,
+                     1e3 * op->seconds, 100 * op->seconds / total, 1e-9 * op->flops, 1e-6 * op->bytes,
+                     1e3 * op->floor_seconds);
     log_info("%s", "");
 }
 
@@ -68,13 +76,14 @@ static void run_bench(Trainer *trainer, const Settings *settings, const Hardware
     const double seconds = time_updates(trainer, &timed);
     const double audio =
         (double)(settings->data.batches_per_update * shape.clips * shape.samples) / SAMPLE_RATE;
+    const int64_t peak = hardware->device->runtime.peak_memory(hardware->device);
     print_ops(trainer, 1 + timed);
     if (is_leader())
         json_print_line(json_pack(
             "{s:s, s:s, s:i, s:I, s:I, s:f, s:f, s:f}", "device", hardware->device->description, "precision",
             precision_name(hardware->device), "ranks", world().size, "threads", (json_int_t)hardware->threads,
             "updates_timed", (json_int_t)timed, "seconds_per_update", seconds, "audio_seconds_per_second",
-            audio / seconds, "peak_memory_mib", (double)peak_resident_memory() / MIB));
+            audio / seconds, "peak_memory_mib", (double)peak / MIB));
 }
 
 ExitStatus bench(const Settings *settings, Error *error) {

@@ -1,5 +1,6 @@
 #include "dist/world.h"
 #include "src/program.h"
+#include "src/selftest/selftest.h"
 #include "src/train/bench.h"
 #include "src/train/dry_run.h"
 #include "src/train/run.h"
@@ -14,13 +15,14 @@ static const char USAGE[] =
     "            --verify                          also decode every file\n"
     "            --json                            print the report as JSON\n"
     "  w2v-train --bench CONFIG [...]              time updates on generated audio\n"
+    "  w2v-train --selftest[=quick] [...]          check the GPU back end against the CPU back end\n"
     "  w2v-train --help-config                     list every setting, with default, range and meaning\n"
     "\n"
     "Exit status: 0 finished or stopped as asked, 1 failure while running,\n"
     "2 bad usage, settings or input, 3 training collapsed or diverged.\n";
 
 typedef struct {
-    bool dry_run, verify, json, bench, help_config;
+    bool dry_run, verify, json, bench, selftest, quick_selftest, help_config;
     char **words; /* the config, then the overrides */
     int word_count;
 } Arguments;
@@ -33,6 +35,8 @@ static bool parse_arguments(int argc, char **argv, Arguments *arguments, Error *
                  {"--verify", &arguments->verify},
                  {"--json", &arguments->json},
                  {"--bench", &arguments->bench},
+                 {"--selftest", &arguments->selftest},
+                 {"--selftest=quick", &arguments->quick_selftest},
                  {"--help-config", &arguments->help_config}};
     *arguments = (Arguments){.words = argv + 1};
     for (int i = 1; i < argc; i++) {
@@ -46,16 +50,28 @@ static bool parse_arguments(int argc, char **argv, Arguments *arguments, Error *
         else
             arguments->words[arguments->word_count++] = argv[i];
     }
-    if (arguments->dry_run && arguments->bench)
-        return FAIL(error, "give either --dry-run or --bench");
+    arguments->selftest = arguments->selftest || arguments->quick_selftest;
+    if (arguments->dry_run + arguments->bench + arguments->selftest > 1)
+        return FAIL(error, "give only one of --dry-run, --bench and --selftest");
     if ((arguments->verify || (arguments->json && !arguments->bench)) && !arguments->dry_run)
         return FAIL(error, "--verify and --json go with --dry-run");
-    return arguments->word_count > 0 || arguments->help_config ||
+    return arguments->word_count > 0 || arguments->selftest || arguments->help_config ||
            FAIL(error, "no config given; see w2v-train --help");
+}
+
+static ExitStatus run_selftest(const Arguments *arguments, Error *error) {
+    Settings settings;
+    settings_default(&settings);
+    for (int i = 0; i < arguments->word_count; i++)
+        if (!settings_override(&settings, arguments->words[i], error))
+            return STATUS_BAD_INPUT;
+    return selftest(&settings, arguments->quick_selftest, error);
 }
 
 static ExitStatus run_command(const Arguments *arguments, Error *error) {
     Settings settings;
+    if (arguments->selftest)
+        return run_selftest(arguments, error);
     if (!world_agree(settings_load(&settings, arguments->words[0], arguments->words + 1,
                                    arguments->word_count - 1, error),
                      error))

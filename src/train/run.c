@@ -21,7 +21,7 @@ void describe_model(const Model *model) {
 }
 
 void describe_hardware(const Hardware *hardware) {
-    log_info("device   %s, %s", hardware->device->description, precision_name(hardware->device));
+    describe_device(hardware);
     log_info("ranks    %d, each with %" PRId64 " thread%s and %" PRId64 " loader worker%s", world().size,
              hardware->threads, plural(hardware->threads), hardware->workers, plural(hardware->workers));
 }

@@ -51,8 +51,9 @@ static bool shrink_to_fit(DataSettings *data, const ModelConfig *config, DataTyp
 }
 
 bool check_memory(const Settings *settings, Device *device, const Shapes *shapes, Error *error) {
-    const int64_t available =
-        device->runtime.available_memory(device) / (device->is_host ? world().local_size : 1);
+    /* On a GPU, a tenth is left for the ops' scratch, NCCL's buffers and kernels that load on first use. */
+    const int64_t unused = device->runtime.available_memory(device);
+    const int64_t available = device->is_host ? unused / world().local_size : unused - unused / 10;
     const MemoryNeed need = memory_need(&settings->model, device->compute_type, shapes);
     if (need.total <= available)
         return true;

@@ -24,6 +24,7 @@ void timeline_enter(Timeline *timeline, Phase phase) {
     REQUIRE(timeline->count < timeline->capacity);
     Mark *mark = &timeline->marks[timeline->count++];
     mark->phase = phase;
+    timeline->device->runtime.name_range(timeline->device, phase < PHASE_COUNT ? PHASE_NAMES[phase] : NULL);
     timeline->device->runtime.record(timeline->device, STREAM_COMPUTE, mark->event);
 }
 

@@ -2,9 +2,57 @@
 
 #include "src/selftest/cases.h"
 #include "src/selftest/mirror.h"
+#include "src/selftest/op_tensors.h"
 #include "tests/reference/reference.h"
 
 #include <criterion/criterion.h>
+#include <sanitizer/asan_interface.h>
+
+#ifdef __SANITIZE_ADDRESS__
+#define is_poisoned __asan_address_is_poisoned
+#else
+#define is_poisoned(address) true
+#endif
+
+/* Tensors lie side by side in the arena, where AddressSanitizer sees no bounds. So while an op runs, the word
+ * after each of its tensors is poisoned, unless it belongs to another of them. */
+typedef struct {
+    Observer observer;
+    Observer *inner;
+    Device *device;
+    char *posts[MAX_OP_TENSORS];
+    int64_t post_count;
+} Fence;
+
+static char *end_of(OpTensor t) {
+    return (char *)t.tensor->data + round_up(t.extent * type_size(t.tensor->type), 8);
+}
+
+static void raise_fence(Observer *observer, OpKind kind, const void *op) {
+    Fence *fence = (Fence *)observer;
+    fence->inner->before(fence->inner, kind, op);
+    AnyOp copy = copy_op(kind, op);
+    OpTensor tensors[MAX_OP_TENSORS];
+    const int64_t count = kind == OP_gemm ? 0 : list_op_tensors(kind, &copy, tensors);
+    for (int64_t i = 0; i < count; i++) {
+        char *post = end_of(tensors[i]);
+        bool is_free = !is_poisoned(post);
+        for (int64_t j = 0; j < count; j++)
+            is_free = is_free && (post < (char *)tensors[j].tensor->data || post >= end_of(tensors[j]));
+        if (is_free) {
+            ASAN_POISON_MEMORY_REGION(post, 8);
+            fence->posts[fence->post_count++] = post;
+        }
+    }
+}
+
+static void lower_fence(Observer *observer, OpKind kind, const void *op) {
+    Fence *fence = (Fence *)observer;
+    fence->device->runtime.finish(fence->device, STREAM_COMPUTE);
+    for (; fence->post_count > 0; fence->post_count--)
+        ASAN_UNPOISON_MEMORY_REGION(fence->posts[fence->post_count - 1], 8);
+    fence->inner->after(fence->inner, kind, op);
+}
 
 void expect_ops_match_references(Device *device) {
     Device *reference = reference_open();
@@ -13,10 +61,12 @@ void expect_ops_match_references(Device *device) {
         if (test->full_size)
             continue;
         Settings settings;
-        case_settings(test, &settings);
+        case_settings(test, device, &settings);
         Rig rig = case_rig(test, &settings, device);
         OpFinding findings[OP_COUNT] = {0};
         Mirror *mirror = mirror_start(device, reference);
+        Fence fence = {{raise_fence, lower_fence}, device->observer, device};
+        device->observer = &fence.observer;
         exercise_case(test, &settings, &rig);
         mirror_stop(mirror, findings);
         rig_destroy(&rig);

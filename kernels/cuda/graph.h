@@ -1,0 +1,90 @@
+/* cuDNN's graph API from C: describing a graph, planning it once for each shape, and running it. */
+#pragma once
+
+#include "base/error.h"
+
+#include <cudnn.h>
+#include <stdint.h>
+
+typedef cudnnBackendDescriptor_t Descriptor;
+
+enum { MAX_GRAPH_DESCRIPTORS = 192, MAX_GRAPH_OPERATIONS = 32, MAX_GRAPH_ARGUMENTS = 20 };
+
+/* Start from {0}. */
+typedef struct {
+    Descriptor owned[MAX_GRAPH_DESCRIPTORS], operations[MAX_GRAPH_OPERATIONS];
+    int64_t arguments[MAX_GRAPH_ARGUMENTS]; /* those that it uses */
+    int64_t owned_count, operation_count, argument_count;
+    bool refused; /* cuDNN did not accept some part */
+} Graph;
+
+typedef struct {
+    int64_t extents[4], strides[4];
+} Layout;
+
+typedef struct {
+    Descriptor descriptor;
+    Layout layout;
+} Node;
+
+Layout packed_layout(int64_t a, int64_t b, int64_t c, int64_t d);
+Layout transposed_layout(Layout layout); /* in its last two axes */
+
+/* A tensor in device memory, or one float on the host. `argument` is its place in plan_run()'s pointers. */
+Node graph_argument(Graph *graph, int argument, cudnnDataType_t type, Layout layout);
+Node graph_scalar(Graph *graph, int argument);
+
+/* An intermediate that need never be in memory. */
+Node graph_virtual(Graph *graph, cudnnDataType_t type, Layout layout);
+
+/* Each returns its output. A unary operation's `b` is zeroed. */
+Node graph_pointwise(Graph *graph, cudnnPointwiseMode_t mode, Node output, Node a, Node b);
+Node graph_matmul(Graph *graph, Node output, Node a, Node b);
+Node graph_reduce(Graph *graph, cudnnReduceTensorOp_t operation, Node output, Node input);
+Node graph_reshape(Graph *graph, Node output, Node input);
+Node graph_bernoulli(Graph *graph, Node output, double probability, Node seed, Node offset);
+
+/* y = x ∗ w along the last axis, with stride 1; or the gradient of x or of w, with y standing for its own. */
+typedef enum { CONV_WRITES_Y, CONV_WRITES_X, CONV_WRITES_W } ConvDirection;
+void graph_convolution(Graph *graph, ConvDirection direction, Node x, Node w, Node y, int64_t pad_before,
+                       int64_t pad_after);
+
+/* For graph.c and plans.c. A failure marks the graph as refused. */
+Descriptor graph_descriptor(Graph *graph, cudnnBackendDescriptorType_t type);
+void graph_destroy(Graph *graph);
+
+/* ---- Plans, in plans.c ---- */
+
+typedef struct Graphs Graphs;
+
+Graphs *graphs_open(cudaStream_t stream, bool deterministic, Error *error);
+void graphs_close(Graphs *graphs);
+
+/* Plans for a GPU that need not be there, from the JSON form of its properties. They cannot be run. */
+Graphs *graphs_open_for(const char *device_properties, bool deterministic);
+
+/* The sizes from which a function describes a graph. Unused ones are zero. */
+typedef struct {
+    int64_t clips, frames, width;
+    int64_t parts; /* heads or groups */
+    int64_t taps;
+    double dropout;
+} GraphShape;
+
+typedef void Describe(Graph *graph, GraphShape shape);
+
+typedef struct {
+    Describe *describe;
+    GraphShape shape;
+    Graph graph;
+    Descriptor plan; /* NULL if there is no suitable engine */
+    int64_t workspace_bytes;
+} Plan;
+
+/* A plan on tensor cores, or NULL. Takes up to seconds for a new shape; failures are remembered too. */
+const Plan *plan_build(Graphs *graphs, Describe *describe, GraphShape shape);
+
+/* Only what plan_build() has made. `graphs` may be NULL. */
+const Plan *plan_find(const Graphs *graphs, Describe *describe, GraphShape shape);
+
+void plan_run(const Graphs *graphs, const Plan *plan, void *const *arguments, void *workspace);

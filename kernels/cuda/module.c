@@ -1,0 +1,107 @@
+/* Opening and closing a GPU. */
+#include "kernels/cuda/gpu.h"
+
+#include "base/alloc.h"
+#include "kernels/cuda/graph.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { FIRST_WITH_BF16 = 8, SCRATCH_FOR_OPTIMIZER = 1 << 20 };
+
+static bool succeeded(cudaError_t status, const char *what, Error *error) {
+    return status == cudaSuccess || FAIL(error, "%s: %s", what, cudaGetErrorString(status));
+}
+
+static bool choose_gpu(int local_rank, struct cudaDeviceProp *properties, Error *error) {
+    int count = 0;
+    if (!succeeded(cudaGetDeviceCount(&count), "CUDA finds no GPU", error))
+        return false;
+    /* A scheduler may show each rank only its own. The caller sees to it that no two ranks share one. */
+    const int index = count > 0 ? local_rank % count : 0;
+    return succeeded(cudaSetDevice(index), "the GPU cannot be used", error) &&
+           succeeded(cudaGetDeviceProperties(properties, index), "the GPU cannot be used", error);
+}
+
+static bool check_gpu(const struct cudaDeviceProp *gpu, Precision precision, Error *error) {
+    const cudaError_t image = find_kernel_image();
+    if (image != cudaSuccess)
+        return FAIL(error, "this build (CUDA %d) has no kernels for the %s (compute capability %d.%d): %s",
+                    CUDART_VERSION / 1000, gpu->name, gpu->major, gpu->minor, cudaGetErrorString(image));
+    return precision != PRECISION_BF16 || gpu->major >= FIRST_WITH_BF16 ||
+           FAIL(error, "the %s has no bf16; use run.precision=fp32", gpu->name);
+}
+
+static void close_gpu(Device *device) {
+    Gpu *gpu = (Gpu *)device;
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++)
+        device->runtime.finish(device, stream);
+    nccl_close(gpu);
+    graphs_close(gpu->graphs);
+    blas_close(gpu);
+    arena_destroy(&gpu->scratch);
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++)
+        CUDA(cudaStreamDestroy(gpu->streams[stream]));
+    free(gpu);
+}
+
+static void install_ops(OpTable *ops) {
+    install_attention(ops);
+    install_contrastive(ops);
+    install_elementwise(ops);
+    install_gemm(ops);
+    install_group_conv(ops);
+    install_norm(ops);
+    install_optimizer(ops);
+    install_quantizer(ops);
+    install_wave_conv(ops);
+    install_weight_norm(ops);
+}
+
+/* All-reduce gets the highest priority, or its blocks would queue behind all of backward's. */
+static void create_streams(Gpu *gpu) {
+    int lowest, highest;
+    CUDA(cudaDeviceGetStreamPriorityRange(&lowest, &highest));
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++)
+        CUDA(cudaStreamCreateWithPriority(&gpu->streams[stream], cudaStreamNonBlocking,
+                                          stream == STREAM_REDUCE ? highest : lowest));
+}
+
+static Device *open_gpu(GpuOptions options, Error *error) {
+    struct cudaDeviceProp properties;
+    if (!choose_gpu(options.local_rank, &properties, error) ||
+        !check_gpu(&properties, options.precision, error))
+        return NULL;
+    Gpu *gpu = NEW(Gpu, 1);
+    Device *device = &gpu->device;
+    gpu->options = options;
+    gpu->multiprocessors = properties.multiProcessorCount;
+    gpu->scratch = (Arena){.device = device, .peak = SCRATCH_FOR_OPTIMIZER};
+    device->compute_type =
+        options.precision != PRECISION_FP32 && properties.major >= FIRST_WITH_BF16 ? TYPE_BF16 : TYPE_F32;
+    device->runtime = gpu_runtime();
+    device->runtime.close = close_gpu;
+    device->interconnect = nccl_interconnect();
+    install_ops(&device->ops);
+    device->plans = device->ops;
+    memcpy(device->identity, properties.uuid.bytes, sizeof device->identity);
+    snprintf(device->description, sizeof device->description, "%.100s (sm_%d%d, %.0f MiB)", properties.name,
+             properties.major, properties.minor, (double)properties.totalGlobalMem / MIB);
+    int driver;
+    CUDA(cudaDriverGetVersion(&driver));
+    snprintf(device->software, sizeof device->software, "driver for CUDA %d.%d, runtime %d.%d, cuDNN %zu",
+             driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10,
+             cudnnGetVersion());
+
+    create_streams(gpu);
+    gpu->free_at_start = device->runtime.available_memory(device);
+    if (blas_open(gpu, error) &&
+        (device->compute_type == TYPE_F32 ||
+         (gpu->graphs = graphs_open(gpu->streams[STREAM_COMPUTE], options.deterministic, error))))
+        return device;
+    close_gpu(device);
+    return NULL;
+}
+
+extern const GpuModule w2v_gpu_module;
+const GpuModule w2v_gpu_module = {W2V_VERSION, sizeof(Device), open_gpu};

@@ -1,0 +1,106 @@
+/* All-reduce between GPUs. The communicator is non-blocking, as it must be for an abort to be safe, so any
+ * call may return before it has queued its work. */
+#include "kernels/cuda/gpu.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+
+#include <nccl.h>
+#include <sched.h>
+#include <stdlib.h>
+
+_Static_assert(sizeof(ncclUniqueId) == sizeof(InterconnectId), "the two must be copied into each other");
+
+struct Nccl {
+    ncclComm_t communicator;
+};
+
+static ncclResult_t state_of(const Nccl *nccl) {
+    ncclResult_t state;
+    const ncclResult_t asked = ncclCommGetAsyncError(nccl->communicator, &state);
+    return asked == ncclSuccess ? state : asked;
+}
+
+/* Waits until a call has taken effect. */
+static bool settle(const Gpu *gpu, ncclResult_t result, const char *what, Error *error) {
+    const double start = clock_seconds(), timeout = gpu->options.timeout_seconds;
+    while (result == ncclInProgress) {
+        const bool late = timeout > 0 && clock_seconds() - start > timeout;
+        result = state_of(gpu->nccl);
+        if (result == ncclInProgress && late)
+            return FAIL(error, "NCCL: %s takes over %g s (run.timeout)", what, timeout);
+        sched_yield();
+    }
+    return result == ncclSuccess ||
+           FAIL(error, "NCCL: %s: %s (NCCL_DEBUG=WARN tells more)", what, ncclGetErrorString(result));
+}
+
+void nccl_abort(Gpu *gpu) {
+    if (gpu->nccl && gpu->nccl->communicator)
+        ncclCommAbort(gpu->nccl->communicator);
+    free(gpu->nccl);
+    gpu->nccl = NULL;
+}
+
+static void require_success(Gpu *gpu, ncclResult_t result, const char *what) {
+    Error error;
+    if (settle(gpu, result, what, &error))
+        return;
+    nccl_abort(gpu);
+    fatal("%s", error.message);
+}
+
+void nccl_check(Gpu *gpu) {
+    if (gpu->nccl)
+        require_success(gpu, state_of(gpu->nccl), "all-reduce");
+}
+
+static bool create_id(Device *device, InterconnectId *id, Error *error) {
+    ncclUniqueId unique;
+    if (!settle((Gpu *)device, ncclGetUniqueId(&unique), "starting", error))
+        return false;
+    memcpy(id, &unique, sizeof unique);
+    return true;
+}
+
+static bool join(Device *device, const InterconnectId *id, int rank, int size, Error *error) {
+    Gpu *gpu = (Gpu *)device;
+    nccl_close(gpu);
+    gpu->nccl = NEW(Nccl, 1);
+    ncclUniqueId unique;
+    memcpy(&unique, id, sizeof unique);
+    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+    config.blocking = 0;
+    const char *what = "connecting the ranks";
+    if (settle(gpu, ncclCommInitRankConfig(&gpu->nccl->communicator, size, unique, rank, &config), what,
+               error) &&
+        settle(gpu, state_of(gpu->nccl), what, error))
+        return true;
+    nccl_abort(gpu);
+    return false;
+}
+
+static void all_reduce(Device *device, Tensor tensor) {
+    Gpu *gpu = (Gpu *)device;
+    const ncclDataType_t type = tensor.type == TYPE_F64    ? ncclFloat64
+                                : tensor.type == TYPE_BF16 ? ncclBfloat16
+                                                           : ncclFloat32;
+    require_success(gpu,
+                    ncclAllReduce(tensor.data, tensor.data, (size_t)tensor_count(tensor), type, ncclSum,
+                                  gpu->nccl->communicator, gpu->streams[STREAM_REDUCE]),
+                    "all-reduce");
+}
+
+void nccl_close(Gpu *gpu) {
+    if (!gpu->nccl)
+        return;
+    require_success(gpu, ncclCommFinalize(gpu->nccl->communicator), "finishing");
+    nccl_check(gpu);
+    ncclCommDestroy(gpu->nccl->communicator);
+    free(gpu->nccl);
+    gpu->nccl = NULL;
+}
+
+Interconnect nccl_interconnect(void) {
+    return (Interconnect){"NCCL", create_id, join, all_reduce};
+}

@@ -1,0 +1,51 @@
+#include "kernels/cuda/grid.cuh"
+
+KERNEL(BLOCK) squares_kernel(Tensor gradients, Tensor partials) {
+    float sum = 0;
+    FOR_INDICES (chunk, ceil_div(gradients.cols, CHUNK)) {
+        const Chunk g = load_chunk(gradients, 0, chunk * CHUNK);
+        sum += sum_of(g * g);
+    }
+    sum = row_sum(sum);
+    if (threadIdx.x == 0)
+        store_one(partials, blockIdx.x, sum);
+}
+
+static void gradient_squares(Device *device, const GradientSquaresOp *op) {
+    Gpu *gpu = begin_op(device);
+    const Grid grid = flat_grid(gpu, ceil_div(op->gradients.cols, CHUNK));
+    const Tensor partials = scratch_tensor(gpu, TYPE_F32, 1, grid.blocks.x);
+    launch(gpu, squares_kernel, grid, op->gradients, partials);
+    add_to_totals(gpu, op->totals, TOTAL_GRADIENT_SQUARES, partials);
+}
+
+/* Clipping, both moments, decay, the step, the rounded copy and clearing the gradients, in one pass. */
+KERNEL(BLOCK) adam_kernel(AdamOp op) {
+    const float scale = gradient_scale((const double *)op.totals.data, op.clip_norm);
+    FOR_INDICES (chunk, ceil_div(op.weights.cols, CHUNK)) {
+        const int64_t col = chunk * CHUNK;
+        const Chunk g = load_chunk(op.gradients, 0, col) * scale;
+        const Chunk mean = load_chunk(op.first_moments, 0, col) * op.beta1 + g * (1 - op.beta1);
+        const Chunk square = load_chunk(op.second_moments, 0, col) * op.beta2 + g * g * (1 - op.beta2);
+        Chunk weights = load_chunk(op.weights, 0, col) * op.decay;
+        store_chunk(op.gradients, 0, col, splat(0));
+        if (isnan(scale))
+            continue;
+        FOR_CHUNK (i)
+            weights.v[i] -= op.step * mean.v[i] / (sqrtf(square.v[i]) + op.epsilon);
+        store_chunk(op.first_moments, 0, col, mean);
+        store_chunk(op.second_moments, 0, col, square);
+        store_chunk(op.weights, 0, col, weights);
+        store_chunk(op.rounded_weights, 0, col, weights);
+    }
+}
+
+static void adam(Device *device, const AdamOp *op) {
+    Gpu *gpu = begin_op(device);
+    launch(gpu, adam_kernel, flat_grid(gpu, ceil_div(op->weights.cols, CHUNK)), *op);
+}
+
+void install_optimizer(OpTable *ops) {
+    ops->gradient_squares = gradient_squares;
+    ops->adam = adam;
+}

@@ -1,0 +1,22 @@
+/* The CUDA back end's ops, run on the host. */
+#include "tests/cuda/open_host_gpu.h"
+#include "tests/support/op_checks.h"
+#include "tests/support/replay.h"
+
+Test(host_ops, match_the_references_in_fp32) {
+    expect_ops_match_references(open_host_gpu(PRECISION_FP32, true));
+}
+
+Test(host_ops, match_the_references_in_bf16_with_threads_reversed) {
+    setenv("HOST_GPU_REVERSED", "1", 1);
+    expect_ops_match_references(open_host_gpu(PRECISION_BF16, false));
+}
+
+Test(host_ops, replay_the_fixtures_in_fp32) {
+    setenv("HOST_GPU_REVERSED", "1", 1);
+    expect_fixtures_replay(open_host_gpu(PRECISION_FP32, true));
+}
+
+Test(host_ops, replay_the_fixtures_in_bf16) {
+    expect_fixtures_replay(open_host_gpu(PRECISION_BF16, true));
+}

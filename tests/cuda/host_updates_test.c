@@ -1,0 +1,96 @@
+/* What an update asks of the GPU, at the recipes' full sizes. Every call is checked and none is computed. */
+#include "src/corpus.h"
+#include "src/selftest/op_tensors.h"
+#include "src/selftest/rig.h"
+#include "src/train/trainer.h"
+#include "tests/cuda/host/host_gpu.h"
+#include "tests/cuda/open_host_gpu.h"
+
+#include <dlfcn.h>
+
+static HostGpuCounts *counts(void) {
+    return dlsym(dlopen(HOST_GPU_MODULE, RTLD_NOW), "host_gpu_counts");
+}
+
+/* Kernels index in 64 bits, but gather indices and Philox counters have 32, and chunks are loaded 16 bytes at
+ * a time. */
+static void check_tensors(Observer *observer, OpKind kind, const void *op) {
+    AnyOp copy = copy_op(kind, op);
+    OpTensor tensors[MAX_OP_TENSORS];
+    for (int64_t i = list_op_tensors(kind, &copy, tensors) - 1; i >= 0; i--) {
+        const Tensor t = *tensors[i].tensor;
+        cr_assert((uintptr_t)t.data % 16 == 0, "%s.%s is not aligned", OP_NAMES[kind], tensors[i].name);
+        cr_assert(kind == OP_gemm ? t.stride * type_size(t.type) % 16 == 0
+                                  : t.stride == t.cols || t.rows == 1,
+                  "%s.%s has a bad stride", OP_NAMES[kind], tensors[i].name);
+        cr_assert(t.rows <= INT32_MAX && t.rows * ceil_div(t.cols, 4) <= UINT32_MAX);
+    }
+    if (kind == OP_attention)
+        cr_assert(tensor_count(copy.attention.log_sums) * ceil_div(copy.attention.log_sums.cols, 8) <=
+                  UINT32_MAX);
+}
+
+static void ignore_op(Observer *observer, OpKind kind, const void *op) {
+}
+
+/* Scoring a clip of a new length. */
+static void score_clip(Trainer *trainer, const Settings *settings, int64_t samples) {
+    HostBatch batch = {0};
+    generate_batch(mask_rule(&settings->model), 1, samples, (RandomKey){0}, &batch);
+    feeder_receive(&trainer->feeder);
+    Rig rig = {trainer->model->device, trainer->model, .feeder = trainer->feeder, .totals = trainer->totals};
+    const Pass pass = rig_pass(&rig, &batch, false, 0);
+    model_forward(rig.model, &pass);
+    host_batch_free(&batch);
+}
+
+static void check_recipe(const char *config, Precision precision, bool shortest_clips) {
+    enum { MICRO_BATCHES = 3 };
+    setenv("HOST_GPU_DRY", "1", 1);
+    Device *device = open_host_gpu(precision, true);
+    Settings settings;
+    Error error;
+    cr_assert(settings_load(&settings, config,
+                            (char *[]){"data.batches_per_update=3", "model.encoder_layerdrop=0"}, 2, &error));
+    if (shortest_clips)
+        settings.data.max_seconds = settings.data.min_seconds;
+    const Buckets buckets = longest_bucket(&settings.data);
+    const Shapes shapes = bucket_shapes(&buckets, &settings.model);
+    const BatchShape shape = shapes.items[0];
+    Model *model = model_create(&settings.model, device);
+    Trainer trainer;
+    cr_assert(trainer_create(&trainer, model, &settings, &shapes, &error), "%s", error.message);
+    trainer.loader = loader_start(noise_source(mask_rule(&settings.model), shape.clips, shape.samples), 1);
+    device->observer = &(Observer){check_tensors, ignore_op};
+    trainer_update(&trainer, 0);
+
+    *counts() = (HostGpuCounts){0};
+    trainer_update(&trainer, 1);
+    const HostGpuCounts update = *counts();
+    cr_expect_eq(update.allocations + update.plans_built + update.nondeterministic_runs, 0);
+    cr_expect_eq(update.host_waits, 1);
+    cr_expect(update.uploads == MICRO_BATCHES && update.downloads == 1 && update.pageable_copies == 0);
+    const double audio_bytes = 4.0 * MICRO_BATCHES * shape.clips * shape.samples;
+    cr_expect(update.uploaded_bytes >= audio_bytes &&
+              update.uploaded_bytes < 1.01 * audio_bytes); /* the rest is masks */
+    const int64_t fused = MICRO_BATCHES * (2 * settings.model.encoder_layers + 3);
+    cr_expect_eq(update.graph_runs, precision == PRECISION_BF16 ? fused : 0);
+
+    score_clip(&trainer, &settings, shape.samples - 1234);
+    cr_expect_eq(counts()->allocations + counts()->plans_built, 0);
+    device->observer = NULL;
+    trainer_destroy(&trainer);
+    model_destroy(model);
+    device_close(device);
+}
+
+Test(host_updates, base) {
+    check_recipe(SOURCE_DIR "/configs/base.ini", PRECISION_BF16, false);
+    check_recipe(SOURCE_DIR "/configs/base.ini", PRECISION_BF16, true);
+    check_recipe(SOURCE_DIR "/configs/base.ini", PRECISION_FP32, false);
+}
+
+Test(host_updates, large) {
+    check_recipe(SOURCE_DIR "/configs/large.ini", PRECISION_BF16, false);
+    check_recipe(SOURCE_DIR "/configs/large.ini", PRECISION_FP32, true);
+}

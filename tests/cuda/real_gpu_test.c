@@ -1,0 +1,36 @@
+/* On a real GPU. Without one, CTest reports these as skipped. */
+#include "tests/support/programs.h"
+#include "tests/support/replay.h"
+
+#include "kernels/gpu_module.h"
+
+#include <stdlib.h>
+
+static void start(void) {
+    enter_workspace();
+    if (shell("w2v-train --dry-run micro.ini run.device=cuda").status != 0) {
+        cr_log_warn("%s", last_output());
+        leave_workspace();
+        cr_skip_test();
+    }
+}
+
+TestSuite(real_gpu, .init = start, .fini = leave_workspace);
+
+Test(real_gpu, the_selftest_passes) {
+    must_run("w2v-train --selftest");
+}
+
+Test(real_gpu, the_fixtures_replay) {
+    setenv("W2V_CUDA_MODULE", BUILD_DIR "/libw2v-cuda.so", 1);
+    Error error;
+    Device *device = gpu_open((GpuOptions){.precision = PRECISION_FP32}, &error);
+    cr_assert(device, "%s", error.message);
+    expect_fixtures_replay(device);
+}
+
+Test(real_gpu, resume_is_exact) {
+    must_run("w2v-train micro.ini run.device=cuda run.dir=whole");
+    must_run("w2v-train micro.ini run.device=cuda run.stop_after=10 && w2v-train micro.ini run.device=cuda");
+    expect_same_weights("whole", "run");
+}
