@@ -97,12 +97,22 @@ typedef struct {
     const Plan *forward, *backward;
 } Plans;
 
+/* Why fused backward would be unsafe, or NULL. NVIDIA's cudnn-frontend records both faults: the first in its
+ * own checks, and the second (NaN where all of a row's scores are far below zero) in pull request 628. */
+static const char *known_fault(const Gpu *gpu, GraphShape shape) {
+    if (cudnnGetVersion() < 91501)
+        return "before version 9.15.1 it mishandles most lengths";
+    if (gpu->architecture == 90 && shape.frames % 128 == 64)
+        return "on this card it can overflow when a clip has an odd multiple of 64 frames";
+    return NULL;
+}
+
 /* Both or neither, since backward must draw forward's dropout mask. */
 static Plans find_plans(Gpu *gpu, const AttentionOp *op, bool build) {
     Describe *backward =
         gpu->options.deterministic ? attention_backward_graph : attention_backward_atomic_graph;
     const GraphShape shape = shape_of(op);
-    if (build && plan_build(gpu->graphs, attention_forward_graph, shape))
+    if (build && !known_fault(gpu, shape) && plan_build(gpu->graphs, attention_forward_graph, shape))
         plan_build(gpu->graphs, backward, shape);
     const Plans plans = {plan_find(gpu->graphs, attention_forward_graph, shape),
                          plan_find(gpu->graphs, backward, shape)};
@@ -156,7 +166,7 @@ static void attention_backward(Device *device, const AttentionBackwardOp *op) {
     const Plans plans = find_plans(gpu, &op->forward, may_build_plans(gpu));
     if (!plans.backward) {
         if (gpu->graphs)
-            announce_fallback(&announced, "attention");
+            announce_fallback(&announced, "attention", known_fault(gpu, shape_of(&op->forward)));
         unfused_backward(gpu, op);
         return;
     }

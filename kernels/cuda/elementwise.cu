@@ -35,7 +35,7 @@ cudaError_t find_kernel_image(void) {
 }
 
 /* Also serves for plain column sums and additions, with the tensors that those lack left out. */
-KERNEL(BLOCK) dropout_kernel(DropoutOp op, Tensor partials) {
+LEAN_KERNEL(BLOCK) dropout_kernel(DropoutOp op, Tensor partials) {
     const int64_t col = own_column();
     Chunk sums = {};
     FOR_ROWS (row, op.input.rows) {
@@ -94,7 +94,7 @@ static void gather(Device *device, const GatherOp *op) {
     launch(gpu, gather_kernel, tile_grid(gpu, op->output), *op);
 }
 
-KERNEL(BLOCK) gelu_kernel(GeluOp op) {
+LEAN_KERNEL(BLOCK) gelu_kernel(GeluOp op) {
     const int64_t col = own_column();
     FOR_ROWS (row, op.output.rows)
         store_chunk(op.output, row, col,
@@ -108,7 +108,7 @@ static void gelu(Device *device, const GeluOp *op) {
     launch(gpu, gelu_kernel, tile_grid(gpu, op->output), *op);
 }
 
-KERNEL(BLOCK) gelu_backward_kernel(GeluBackwardOp op, Tensor partials) {
+LEAN_KERNEL(BLOCK) gelu_backward_kernel(GeluBackwardOp op, Tensor partials) {
     const int64_t col = own_column();
     Chunk sums = {};
     FOR_ROWS (row, op.d_input.rows) {

@@ -16,10 +16,18 @@ static inline void run_fused(Gpu *gpu, const Plan *plan, void *const *arguments)
         plan_run(gpu->graphs, plan, arguments, workspace.data);
 }
 
-static inline void announce_fallback(bool *announced, const char *what) {
-    if (!*announced)
-        log_note("cuDNN has no suitable engine for %s at this shape, so it runs as separate GEMMs, which is "
-                 "slower",
-                 what);
+/* With no reason given, cuDNN found no engine. */
+static inline void announce_fallback(bool *announced, const char *what, const char *reason) {
+    if (*announced)
+        return;
     *announced = true;
+    char detail[256] = "";
+    cudnnGetLastErrorString(detail, sizeof detail);
+    if (reason)
+        log_note("cuDNN is not used for %s in some batches, since %s; separate GEMMs are slower", what,
+                 reason);
+    else
+        log_note("cuDNN has no suitable engine for %s at this shape, so it runs as separate GEMMs, which is "
+                 "slower. run.deterministic=false admits more engines. %s",
+                 what, detail);
 }

@@ -18,7 +18,8 @@ typedef struct {
 /* All that decides the algorithm. It has no padding, so it is hashed and compared as memory. */
 typedef struct {
     Matrix matrices[MATRICES];
-    int64_t transposed[2], batches, biased;
+    int64_t transposed[2], batches;
+    int64_t bias_alignment; /* 0 with no bias */
 } Problem;
 
 typedef struct {
@@ -76,7 +77,7 @@ static Problem problem_of(const GemmOp *op) {
         {matrix_of(op->b, op->b_step), matrix_of(op->a, op->a_step), matrix_of(op->c, op->c_step)},
         {op->transpose_b, op->transpose_a},
         gemm_batches(op),
-        tensor_present(op->bias)};
+        tensor_present(op->bias) ? matrix_of(op->bias, 0).alignment : 0};
 }
 
 /* These live on the stack, so a product allocates nothing. */
@@ -141,7 +142,7 @@ static Choice ask_heuristic(const Blas *blas, const Problem *problem, Descriptor
     const cublasStatus_t status =
         cublasLtMatmulAlgoGetHeuristic(blas->handle, &d->product, &d->layouts[LT_A], &d->layouts[LT_B],
                                        &d->layouts[LT_C], &d->layouts[LT_C], &preference, 1, &best, &found);
-    if (status != CUBLAS_STATUS_NOT_SUPPORTED)
+    if (status != CUBLAS_STATUS_NOT_SUPPORTED && status != CUBLAS_STATUS_INVALID_VALUE)
         check_blas(status, "cublasLtMatmulAlgoGetHeuristic");
     return (Choice){*problem,
                     status == CUBLAS_STATUS_SUCCESS && found > 0 && best.state == CUBLAS_STATUS_SUCCESS,
@@ -182,19 +183,30 @@ static bool try_product(Gpu *gpu, const GemmOp *op) {
     return choice->supported;
 }
 
+static Tensor moved(Tensor tensor, int64_t elements) {
+    tensor.data = (char *)tensor.data + elements * type_size(tensor.type);
+    return tensor;
+}
+
+/* Not every shape and type has the bias epilogue, and the manual promises nothing of batches that interleave.
+ * So what is refused is tried again in simpler pieces. */
 void gpu_gemm(Gpu *gpu, GemmOp op) {
     if (gpu->device.planning || try_product(gpu, &op))
         return;
-    if (tensor_present(op.bias) &&
-        gemm_batches(&op) == 1) { /* not every shape and type has the bias epilogue */
-        gpu_add_bias(gpu, op.c, op.bias, op.accumulate);
-        op.bias = (Tensor){0};
-        op.accumulate = true;
-        if (try_product(gpu, &op))
-            return;
+    for (int64_t batch = 0; batch < gemm_batches(&op); batch++) {
+        const GemmOp piece = {moved(op.c, batch * op.c_step),
+                              moved(op.a, batch * op.a_step),
+                              moved(op.b, batch * op.b_step),
+                              op.transpose_a,
+                              op.transpose_b,
+                              op.accumulate || tensor_present(op.bias),
+                              op.scale};
+        if (tensor_present(op.bias))
+            gpu_add_bias(gpu, piece.c, op.bias, op.accumulate);
+        if (!try_product(gpu, &piece))
+            fatal("cuBLASLt has no algorithm for a product of %" PRId64 " x %" PRId64 " x %" PRId64,
+                  op.c.rows, op.c.cols, gemm_depth(&op));
     }
-    fatal("cuBLASLt has no algorithm for a product of %" PRId64 " x %" PRId64 " x %" PRId64, op.c.rows,
-          op.c.cols, gemm_depth(&op));
 }
 
 static void gemm(Device *device, const GemmOp *op) {

@@ -22,6 +22,7 @@ typedef struct Nccl Nccl;
 typedef struct {
     Device device;
     GpuOptions options;
+    int architecture; /* 90 for sm_90 */
     int multiprocessors;
     cudaStream_t streams[STREAM_COUNT];
     Arena scratch;
@@ -58,7 +59,7 @@ void gpu_gemm(Gpu *gpu, GemmOp op);
 /* nccl.c. The check ends the job if a peer has failed. */
 Interconnect nccl_interconnect(void);
 void nccl_check(Gpu *gpu);
-void nccl_abort(Gpu *gpu);
+void nccl_end_job(Gpu *gpu, const char *message) __attribute__((noreturn));
 void nccl_close(Gpu *gpu);
 
 /* elementwise.cu */

@@ -60,7 +60,8 @@ typedef struct Graphs Graphs;
 Graphs *graphs_open(cudaStream_t stream, bool deterministic, Error *error);
 void graphs_close(Graphs *graphs);
 
-/* Plans for a GPU that need not be there, from the JSON form of its properties. They cannot be run. */
+/* Plans for a GPU that need not be there, from the JSON form of its properties. They cannot be run. Needs
+ * cuDNN 9.8. */
 Graphs *graphs_open_for(const char *device_properties, bool deterministic);
 
 /* The sizes from which a function describes a graph. Unused ones are zero. */

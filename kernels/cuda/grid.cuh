@@ -5,8 +5,11 @@
 
 enum { WARP = 32, BLOCK = 256, MAX_BLOCK = 512 };
 
-/* Asking for only one resident block leaves the compiler no reason to spill registers. */
+/* A kernel may take all the registers it wants, and so spills none. A lean one, which streams large tensors,
+ * must leave room for 1,024 threads on a multiprocessor. */
 #define KERNEL(most_threads) static __global__ void __launch_bounds__(most_threads, 1)
+#define LEAN_KERNEL(most_threads) \
+    static __global__ void __launch_bounds__(most_threads, 1024 / (most_threads))
 
 typedef struct {
     dim3 blocks, threads;

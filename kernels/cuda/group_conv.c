@@ -71,7 +71,7 @@ static const Plan *find_plan(Gpu *gpu, Describe *plain, Describe *flipped, Graph
     static bool announced;
     if (build && !plan_build(gpu->graphs, plain, shape) &&
         !(flipped && plan_build(gpu->graphs, flipped, shape)))
-        announce_fallback(&announced, "part of the positional convolution");
+        announce_fallback(&announced, "part of the positional convolution", NULL);
     gpu->scratch.used = 0;
     const Plan *plan = plan_find(gpu->graphs, plain, shape);
     return plan ? plan : plan_find(gpu->graphs, flipped, shape);

@@ -75,6 +75,7 @@ static Device *open_gpu(GpuOptions options, Error *error) {
     Gpu *gpu = NEW(Gpu, 1);
     Device *device = &gpu->device;
     gpu->options = options;
+    gpu->architecture = 10 * properties.major + properties.minor;
     gpu->multiprocessors = properties.multiProcessorCount;
     gpu->scratch = (Arena){.device = device, .peak = SCRATCH_FOR_OPTIMIZER};
     device->compute_type =

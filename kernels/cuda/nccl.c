@@ -4,10 +4,12 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/log.h"
 
 #include <nccl.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 _Static_assert(sizeof(ncclUniqueId) == sizeof(InterconnectId), "the two must be copied into each other");
 
@@ -35,19 +37,20 @@ static bool settle(const Gpu *gpu, ncclResult_t result, const char *what, Error 
            FAIL(error, "NCCL: %s: %s (NCCL_DEBUG=WARN tells more)", what, ncclGetErrorString(result));
 }
 
-void nccl_abort(Gpu *gpu) {
+/* The abort stops this rank's kernels from waiting for the others. It can itself block, so the message goes
+ * first and an alarm stands by. */
+void nccl_end_job(Gpu *gpu, const char *message) {
+    log_at(LOG_FATAL, "%s", message);
+    alarm(10);
     if (gpu->nccl && gpu->nccl->communicator)
         ncclCommAbort(gpu->nccl->communicator);
-    free(gpu->nccl);
-    gpu->nccl = NULL;
+    _Exit(STATUS_FAILED);
 }
 
 static void require_success(Gpu *gpu, ncclResult_t result, const char *what) {
     Error error;
-    if (settle(gpu, result, what, &error))
-        return;
-    nccl_abort(gpu);
-    fatal("%s", error.message);
+    if (!settle(gpu, result, what, &error))
+        nccl_end_job(gpu, error.message);
 }
 
 void nccl_check(Gpu *gpu) {
@@ -76,8 +79,7 @@ static bool join(Device *device, const InterconnectId *id, int rank, int size, E
                error) &&
         settle(gpu, state_of(gpu->nccl), what, error))
         return true;
-    nccl_abort(gpu);
-    return false;
+    nccl_end_job(gpu, error->message); /* the other ranks may be stuck, so there is no agreeing with them */
 }
 
 static void all_reduce(Device *device, Tensor tensor) {

@@ -1,7 +1,7 @@
 /* Dropout, residual, layer norm and GELU in one pass, and likewise backward. */
 #include "kernels/cuda/norm_row.cuh"
 
-KERNEL(MAX_BLOCK) norm_kernel(NormOp op) {
+LEAN_KERNEL(MAX_BLOCK) norm_kernel(NormOp op) {
     const int64_t col = own_column(), cols = op.input.cols;
     const Chunk gain = load_chunk(op.gain, 0, col), bias = load_chunk(op.bias, 0, col);
     FOR_ROWS (row, op.input.rows) {

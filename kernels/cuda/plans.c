@@ -54,6 +54,7 @@ Graphs *graphs_open(cudaStream_t stream, bool deterministic, Error *error) {
     return graphs;
 }
 
+#if CUDNN_VERSION >= 90800
 Graphs *graphs_open_for(const char *device_properties, bool deterministic) {
     Graphs *graphs = NEW(Graphs, 1);
     *graphs = (Graphs){.device = create(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR), .deterministic = deterministic};
@@ -62,6 +63,14 @@ Graphs *graphs_open_for(const char *device_properties, bool deterministic) {
     CUDNN(cudnnBackendFinalize(graphs->device));
     return graphs;
 }
+
+static void link_device(const Graphs *graphs, Descriptor descriptor, bool is_plan) {
+    link_to(descriptor, is_plan ? CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP : CUDNN_ATTR_ENGINEHEUR_DEVICEPROP,
+            graphs->device);
+}
+#else
+#define link_device(graphs, descriptor, is_plan) REQUIRE(false)
+#endif
 
 void graphs_close(Graphs *graphs) {
     if (!graphs)
@@ -109,7 +118,7 @@ static bool try_configuration(const Graphs *graphs, Plan *plan, Descriptor confi
         CUDNN(cudnnBackendSetAttribute(attempt, CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, 1,
                                        &graphs->handle));
     else
-        link_to(attempt, CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP, graphs->device);
+        link_device(graphs, attempt, true);
     int64_t count;
     if (!ok(cudnnBackendFinalize(attempt)) ||
         !ok(cudnnBackendGetAttribute(attempt, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, 1,
@@ -132,7 +141,7 @@ static void try_heuristic(const Graphs *graphs, Plan *plan, Descriptor operation
     link_to(heuristic, CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, operations);
     CUDNN(cudnnBackendSetAttribute(heuristic, CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, 1, &mode));
     if (!graphs->handle)
-        link_to(heuristic, CUDNN_ATTR_ENGINEHEUR_DEVICEPROP, graphs->device);
+        link_device(graphs, heuristic, false);
     for (int i = 0; i < MAX_CANDIDATES; i++)
         candidates[i] = create(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR);
     int64_t count = 0;

@@ -118,12 +118,9 @@ static void finish(Device *device, Stream stream) {
             return;
         }
         nccl_check(gpu);
-        if (timeout > 0 && waited > timeout) {
-            nccl_abort(gpu);
-            fatal(
-                "the GPU has not finished its work after %g s (run.timeout); it or another rank has stalled",
-                timeout);
-        }
+        if (timeout > 0 && waited > timeout)
+            nccl_end_job(
+                gpu, "the GPU has not finished its work within run.timeout; it or another rank has stalled");
         if (waited < 1)
             sched_yield();
         else

@@ -77,7 +77,7 @@ static Tables make_tables(Gpu *gpu, const WaveConvOp *op) {
 static Grid frames_grid(const Gpu *gpu, const WaveConvOp *op) {
     REQUIRE(op->weight.rows <= (int64_t)BLOCK * CHUNK && op->weight.cols <= MAX_WAVE_TAPS);
     Grid grid = whole_row_grid(gpu, op->pitch, op->weight.rows);
-    grid.blocks.x = narrow(min64(grid.blocks.x, ceil_div(resident_blocks(gpu), op->wave.rows)));
+    grid.blocks.x = narrow(min64(grid.blocks.x, max64(resident_blocks(gpu) / op->wave.rows, 1)));
     grid.blocks.z = narrow(op->wave.rows);
     return grid;
 }
@@ -103,7 +103,7 @@ DEVICE Chunk convolve(const Tables &tables, const float *window, Chunk sum) {
     return sum;
 }
 
-KERNEL(BLOCK) wave_conv_kernel(WaveConvOp op, Tables tables) {
+LEAN_KERNEL(BLOCK) wave_conv_kernel(WaveConvOp op, Tables tables) {
     const int64_t col = own_column(), frames = wave_conv_frames(&op);
     const Channels own = own_channels(op, tables);
     FOR_ROWS (frame, op.pitch) {

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 /* As many frames as a head has channels, so that V can be the identity. */
-enum { SIZE = 64, HEADS = 2, WIDTH = HEADS * SIZE, QKV = 3 * WIDTH };
+enum { SIZE = 96, HEADS = 2, WIDTH = HEADS * SIZE, QKV = 3 * WIDTH };
 
 typedef struct {
     double qkv[SIZE][QKV], d_output[SIZE][WIDTH];

@@ -50,7 +50,7 @@ static void check_ops(Report *report) {
           check_attention_dropout(report->gpu, probability, &dropped),
           op_error_limit(report->gpu->compute_type));
     judge(report, "attention dropout", "share dropped", fabs(dropped - probability),
-          0.025); /* five deviations */
+          0.017); /* five deviations */
 }
 
 static void check_updates(Report *report, bool deterministic) {

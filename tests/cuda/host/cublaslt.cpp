@@ -111,7 +111,7 @@ cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t p
                                                                 : CUBLAS_STATUS_NOT_SUPPORTED;
 }
 
-/* It has no bias epilogue for odd sizes, so that the way round one is tested too. */
+/* It has neither a bias epilogue nor batches for odd sizes, so that the way round them is tested too. */
 cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t lightHandle,
                                               cublasLtMatmulDesc_t operationDesc,
                                               cublasLtMatrixLayout_t Adesc, cublasLtMatrixLayout_t Bdesc,
@@ -123,7 +123,7 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t lightHandle,
     Wishes wishes = inside<Wishes>(preference);
     RULE(lightHandle && requestedAlgoCount >= 1);
     RULE(!(wishes.reductions & (CUBLASLT_REDUCTION_SCHEME_INPLACE | CUBLASLT_REDUCTION_SCHEME_OUTPUT_TYPE)));
-    *returnAlgoCount = !inside<Product>(operationDesc).bias || d.rows % 2 == 0;
+    *returnAlgoCount = (!inside<Product>(operationDesc).bias && d.batches == 1) || d.rows % 2 == 0;
     wishes.rows = d.rows;
     wishes.cols = d.cols;
     heuristicResultsArray[0] = {};
