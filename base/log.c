@@ -1,8 +1,12 @@
 #include "base/log.h"
 
+#include "base/activity.h"
+
+#include <inttypes.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -48,6 +52,11 @@ void log_at(LogLevel level, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
+    const Activity activity = current_activity();
+    const size_t length = strlen(text);
+    if (level == LOG_FATAL && activity.phase)
+        snprintf(text + length, sizeof text - length, " (rank %d, update %" PRId64 ", in %s)", activity.rank,
+                 activity.update, activity.phase);
 
     pthread_mutex_lock(&console_lock);
     if (live_text[0])

@@ -10,7 +10,7 @@ typedef enum {
     LOG_WARNING,
     LOG_RANK_WARNING, /* something that only this rank knows, so every rank prints it */
     LOG_ERROR,
-    LOG_FATAL, /* every rank prints it */
+    LOG_FATAL, /* every rank prints it, with what it was doing */
 } LogLevel;
 
 typedef struct {

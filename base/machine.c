@@ -51,6 +51,10 @@ int64_t available_host_memory(void) {
     return (int64_t)fmin((double)available, group_limit("memory.max"));
 }
 
+int64_t resident_memory(void) {
+    return kibibytes_in_file("/proc/self/status", "VmRSS:", 0);
+}
+
 int64_t peak_resident_memory(void) {
     return kibibytes_in_file("/proc/self/status", "VmHWM:", 0);
 }

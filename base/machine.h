@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 int64_t available_host_memory(void);
+int64_t resident_memory(void);
 int64_t peak_resident_memory(void);
 
 /* The cores' worth of time that this process's group may use; infinite if there is no quota. */

@@ -26,6 +26,8 @@ static void reduce(Device *device, Reduction reduction) {
     device->runtime.record(device, STREAM_REDUCE, reduction.start);
     if (tensor.type == TYPE_F64)
         world_sum_doubles(tensor.data, tensor_count(tensor));
+    else if (tensor.type == TYPE_BF16)
+        world_sum_bf16(tensor.data, tensor_count(tensor));
     else
         world_sum_floats(tensor.data, tensor_count(tensor));
     device->runtime.record(device, STREAM_REDUCE, reduction.end);

@@ -12,10 +12,15 @@ static Reduction new_reduction(Device *device, Tensor tensor) {
     return (Reduction){tensor, device->runtime.create_event(device), device->runtime.create_event(device)};
 }
 
-bool reducer_create(Reducer *reducer, Device *device, Tensor gradients, Tensor totals, Error *error) {
-    *reducer = (Reducer){.device = device};
+bool reducer_create(Reducer *reducer, Device *device, Tensor gradients, Tensor totals, DataType sent_type,
+                    Error *error) {
+    *reducer = (Reducer){.device = device, .gradients = gradients};
     if (world().size == 1)
         return true;
+    if (sent_type != TYPE_F32 &&
+        !world_agree(tensor_create(device, sent_type, 1, gradients.cols, &reducer->rounded, error), error))
+        return false;
+    const Tensor sent = sent_type == TYPE_F32 ? gradients : reducer->rounded;
     reducer->collective = open_collective(device, error);
     if (!reducer->collective)
         return false;
@@ -25,7 +30,7 @@ bool reducer_create(Reducer *reducer, Device *device, Tensor gradients, Tensor t
     reducer->chunks = NEW(Reduction, ceil_div(gradients.cols, length) + 1);
     for (int64_t first = 0; first < gradients.cols; first += length)
         reducer->chunks[reducer->chunk_count++] =
-            new_reduction(device, tensor_cols(gradients, first, min64(length, gradients.cols - first)));
+            new_reduction(device, tensor_cols(sent, first, min64(length, gradients.cols - first)));
     reducer->chunks[reducer->chunk_count++] = new_reduction(device, totals);
     return true;
 }
@@ -37,13 +42,21 @@ void reducer_destroy(Reducer *reducer) {
         reducer->device->runtime.destroy_event(reducer->device, reducer->chunks[i].start);
         reducer->device->runtime.destroy_event(reducer->device, reducer->chunks[i].end);
     }
+    tensor_destroy(reducer->device, &reducer->rounded);
     free(reducer->chunks);
     *reducer = (Reducer){0};
 }
 
 static void send_up_to(Reducer *reducer, int64_t count) {
-    while (reducer->sent < count)
-        reducer->collective->start(reducer->collective, reducer->chunks[reducer->sent++]);
+    for (; reducer->sent < count; reducer->sent++) {
+        const Reduction chunk = reducer->chunks[reducer->sent];
+        if (chunk.tensor.type == TYPE_BF16)
+            op_convert(reducer->device,
+                       &(ConvertOp){chunk.tensor,
+                                    tensor_cols(reducer->gradients, reducer->sent * reducer->chunk_length,
+                                                chunk.tensor.cols)});
+        reducer->collective->start(reducer->collective, chunk);
+    }
 }
 
 void reducer_offer(Reducer *reducer, int64_t end) {
@@ -56,5 +69,22 @@ void reducer_finish(Reducer *reducer) {
         return;
     send_up_to(reducer, reducer->chunk_count);
     reducer->collective->wait(reducer->collective);
+    if (tensor_present(reducer->rounded))
+        op_convert(reducer->device, &(ConvertOp){reducer->gradients, reducer->rounded});
     reducer->sent = 0;
+}
+
+double reducer_bandwidth(Reducer *reducer) {
+    enum { TRIES = 4 };
+    Device *device = reducer->device;
+    double best = 0;
+    for (int i = 0; reducer->collective && i < TRIES; i++) {
+        const Reduction chunk = reducer->chunks[0];
+        reducer->collective->start(reducer->collective, chunk);
+        reducer->collective->wait(reducer->collective);
+        device->runtime.finish(device, STREAM_COMPUTE);
+        best = fmax(best, (double)tensor_bytes(chunk.tensor) /
+                              device->runtime.seconds_between(device, chunk.start, chunk.end));
+    }
+    return best;
 }

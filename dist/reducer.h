@@ -10,13 +10,16 @@
 typedef struct {
     Device *device;
     Collective *collective; /* none with one rank, where the reducer does nothing */
-    Reduction *chunks;      /* the last is the totals */
+    Tensor gradients;
+    Tensor rounded;    /* what is sent in their place, if that is bf16 */
+    Reduction *chunks; /* the last is the totals */
     int64_t chunk_count, sent;
     int64_t chunk_length;
 } Reducer;
 
 /* Collective. */
-bool reducer_create(Reducer *reducer, Device *device, Tensor gradients, Tensor totals, Error *error);
+bool reducer_create(Reducer *reducer, Device *device, Tensor gradients, Tensor totals, DataType sent_type,
+                    Error *error);
 void reducer_destroy(Reducer *reducer);
 
 /* The gradients before `end` are final. */
@@ -24,3 +27,6 @@ void reducer_offer(Reducer *reducer, int64_t end);
 
 /* Sends what is left, and holds the compute stream until every sum is back. */
 void reducer_finish(Reducer *reducer);
+
+/* Collective, while the gradients are zero. Bytes a second of one chunk's all-reduce; 0 with one rank. */
+double reducer_bandwidth(Reducer *reducer);

@@ -1,6 +1,7 @@
 #include "dist/world.h"
 
 #include "base/alloc.h"
+#include "base/bf16.h"
 #include "base/numbers.h"
 
 #include <limits.h>
@@ -13,6 +14,15 @@
 
 static World state = {.size = 1, .local_size = 1};
 static MPI_Comm host_ranks;
+static MPI_Op bf16_addition;
+
+static void add_bf16(void *terms, void *sums, int *count, MPI_Datatype *type) {
+    (void)type;
+    const uint16_t *from = terms;
+    uint16_t *to = sums;
+    for (int i = 0, end = *count; i < end; i++)
+        to[i] = bf16_from_float(float_from_bf16(to[i]) + float_from_bf16(from[i]));
+}
 
 static bool under_launcher(void) {
     return getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMIX_RANK") || getenv("PMI_RANK");
@@ -21,6 +31,8 @@ static bool under_launcher(void) {
 void world_start(void) {
     if (!under_launcher())
         return;
+    /* Open MPI's waits spin. Ours share their core with backward, so they had better give it up. */
+    setenv("OMPI_MCA_mpi_yield_when_idle", "1", 0);
     int granted;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &granted);
     if (granted < MPI_THREAD_SERIALIZED)
@@ -31,12 +43,14 @@ void world_start(void) {
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, state.rank, MPI_INFO_NULL, &host_ranks);
     MPI_Comm_rank(host_ranks, &state.local_rank);
     MPI_Comm_size(host_ranks, &state.local_size);
+    MPI_Op_create(add_bf16, true, &bf16_addition);
 }
 
 void world_stop(void) {
     if (!state.launched)
         return;
     world_meet(); /* a rank that exits with an error takes the others with it, so let the leader finish */
+    MPI_Op_free(&bf16_addition);
     MPI_Comm_free(&host_ranks);
     MPI_Finalize();
 }
@@ -57,23 +71,27 @@ bool world_agree(bool ok, Error *error) {
     return first_failed == 0 ? false : FAIL_IN(error, "rank %d", first_failed);
 }
 
-static void sum(void *values, int64_t count, MPI_Datatype type, int64_t size) {
+static void sum(void *values, int64_t count, MPI_Datatype type, int64_t size, MPI_Op addition) {
     const int64_t most = MAX_MESSAGE_BYTES / size;
     for (int64_t done = 0; state.size > 1 && done < count; done += most)
         MPI_Allreduce(MPI_IN_PLACE, (char *)values + done * size, (int)min64(most, count - done), type,
-                      MPI_SUM, MPI_COMM_WORLD);
+                      addition, MPI_COMM_WORLD);
 }
 
 void world_sum_integers(int64_t *values, int64_t count) {
-    sum(values, count, MPI_INT64_T, sizeof *values);
+    sum(values, count, MPI_INT64_T, sizeof *values, MPI_SUM);
 }
 
 void world_sum_floats(float *values, int64_t count) {
-    sum(values, count, MPI_FLOAT, sizeof *values);
+    sum(values, count, MPI_FLOAT, sizeof *values, MPI_SUM);
 }
 
 void world_sum_doubles(double *values, int64_t count) {
-    sum(values, count, MPI_DOUBLE, sizeof *values);
+    sum(values, count, MPI_DOUBLE, sizeof *values, MPI_SUM);
+}
+
+void world_sum_bf16(uint16_t *values, int64_t count) {
+    sum(values, count, MPI_UINT16_T, sizeof *values, bf16_addition);
 }
 
 static void broadcast(void *bytes, int64_t size, int from) {

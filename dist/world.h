@@ -27,6 +27,7 @@ bool world_agree(bool ok, Error *error);
 void world_sum_integers(int64_t *values, int64_t count);
 void world_sum_floats(float *values, int64_t count);
 void world_sum_doubles(double *values, int64_t count);
+void world_sum_bf16(uint16_t *values, int64_t count);
 
 /* From the leader. */
 void world_broadcast(void *bytes, int64_t size);

@@ -15,7 +15,7 @@ static Tensor layers_forward(const Pass *pass, Layer *layers, Tensor hidden) {
         hidden = layers[i].output = new_like(pass, hidden);
         const int64_t mark = pass->arena->used;
         layer_forward(pass, &layers[i]);
-        if (!pass->training)
+        if (!pass->training || pass->recompute)
             pass->arena->used = mark;
     }
     return hidden;
@@ -23,8 +23,14 @@ static Tensor layers_forward(const Pass *pass, Layer *layers, Tensor hidden) {
 
 static void layers_backward(const Pass *pass, const Layer *layers, Tensor d_hidden) {
     for (int64_t i = pass->config->encoder_layers - 1; i >= 0; i--) {
-        if (tensor_present(layers[i].output))
-            layer_backward(pass, &layers[i], d_hidden);
+        Layer layer = layers[i];
+        const int64_t mark = pass->arena->used;
+        if (tensor_present(layer.output)) {
+            if (pass->recompute)
+                layer_forward(pass, &layer);
+            layer_backward(pass, &layer, d_hidden);
+        }
+        pass->arena->used = mark;
         announce_gradients(pass, &pass->weights->layers[i].qkv.bias);
     }
 }

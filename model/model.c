@@ -49,6 +49,7 @@ Pass model_pass(Model *model, bool training, int64_t updates_done) {
                   .config = &model->config,
                   .weights = model->parameters.weights,
                   .training = training,
+                  .recompute = model->recompute,
                   .temperature = (float)gumbel_temperature(&model->config, updates_done)};
 }
 

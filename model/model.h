@@ -16,6 +16,7 @@ typedef struct {
     Device *device;
     Parameters parameters;
     Arena arena;
+    bool recompute; /* see Pass; set it before planning */
 
     /* The latest pass. */
     Extractor extractor;

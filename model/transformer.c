@@ -131,11 +131,9 @@ void layer_forward(const Pass *pass, Layer *layer) {
 }
 
 void layer_backward(const Pass *pass, const Layer *layer, Tensor d_hidden) {
-    const int64_t mark = pass->arena->used;
     const Tensor d_branch = new_like(pass, d_hidden);
     if (pass->config->layer_norm_first)
         pre_norm_backward(pass, layer, d_hidden, d_branch);
     else
         post_norm_backward(pass, layer, d_hidden, d_branch);
-    pass->arena->used = mark;
 }

@@ -174,7 +174,8 @@ Test(model, the_recipes_have_fairseqs_parameter_counts) {
         int64_t count;
     } recipes[] = {{SOURCE_DIR "/configs/tiny.ini", 755488},
                    {SOURCE_DIR "/configs/base.ini", 95044608},
-                   {SOURCE_DIR "/configs/large.ini", 317390592}};
+                   {SOURCE_DIR "/configs/large.ini", 317390592},
+                   {SOURCE_DIR "/configs/xls-r-1b.ini", 965514752}};
     for (int64_t i = 0; i < COUNT_OF(recipes); i++) {
         Settings settings;
         Error error;

@@ -14,7 +14,7 @@
 #include <pmmintrin.h>
 #endif
 
-enum { CACHE_LINE_FLOATS = 16 };
+enum { CACHE_LINE_FLOATS = 16, LARGE_COPY = 16 << 20 };
 
 typedef struct {
     Device device;
@@ -59,7 +59,11 @@ static void name_range(Device *device, const char *name) {
 
 static void copy(Device *device, Stream stream, void *to, const void *from, int64_t bytes) {
     (void)device, (void)stream;
-    memcpy(to, from, (size_t)bytes);
+#pragma omp parallel if (bytes > LARGE_COPY)
+    {
+        const Range own = share_of(bytes, omp_get_thread_num(), omp_get_num_threads());
+        memcpy((char *)to + own.begin, (const char *)from + own.begin, (size_t)(own.end - own.begin));
+    }
 }
 
 static Event *create_event(Device *device) {

@@ -1,4 +1,5 @@
 /* Ops that make one pass over rows. */
+#include "base/bf16.h"
 #include "kernels/cpu/functions.h"
 #include "kernels/cpu/internal.h"
 #include "kernels/cpu/random_rows.h"
@@ -21,8 +22,18 @@ static void zero(Device *device, const ZeroOp *op) {
 
 static void convert(Device *device, const ConvertOp *op) {
     (void)device;
-    REQUIRE(op->output.type == op->input.type); /* this back end has one type */
-    memcpy(op->output.data, op->input.data, (size_t)tensor_bytes(op->output));
+    const int64_t count = tensor_count(op->output);
+    if (op->output.type == op->input.type) {
+        memcpy(op->output.data, op->input.data, (size_t)tensor_bytes(op->output));
+    } else if (op->output.type == TYPE_BF16) {
+#pragma omp parallel for schedule(static)
+        for (int64_t i = 0; i < count; i++)
+            ((uint16_t *)op->output.data)[i] = bf16_from_float(((const float *)op->input.data)[i]);
+    } else {
+#pragma omp parallel for schedule(static)
+        for (int64_t i = 0; i < count; i++)
+            ((float *)op->output.data)[i] = float_from_bf16(((const uint16_t *)op->input.data)[i]);
+    }
 }
 
 static void column_sums(Device *device, const ColumnSumsOp *op) {

@@ -104,7 +104,7 @@ double check_all_reduce(Device *device, Error *error) {
     const bool ready = world_agree(tensor_create(device, TYPE_F32, 1, 1000003, &gradients, error) &&
                                        tensor_create(device, TYPE_F64, 1, 1, &totals, error),
                                    error) &&
-                       reducer_create(&reducer, device, gradients, totals, error);
+                       reducer_create(&reducer, device, gradients, totals, TYPE_F32, error);
     const double worst = ready ? sum_over_ranks(device, &reducer, gradients, totals) : INFINITY;
     reducer_destroy(&reducer);
     tensor_destroy(device, &gradients);

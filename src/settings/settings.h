@@ -10,16 +10,21 @@
 enum { AUTO = -1 };
 
 typedef enum { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA } DeviceChoice;
+typedef enum { RECOMPUTE_AUTO, RECOMPUTE_ALWAYS, RECOMPUTE_NEVER } Recompute;
+typedef enum { SEND_FP32, SEND_BF16 } SentType;
 
 /* Absolute, or empty. */
 typedef char Path[PATH_MAX];
 
 typedef struct {
-    Path dir, init, resume_from;
+    Path dir, init, resume_from, trace;
     DeviceChoice device;
     Precision precision;
     bool deterministic;
-    double timeout;
+    Recompute recompute;
+    SentType all_reduce_type;
+    double timeout, time_limit, save_interval_time;
+    int64_t max_skipped_updates, collapse_patience;
     int64_t threads, seed, stop_after;
     int64_t log_interval, validate_interval_updates, save_interval_updates, keep_checkpoints;
 } RunSettings;

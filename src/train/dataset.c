@@ -40,6 +40,26 @@ PassFigures pass_figures(const Dataset *dataset) {
     return (PassFigures){updates, seconds / updates, 1 - seconds / (3600 * dataset->stamp.hours)};
 }
 
+double drawn_seconds(const Dataset *dataset, UpdateDraw draw) {
+    const Bucket *bucket = &dataset->buckets.items[draw.bucket];
+    return (double)(dataset->sampler.batches_per_update * bucket->batch_rows * bucket->samples) / SAMPLE_RATE;
+}
+
+char *describe_drawn_files(const Dataset *dataset, UpdateDraw draw, int64_t most) {
+    const int64_t rows = dataset->buckets.items[draw.bucket].batch_rows,
+                  count = rows * dataset->sampler.batches_per_update;
+    Text text = {0};
+    for (int64_t i = 0; i < min64(count, most); i++) {
+        const Clip clip = dataset->train.clips.items[drawn_clip(&dataset->sampler, draw, i / rows, i % rows)];
+        char *path = recording_path(&dataset->train.recordings, clip.recording);
+        text_append(&text, "%s%s", i ? ", " : "", path);
+        free(path);
+    }
+    if (count > most)
+        text_append(&text, " and %" PRId64 " more", count - most);
+    return text.chars;
+}
+
 static void describe_sharing(int64_t batches) {
     const int64_t ranks = world().size, rounds = ceil_div(batches, ranks);
     if (batches % ranks != 0)

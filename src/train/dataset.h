@@ -25,5 +25,11 @@ typedef struct {
 
 PassFigures pass_figures(const Dataset *dataset);
 
+/* The audio in an update. */
+double drawn_seconds(const Dataset *dataset, UpdateDraw draw);
+
+/* Its first files, and how many more there are. The caller frees it. */
+char *describe_drawn_files(const Dataset *dataset, UpdateDraw draw, int64_t most);
+
 /* The summary's lines on data, and notes on how it suits the ranks. */
 void describe_dataset(const Dataset *dataset);

@@ -65,12 +65,16 @@ static json_t *report(const Dataset *dataset, const Settings *settings, const Ha
     describe_hardware(hardware);
 
     const Shapes shapes = bucket_shapes(&dataset->buckets, &settings->model);
-    const MemoryNeed need = memory_need(&settings->model, hardware->device->compute_type, &shapes);
+    MemoryNeed need;
+    Error error;
+    if (!plan_memory(settings, hardware->device, &shapes, &need, &error))
+        log_warning("this would not fit here: %s", error.message);
     const PassFigures pass = pass_figures(dataset);
     const double passes = (double)settings->optimizer.max_update / pass.updates;
     log_info("run      %s updates, %.1f passes", with_commas(settings->optimizer.max_update).chars, passes);
-    log_info("memory   %.0f MiB a rank: %.0f for weights, gradients and Adam, %.0f for activations",
-             (double)need.total / MIB, (double)need.parameters / MIB, (double)need.activations / MIB);
+    log_info("memory   %.0f MiB a rank: %.0f for weights, gradients and Adam, %.0f for activations%s",
+             (double)need.total / MIB, (double)need.parameters / MIB, (double)need.activations / MIB,
+             need.recompute ? " with recomputation" : "");
 
     const FileTally train = tally_files(&dataset->train.recordings);
     const double held_out = settings->data.valid[0] ? 0 : hours_of(&dataset->valid.clips);

@@ -1,6 +1,7 @@
 #include "dist/world.h"
 #include "src/program.h"
 #include "src/selftest/selftest.h"
+#include "src/train/alarms.h"
 #include "src/train/bench.h"
 #include "src/train/dry_run.h"
 #include "src/train/run.h"
@@ -95,6 +96,7 @@ int main(int argc, char **argv) {
         settings_print_help();
         return STATUS_OK;
     }
+    catch_stop_signal();
     program_start(arguments.json);
     return program_finish(understood ? run_command(&arguments, &error) : STATUS_BAD_INPUT, &error);
 }

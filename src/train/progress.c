@@ -37,21 +37,21 @@ static void draw_bar(const ProgressLog *log, int64_t update) {
     free(line.chars);
 }
 
-void progress_add(ProgressLog *log, int64_t update, const UpdateResult *result, double seconds,
-                  double audio_seconds, double learning_rate) {
+void progress_add(ProgressLog *log, Progress progress, const UpdateFigures *figures) {
     Interval *interval = &log->interval;
     interval->updates++;
     for (int i = 0; i < TOTAL_COUNT; i++)
-        interval->totals[i] += result->totals[i];
+        interval->totals[i] += figures->totals[i];
     for (int i = 0; i < PHASE_COUNT; i++)
-        interval->phase_seconds[i] += result->seconds[i];
-    interval->seconds += seconds;
-    interval->audio_seconds += audio_seconds;
-    interval->gradient_norms += gradient_norm(result->totals);
-    interval->learning_rate = learning_rate;
+        interval->phase_seconds[i] += figures->phase_seconds[i];
+    interval->seconds += figures->seconds;
+    interval->audio_seconds += figures->audio_seconds;
+    interval->gradient_norms += gradient_norm(figures->totals);
+    interval->learning_rate = figures->learning_rate;
+    interval->skipped_updates = progress.position.attempt - progress.update;
     if (clock_seconds() - log->bar_time > 0.1 && log_live_width() > 0) {
         log->bar_time = clock_seconds();
-        draw_bar(log, update);
+        draw_bar(log, progress.update);
     }
 }
 
@@ -72,8 +72,16 @@ static json_t *train_line(const Interval *interval, const Score *score, int64_t 
                         json_number_or_null(interval->gradient_norms / (double)interval->updates));
     json_object_set_new(line, "audio_seconds_per_second",
                         json_number_or_null(interval->audio_seconds / interval->seconds));
+    json_object_set_new(line, "skipped_updates", json_integer(interval->skipped_updates));
     json_object_set_new(line, "seconds", seconds);
     return line;
+}
+
+static void append_time_shares(Text *text, const Interval *interval) {
+    static const char *const NAMES[PHASE_COUNT] = {"data", "fwd", "bwd", "reduce", "wait", "opt"};
+    text_append(text, " | %% time:");
+    for (int i = 0; i < PHASE_COUNT; i++)
+        text_append(text, " %s %.0f", NAMES[i], 100 * interval->phase_seconds[i] / interval->seconds);
 }
 
 void progress_line(ProgressLog *log, int64_t update) {
@@ -83,6 +91,7 @@ void progress_line(ProgressLog *log, int64_t update) {
         Text rest = {0};
         text_append(&rest, " | %.1f audio s/s | %s left", interval->audio_seconds / interval->seconds,
                     time_left(log, update).chars);
+        append_time_shares(&rest, interval);
         print_score("train", update, log->max_update, &score, rest.chars);
         free(rest.chars);
         append_metrics(log->folder, train_line(interval, &score, update));

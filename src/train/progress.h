@@ -1,9 +1,10 @@
 /* What training shows: lines on the console, a live bar on a terminal, and the lines of metrics.jsonl. */
 #pragma once
 
+#include "src/checkpoint.h"
 #include "src/score.h"
 #include "src/train/run_folder.h"
-#include "src/train/trainer.h"
+#include "src/train/timeline.h"
 
 /* Sums over the updates since the last line. */
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
     double phase_seconds[PHASE_COUNT];
     double seconds, audio_seconds;
     double gradient_norms, learning_rate;
+    int64_t skipped_updates; /* in the whole run */
 } Interval;
 
 typedef struct {
@@ -27,9 +29,13 @@ typedef struct {
 
 ProgressLog progress_start(RunFolder *folder, int64_t update, int64_t last_update, int64_t max_update);
 
-/* `update` is the number now done. */
-void progress_add(ProgressLog *log, int64_t update, const UpdateResult *result, double seconds,
-                  double audio_seconds, double learning_rate);
+typedef struct {
+    const double *totals, *phase_seconds;
+    double seconds, audio_seconds, learning_rate;
+} UpdateFigures;
+
+/* `progress` includes this update. */
+void progress_add(ProgressLog *log, Progress progress, const UpdateFigures *figures);
 
 /* Ends the interval, if it has any updates. */
 void progress_line(ProgressLog *log, int64_t update);

@@ -1,8 +1,9 @@
 #include "src/train/run.h"
 
-#include "base/alloc.h"
+#include "base/clock.h"
 #include "base/log.h"
 #include "dist/world.h"
+#include "src/train/bottlenecks.h"
 #include "src/train/checkpoint_shelf.h"
 
 #include <inttypes.h>
@@ -50,6 +51,7 @@ static bool build_model(Run *run, Error *error) {
     if (!world_agree(scorer_prepare(&run->validation, run->folder.skipped, error), error) ||
         !trainer_create(&run->trainer, run->model, settings, &shapes, error))
         return false;
+    describe_ranks(&run->hardware, &run->trainer.reducer);
     const BatchRecipe recipe = batch_recipe(&run->dataset.train.clips, settings);
     run->trainer.bad_clips = &run->bad_clips;
     run->trainer.loader = loader_start(
@@ -100,7 +102,8 @@ static ExitStatus set_up_and_train(Run *run, Origin *origin, Error *error) {
 }
 
 ExitStatus train(const Settings *settings, Error *error) {
-    Run run = {.settings = settings, .folder = run_folder_at(settings->run.dir)};
+    Run run = {
+        .settings = settings, .folder = run_folder_at(settings->run.dir), .start_time = clock_seconds()};
     Origin origin = {0};
     const ExitStatus status = set_up_and_train(&run, &origin, error);
     free(origin.checkpoint);

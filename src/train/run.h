@@ -16,7 +16,7 @@ typedef struct {
     Scorer validation;
     BadClips bad_clips;
     Progress progress;
-    ProgressLog log;
+    double start_time;
 } Run;
 
 /* Sets a run up, trains, and takes it down. Collective, as is the next. */

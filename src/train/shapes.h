@@ -19,11 +19,14 @@ Buckets longest_bucket(const DataSettings *data);
 /* Bytes on the device, for one rank. */
 typedef struct {
     int64_t parameters; /* weights, gradients and moments */
-    int64_t activations, audio;
+    int64_t activations;
+    int64_t other; /* audio; on the CPU also the program, its index, and the copy from which a checkpoint is
+                      written */
     int64_t total;
+    bool recompute;
 } MemoryNeed;
 
-MemoryNeed memory_need(const ModelConfig *config, DataType compute_type, const Shapes *shapes);
-
-/* Refuses a run that cannot fit, with the figures and a setting that would. */
-bool check_memory(const Settings *settings, Device *device, const Shapes *shapes, Error *error);
+/* Decides on recomputation. Refuses a run that cannot fit, with the figures and a setting that would; `need`
+ * is filled either way. */
+bool plan_memory(const Settings *settings, Device *device, const Shapes *shapes, MemoryNeed *need,
+                 Error *error);

@@ -9,6 +9,8 @@ typedef enum {
     PHASE_FORWARD,
     PHASE_BACKWARD,
     PHASE_ALL_REDUCE, /* what backward did not hide */
+    PHASE_RANK_WAIT,  /* for the slowest rank; not marked, but told apart from all-reduce by comparing the
+                         ranks */
     PHASE_OPTIMIZER,
     PHASE_COUNT
 } Phase;
@@ -32,5 +34,5 @@ void timeline_destroy(Timeline *timeline);
 void timeline_enter(Timeline *timeline, Phase phase);
 void timeline_end(Timeline *timeline);
 
-/* Once the device has passed the end. Clears the marks. */
-void timeline_collect(Timeline *timeline, double seconds[PHASE_COUNT]);
+/* Once the device has passed the end. The marks last until the next is entered. */
+void timeline_collect(const Timeline *timeline, double seconds[PHASE_COUNT]);

@@ -1,7 +1,9 @@
 #include "src/train/trainer.h"
 
+#include "base/log.h"
 #include "dist/world.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static bool allocate_all(Trainer *trainer, const Settings *settings, const Shapes *shapes, Error *error) {
@@ -24,11 +26,17 @@ bool trainer_create(Trainer *trainer, Model *model, const Settings *settings, co
     *trainer = (Trainer){.model = model,
                          .share = share_of(settings->data.batches_per_update, world().rank, world().size)};
     const Parameters *parameters = &model->parameters;
-    return world_agree(check_memory(settings, model->device, shapes, error), error) &&
-           world_agree(allocate_all(trainer, settings, shapes, error), error) &&
+    MemoryNeed need;
+    if (!world_agree(plan_memory(settings, model->device, shapes, &need, error), error))
+        return false;
+    model->recompute = need.recompute;
+    if (need.recompute && settings->run.recompute == RECOMPUTE_AUTO)
+        log_note("memory is short, so the layers are computed again in backward: the same results, about a "
+                 "fifth slower");
+    return world_agree(allocate_all(trainer, settings, shapes, error), error) &&
            reducer_create(&trainer->reducer, model->device,
                           tensor_cols(parameters->gradients, 0, parameters->trainable), trainer->totals,
-                          error);
+                          settings->run.all_reduce_type == SEND_BF16 ? TYPE_BF16 : TYPE_F32, error);
 }
 
 void trainer_destroy(Trainer *trainer) {
@@ -80,6 +88,21 @@ static bool accumulate_gradients(Trainer *trainer, int64_t updates_done) {
     return true;
 }
 
+/* The first tensor, in backward's order, whose gradient is not finite or too large to square. */
+static const char *find_culprit(const Model *model) {
+    const Parameters *parameters = &model->parameters;
+    const char *culprit = NULL;
+    for (int64_t i = 0; !culprit && i < parameters->entry_count; i++) {
+        const ParameterEntry *entry = &parameters->entries[i];
+        double *values =
+            tensor_values(model->device, tensor_cols(parameters->gradients, entry->offset, entry->count));
+        for (int64_t j = 0; j < entry->count; j++)
+            culprit = fabs(values[j]) < 1e16 ? culprit : entry->name;
+        free(values);
+    }
+    return culprit;
+}
+
 UpdateResult trainer_update(Trainer *trainer, int64_t updates_done) {
     Device *device = trainer->model->device;
     op_zero(device, &(ZeroOp){trainer->totals});
@@ -87,6 +110,7 @@ UpdateResult trainer_update(Trainer *trainer, int64_t updates_done) {
     timeline_enter(&trainer->timeline, PHASE_ALL_REDUCE);
     reducer_finish(&trainer->reducer);
     timeline_enter(&trainer->timeline, PHASE_OPTIMIZER);
+    result.culprit = trainer->diagnose ? find_culprit(trainer->model) : NULL;
     optimizer_step(&trainer->optimizer, trainer->totals, updates_done);
     device->runtime.download(device, STREAM_COMPUTE, trainer->host_totals, trainer->totals.data,
                              sizeof result.totals);

@@ -23,6 +23,7 @@ typedef struct {
     /* The caller sets these. */
     Loader *loader;
     BadClips *bad_clips; /* optional */
+    bool diagnose;       /* look for a culprit, which is slow */
 } Trainer;
 
 /* Collective. Plans the model for the shapes, and allocates it. */
@@ -34,6 +35,7 @@ typedef struct {
     double totals[TOTAL_COUNT];  /* over all ranks */
     double seconds[PHASE_COUNT]; /* of this rank */
     bool starved;                /* this rank's loader found no usable audio for a batch */
+    const char *culprit;         /* a tensor whose gradient is not finite */
 } UpdateResult;
 
 /* Collective. */
