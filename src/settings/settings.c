@@ -88,6 +88,8 @@ bool settings_check(const Settings *settings, Error *error) {
     if (data->max_seconds > data->batch_seconds)
         return FAIL(error, "data.batch_seconds (%g) must hold one clip of data.max_seconds (%g)",
                     data->batch_seconds, data->max_seconds);
+    if (data->weights.count > 0 && data->mix_exponent != 1)
+        return FAIL(error, "give data.weights or data.mix_exponent, not both");
     if (!settings->run.dir[0])
         return FAIL(error, "run.dir is empty");
     return true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "data/source_names.h"
 #include "kernels/gpu_module.h"
 #include "model/config.h"
 
@@ -15,6 +16,14 @@ typedef enum { SEND_FP32, SEND_BF16 } SentType;
 
 /* Absolute, or empty. */
 typedef char Path[PATH_MAX];
+
+/* Absolute paths with commas between them, for split_sources(). */
+typedef char Sources[8 * PATH_MAX];
+
+typedef struct {
+    double items[MAX_CORPORA];
+    int64_t count;
+} CorpusWeights;
 
 typedef struct {
     Path dir, init, resume_from, trace;
@@ -30,11 +39,15 @@ typedef struct {
 } RunSettings;
 
 typedef struct {
-    Path train, valid;
+    Sources train, valid;
+    CorpusWeights weights;
+    double mix_exponent;
     double valid_fraction, valid_max_hours;
-    double min_seconds, max_seconds, batch_seconds;
+    double min_seconds, max_seconds, batch_seconds, quadratic_duration;
     int64_t max_clips, buckets, batches_per_update;
-    bool normalize;
+    bool sync_buckets, normalize;
+    double max_bad_fraction;
+    Path index_cache;
     int64_t workers;
 } DataSettings;
 

@@ -12,6 +12,8 @@ typedef enum {
     VALUE_FLAG,     /* bool */
     VALUE_CHOICE,   /* an enum */
     VALUE_PATH,
+    VALUE_SOURCES, /* Sources */
+    VALUE_WEIGHTS, /* CorpusWeights */
 } ValueKind;
 
 enum {

@@ -113,6 +113,30 @@ static bool parse_path(const char *text, char *path) {
     return ok;
 }
 
+static bool parse_sources(const char *text, char *sources) {
+    StringList items = split_sources(text);
+    bool ok = items.count <= MAX_CORPORA;
+    size_t length = 0;
+    *sources = '\0';
+    for (int64_t i = 0; ok && i < items.count; i++) {
+        Path path;
+        ok = parse_path(items.items[i], path) && length + strlen(path) + 2 < sizeof(Sources);
+        length += ok ? (size_t)sprintf(sources + length, "%s%s", i ? ", " : "", path) : 0;
+    }
+    string_list_free(&items);
+    return ok;
+}
+
+static bool parse_weights(const Setting *setting, const char *text, CorpusWeights *weights) {
+    StringList items = split_list(text);
+    bool ok = items.count <= MAX_CORPORA;
+    weights->count = ok ? items.count : 0;
+    for (int64_t i = 0; ok && i < items.count; i++)
+        ok = parse_reals(setting, items.items[i], &weights->items[i]);
+    string_list_free(&items);
+    return ok;
+}
+
 static bool parse_field(const Setting *setting, const char *text, void *field) {
     switch (setting->kind) {
     case VALUE_INTEGER:
@@ -129,6 +153,10 @@ static bool parse_field(const Setting *setting, const char *text, void *field) {
         return parse_choice(setting, text, field);
     case VALUE_PATH:
         return parse_path(text, field);
+    case VALUE_SOURCES:
+        return parse_sources(text, field);
+    case VALUE_WEIGHTS:
+        return parse_weights(setting, text, field);
     }
     return false;
 }
@@ -146,6 +174,13 @@ bool parse_value(const Setting *setting, const char *text, Settings *settings, E
     return false;
 }
 
+static char *format_reals(const double *values, int64_t count) {
+    Text text = {0};
+    for (int64_t i = 0; i < count; i++)
+        text_append(&text, "%s%s", i ? ", " : "", as_exact_real(values[i]).chars);
+    return count ? text.chars : copy_string("");
+}
+
 char *format_value(const Setting *setting, const Settings *settings) {
     const void *field = (const char *)settings + setting->offset;
     const BlockSizes *sizes = field;
@@ -156,9 +191,9 @@ char *format_value(const Setting *setting, const Settings *settings) {
                                                : format_string("%" PRId64, *(const int64_t *)field);
     case VALUE_DURATION:
     case VALUE_REALS:
-        for (int i = 0; i < max64(setting->count, 1); i++)
-            text_append(&text, "%s%s", i ? ", " : "", as_exact_real(((const double *)field)[i]).chars);
-        break;
+        return format_reals(field, max64(setting->count, 1));
+    case VALUE_WEIGHTS:
+        return format_reals(((const CorpusWeights *)field)->items, ((const CorpusWeights *)field)->count);
     case VALUE_SIZES:
         for (int64_t i = 0; i < sizes->count; i++)
             text_append(&text, "%s%" PRId64, i ? ", " : "", sizes->items[i]);
@@ -168,6 +203,7 @@ char *format_value(const Setting *setting, const Settings *settings) {
     case VALUE_CHOICE:
         return copy_string(setting->choices[*(const int *)field]);
     case VALUE_PATH:
+    case VALUE_SOURCES:
         return copy_string(field);
     }
     return text.chars;
@@ -182,6 +218,12 @@ char *describe_range(const Setting *setting) {
         return copy_string("seconds, or a time such as 90m, 3.5h, 2d or 1-12:00:00");
     case VALUE_PATH:
         return format_string("a path of under %d bytes", PATH_MAX);
+    case VALUE_SOURCES:
+        return format_string("up to %d paths, each of under %d bytes and %zu together", MAX_CORPORA, PATH_MAX,
+                             sizeof(Sources));
+    case VALUE_WEIGHTS:
+        text_append(&text, "a number for each corpus,");
+        break;
     case VALUE_CHOICE:
         for (int i = 0; setting->choices[i]; i++)
             text_append(&text, "%s%s",
