@@ -85,7 +85,7 @@ target_link_libraries(data PUBLIC base PkgConfig::AUDIO)
 add_folder_library(dist dist)
 target_link_libraries(dist PUBLIC kernels PRIVATE MPI::MPI_C)
 
-add_folder_library(programs src src/settings src/selftest src/train src/eval)
+add_folder_library(programs src src/settings src/selftest src/train src/eval src/eval/report)
 target_link_libraries(programs PUBLIC model data dist cpu)
 
 foreach(program train eval)
