@@ -22,6 +22,7 @@ find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET libzip)
 pkg_check_modules(AUDIO REQUIRED IMPORTED_TARGET sndfile soxr)
 
 include_directories(${PROJECT_SOURCE_DIR})
@@ -76,8 +77,8 @@ elseif(W2V_CUDA)
     message(NOTICE "Building for the CPU only: no CUDA toolkit of version 12 or later was found.")
 endif()
 
-add_folder_library(model model)
-target_link_libraries(model PUBLIC kernels)
+add_folder_library(model model model/files)
+target_link_libraries(model PUBLIC kernels PRIVATE PkgConfig::ZIP)
 
 add_folder_library(data data)
 target_link_libraries(data PUBLIC base PkgConfig::AUDIO)

@@ -1,8 +1,8 @@
 #include "src/checkpoint.h"
 
 #include "base/alloc.h"
-#include "model/transformers_config.h"
-#include "model/weight_files.h"
+#include "model/files/parameter_files.h"
+#include "model/files/transformers_config.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Values recorded from fairseq. tests/data/README.md describes the files. */
 #pragma once
 
-#include "model/weight_files.h"
+#include "model/files/parameter_files.h"
 #include "src/settings/settings.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 #include "tests/support/programs.h"
 
 #include "base/alloc.h"
-#include "model/safetensors.h"
+#include "model/files/safetensors.h"
 #include "tests/support/sounds.h"
 
 #include <math.h>

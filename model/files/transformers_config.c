@@ -1,4 +1,4 @@
-#include "model/transformers_config.h"
+#include "model/files/transformers_config.h"
 
 #include "base/files.h"
 #include "base/json.h"

@@ -1,4 +1,4 @@
-#include "model/weight_files.h"
+#include "model/files/parameter_files.h"
 
 #include "base/alloc.h"
 

@@ -1,8 +1,8 @@
 /* Flat buffers on the host, to and from files with transformers' names and layouts. */
 #pragma once
 
+#include "model/files/safetensors.h"
 #include "model/parameters.h"
-#include "model/safetensors.h"
 
 /* One flat buffer. Its tensors are named prefix + the parameter's name. */
 typedef struct {

@@ -1,4 +1,4 @@
-#include "model/safetensors.h"
+#include "model/files/safetensors.h"
 
 #include "base/alloc.h"
 #include "base/bf16.h"
