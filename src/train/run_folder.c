@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <time.h>
 #include <unistd.h>
 
 RunFolder run_folder_at(const char *dir) {
@@ -25,6 +26,7 @@ RunFolder run_folder_at(const char *dir) {
 void run_folder_close(RunFolder *folder) {
     if (folder->lock >= 0)
         close(folder->lock);
+    event_file_close(&folder->events);
     free(folder->config);
     free(folder->metrics);
     free(folder->shelf);
@@ -63,8 +65,20 @@ bool run_folder_claim(RunFolder *folder, Error *error) {
     return ok;
 }
 
+bool run_folder_is_in_use(const RunFolder *folder) {
+    char *dir = path_parent(folder->shelf), *path = path_join(dir, ".lock");
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    const bool in_use = descriptor >= 0 && flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    if (descriptor >= 0)
+        close(descriptor);
+    free(dir);
+    free(path);
+    return in_use;
+}
+
 /* A line that a crash tore is dropped too. */
-static bool rewind_metrics(const char *path, int64_t update, Error *error) {
+static bool rewind_metrics(RunFolder *folder, int64_t update, Error *error) {
+    const char *path = folder->metrics;
     MappedFile file = {0};
     if (is_regular_file(path) && !map_file(path, &file, error))
         return false;
@@ -73,8 +87,10 @@ static bool rewind_metrics(const char *path, int64_t update, Error *error) {
         if (file.bytes[end] != '\n')
             continue;
         json_t *line = json_loadb((const char *)file.bytes + start, (size_t)(end - start), 0, NULL);
-        if (line && json_integer_value(json_object_get(line, "update")) <= update)
+        if (line && json_integer_value(json_object_get(line, "update")) <= update) {
             writer_put(&writer, file.bytes + start, end + 1 - start);
+            event_file_add(&folder->events, line);
+        }
         json_decref(line);
         start = end + 1;
     }
@@ -82,12 +98,14 @@ static bool rewind_metrics(const char *path, int64_t update, Error *error) {
     return writer_commit(&writer, error);
 }
 
-bool run_folder_begin(const RunFolder *folder, const Settings *settings, int64_t update, Error *error) {
+bool run_folder_begin(RunFolder *folder, const Settings *settings, int64_t update, Error *error) {
     char *config = settings_text(settings);
-    const bool ok = write_text_file(folder->config, config, error) &&
-                    rewind_metrics(folder->metrics, update, error) && remove_tree(folder->finished, error);
+    const bool ok = write_text_file(folder->config, config, error);
     free(config);
-    return ok;
+    if (!ok)
+        return false;
+    folder->events = event_file_replace(settings->run.dir);
+    return rewind_metrics(folder, update, error) && remove_tree(folder->finished, error);
 }
 
 static void list_skipped(Text *list, const Recordings *recordings) {
@@ -108,6 +126,10 @@ bool write_skipped_files(const RunFolder *folder, const Recordings *train, const
 }
 
 void append_metrics(RunFolder *folder, json_t *line) {
+    const char *split = json_string_value(json_object_get(line, "split"));
+    if (strcmp(split, "train") == 0) /* valid lines stay the same from one run to the next */
+        json_object_set_new(line, "time", json_integer(time(NULL)));
+    event_file_add(&folder->events, line);
     char *text = json_line(line);
     Error error;
     const bool failed = !append_text(folder->metrics, text, &error);

@@ -3,11 +3,13 @@
 
 #include "data/recordings.h"
 #include "src/settings/settings.h"
+#include "src/train/event_file.h"
 
 typedef struct {
     char *config, *metrics, *shelf, *skipped, *finished; /* paths */
     int lock;                                            /* a descriptor, or −1 */
     bool metrics_failed;
+    EventFile events;
 } RunFolder;
 
 /* The paths, on every rank. */
@@ -17,13 +19,17 @@ void run_folder_close(RunFolder *folder);
 /* Creates it, and keeps other jobs out for as long as this process lives. */
 bool run_folder_claim(RunFolder *folder, Error *error);
 
+/* Whether a job has claimed it and is still alive. */
+bool run_folder_is_in_use(const RunFolder *folder);
+
 /* Writes the settings in force, and drops the metrics of later updates, which will be made again. */
-bool run_folder_begin(const RunFolder *folder, const Settings *settings, int64_t update, Error *error);
+bool run_folder_begin(RunFolder *folder, const Settings *settings, int64_t update, Error *error);
 
 bool write_skipped_files(const RunFolder *folder, const Recordings *train, const Recordings *valid,
                          Error *error);
 
-/* Releases the line. A failure is a warning, given once. */
+/* Also to TensorBoard, and with the time if it is a train line. Releases the line. A failure is a warning,
+ * given once. */
 void append_metrics(RunFolder *folder, json_t *line);
 
 bool mark_finished(const RunFolder *folder, Error *error);

@@ -1,0 +1,212 @@
+#include "src/train/event_file.h"
+
+#include "base/alloc.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/numbers.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define NAME_PREFIX "events.out.tfevents."
+#define NAME_SUFFIX ".w2v"
+
+/* ---- Protocol buffers, as far as TensorFlow's event.proto and summary.proto need them ---- */
+
+enum { WIRE_VARINT = 0, WIRE_8_BYTES = 1, WIRE_BLOCK = 2, WIRE_4_BYTES = 5 };
+enum { EVENT_WALL_TIME = 1, EVENT_STEP = 2, EVENT_FILE_VERSION = 3, EVENT_SUMMARY = 5, EVENT_SESSION = 7 };
+enum { SUMMARY_VALUE = 1, VALUE_TAG = 1, VALUE_SIMPLE = 2, SESSION_STATUS = 1, SESSION_START = 1 };
+
+typedef struct {
+    uint8_t *items;
+    int64_t count, capacity;
+} Bytes;
+
+static void put_bytes(Bytes *bytes, const void *source, int64_t count) {
+    RESERVE(bytes->items, bytes->capacity, bytes->count + count);
+    memcpy(bytes->items + bytes->count, source, (size_t)count);
+    bytes->count += count;
+}
+
+static void put_little_endian(Bytes *bytes, uint64_t value, int size) {
+    for (int i = 0; i < size; i++)
+        put_bytes(bytes, &(uint8_t){(uint8_t)(value >> 8 * i)}, 1);
+}
+
+static void put_varint(Bytes *bytes, uint64_t value) {
+    for (; value >= 0x80; value >>= 7)
+        put_little_endian(bytes, value | 0x80, 1);
+    put_little_endian(bytes, value, 1);
+}
+
+static void put_key(Bytes *bytes, unsigned field, unsigned wire_type) {
+    put_varint(bytes, field << 3 | wire_type);
+}
+
+/* A string, or a message within a message. */
+static void put_block(Bytes *bytes, unsigned field, const void *content, int64_t size) {
+    put_key(bytes, field, WIRE_BLOCK);
+    put_varint(bytes, (uint64_t)size);
+    put_bytes(bytes, content, size);
+}
+
+static void put_scalar(Bytes *summary, const char *tag, float number) {
+    uint32_t bits;
+    memcpy(&bits, &number, sizeof bits);
+    Bytes value = {0};
+    put_block(&value, VALUE_TAG, tag, (int64_t)strlen(tag));
+    put_key(&value, VALUE_SIMPLE, WIRE_4_BYTES);
+    put_little_endian(&value, bits, 4);
+    put_block(summary, SUMMARY_VALUE, value.items, value.count);
+    free(value.items);
+}
+
+/* ---- Records: a length of 8 bytes and its checksum, then an event and its checksum ---- */
+
+/* CRC-32C of the bytes from `start` on, rotated and offset as TFRecord requires. */
+static void put_checksum(Bytes *bytes, int64_t start) {
+    uint32_t crc = UINT32_MAX;
+    for (int64_t i = start; i < bytes->count; i++) {
+        crc ^= bytes->items[i];
+        for (int bit = 0; bit < 8; bit++)
+            crc = crc >> 1 ^ (crc & 1 ? 0x82f63b78U : 0);
+    }
+    crc = ~crc;
+    put_little_endian(bytes, (crc >> 15 | crc << 17) + 0xa282ead8U, 4);
+}
+
+static void warn_once(EventFile *file, const char *message) {
+    if (!file->failed)
+        log_warning("%s; training goes on, and its next start restores what TensorBoard misses", message);
+    file->failed = true;
+}
+
+static void warn_of_write(EventFile *file, int cause) {
+    Error error;
+    error_set(&error, "cannot write %s: %s", file->path, strerror(cause));
+    warn_once(file, error.message);
+}
+
+/* Readers stop at a torn record for good, so the next one is written over it. */
+static void write_record(EventFile *file, const Bytes *event) {
+    Bytes record = {0};
+    put_little_endian(&record, (uint64_t)event->count, 8);
+    put_checksum(&record, 0);
+    put_bytes(&record, event->items, event->count);
+    put_checksum(&record, record.count - event->count);
+    const ssize_t written = pwrite(file->descriptor, record.items, (size_t)record.count, file->size);
+    if (written == record.count)
+        file->size += written;
+    else
+        warn_of_write(file, written < 0 ? errno : ENOSPC);
+    free(record.items);
+}
+
+static void write_event(EventFile *file, int64_t step, unsigned field, const void *content, int64_t size) {
+    uint64_t time_bits;
+    memcpy(&time_bits, &file->time, sizeof time_bits);
+    Bytes event = {0};
+    put_key(&event, EVENT_WALL_TIME, WIRE_8_BYTES);
+    put_little_endian(&event, time_bits, 8);
+    put_key(&event, EVENT_STEP, WIRE_VARINT);
+    put_varint(&event, (uint64_t)step);
+    put_block(&event, field, content, size);
+    write_record(file, &event);
+    free(event.items);
+}
+
+/* ---- The file ---- */
+
+/* The number in the name of a file written here, or −1 for any other name. */
+static int64_t stamp_in(const char *name) {
+    if (strncmp(name, NAME_PREFIX, strlen(NAME_PREFIX)) != 0)
+        return -1;
+    char *end;
+    const int64_t stamp = strtoll(name + strlen(NAME_PREFIX), &end, 10);
+    return strcmp(end, NAME_SUFFIX) == 0 && stamp < INT64_MAX ? stamp : -1;
+}
+
+/* A TensorBoard that is watching moves on only to a name that sorts later, so *stamp rises above theirs. */
+static bool remove_old_files(const char *dir, int64_t *stamp, Error *error) {
+    StringList names;
+    bool ok = list_folder(dir, &names, error);
+    for (int64_t i = 0; ok && i < names.count; i++) {
+        if (stamp_in(names.items[i]) < 0)
+            continue;
+        *stamp = max64(*stamp, stamp_in(names.items[i]) + 1);
+        char *path = path_join(dir, names.items[i]);
+        ok = unlink(path) == 0 || FAIL(error, "cannot remove %s: %s", path, strerror(errno));
+        free(path);
+    }
+    string_list_free(&names);
+    return ok;
+}
+
+EventFile event_file_replace(const char *dir) {
+    int64_t stamp = time(NULL);
+    EventFile file = {.time = (double)stamp};
+    Error error;
+    if (!remove_old_files(dir, &stamp, &error)) {
+        warn_once(&file, error.message);
+        return file;
+    }
+    file.path = format_string("%s/" NAME_PREFIX "%" PRId64 NAME_SUFFIX, dir, stamp);
+    file.descriptor = open(file.path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (file.descriptor < 0) {
+        warn_of_write(&file, errno);
+        free(file.path);
+        return (EventFile){0};
+    }
+    /* A start at step 0 makes a TensorBoard that is watching forget the file before. */
+    const char version[] = "brain.Event:2";
+    const uint8_t start[] = {SESSION_STATUS << 3 | WIRE_VARINT, SESSION_START};
+    write_event(&file, 0, EVENT_FILE_VERSION, version, sizeof version - 1);
+    write_event(&file, 0, EVENT_SESSION, start, sizeof start);
+    return file;
+}
+
+void event_file_close(EventFile *file) {
+    if (file->path)
+        close(file->descriptor);
+    free(file->path);
+    *file = (EventFile){0};
+}
+
+/* Null stands for a value that was not finite. */
+static void put_numbers(Bytes *summary, const char *tag, json_t *json) {
+    if (json_is_number(json) || json_is_null(json))
+        put_scalar(summary, tag, json_is_null(json) ? NAN : (float)json_number_value(json));
+    const char *key;
+    json_t *member;
+    json_object_foreach (json, key, member) {
+        char *inner = format_string("%s/%s", tag, key);
+        put_numbers(summary, inner, member);
+        free(inner);
+    }
+}
+
+void event_file_add(EventFile *file, json_t *line) {
+    const char *split = json_string_value(json_object_get(line, "split")), *key;
+    if (!file->path || !split)
+        return;
+    Bytes summary = {0};
+    json_t *member;
+    json_object_foreach (line, key, member) {
+        char *tag = format_string("%s%c%s", split, json_is_object(member) ? '.' : '/', key);
+        if (strcmp(key, "time") == 0)
+            file->time = json_number_value(member);
+        else if (strcmp(key, "update") != 0)
+            put_numbers(&summary, tag, member);
+        free(tag);
+    }
+    const int64_t update = json_integer_value(json_object_get(line, "update"));
+    if (summary.count > 0)
+        write_event(file, update, EVENT_SUMMARY, summary.items, summary.count);
+    free(summary.items);
+}
