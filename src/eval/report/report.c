@@ -1,0 +1,85 @@
+#include "src/eval/report/report.h"
+
+#include "base/alloc.h"
+#include "base/durable.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "src/eval/report/curves.h"
+#include "src/eval/report/html.h"
+#include "src/eval/report/tables.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* Folders' own names, or the paths as given if two would be the same. */
+static void name_runs(const Histories *runs, char *const *dirs) {
+    bool distinct = true;
+    for (int64_t i = 0; i < runs->count; i++) {
+        char *path = path_absolute(dirs[i]);
+        runs->items[i].name = copy_string(path_name(path));
+        free(path);
+        for (int64_t j = 0; j < i; j++)
+            distinct = distinct && strcmp(runs->items[i].name, runs->items[j].name) != 0;
+    }
+    for (int64_t i = 0; !distinct && i < runs->count; i++) {
+        free(runs->items[i].name);
+        runs->items[i].name = copy_string(dirs[i]);
+    }
+}
+
+static char *page_for(const Histories *runs) {
+    Text title = {0}, page = {0};
+    if (runs->count > 2)
+        text_append(&title, "%" PRId64 " runs", runs->count);
+    else if (runs->count == 2)
+        text_append(&title, "%s and %s", runs->items[0].name, runs->items[1].name);
+    else
+        text_append(&title, "%s", runs->items[0].name);
+    begin_page(&page, title.chars);
+    append_summary(&page, runs);
+    append_curves(&page, runs);
+    append_time_shares(&page, runs);
+    append_settings(&page, runs);
+    end_page(&page);
+    free(title.chars);
+    return page.chars;
+}
+
+/* The page takes the place of what was there, which should not be a device or a run's own file. */
+static bool check_destination(const char *out, Error *error) {
+    if (!*path_name(out) || is_folder(out))
+        return FAIL(error, "--out must name a file, and \"%s\" does not", out);
+    const char *suffix = strrchr(path_name(out), '.');
+    struct stat status;
+    if ((suffix && strncasecmp(suffix, ".htm", 4) == 0) || lstat(out, &status) != 0 ||
+        (S_ISREG(status.st_mode) && status.st_size == 0))
+        return true;
+    return FAIL(error, "--out: %s exists and is not an .html file, so it is not replaced", out);
+}
+
+static bool save_page(const Histories *runs, const char *out, Error *error) {
+    char *page = page_for(runs), *folder = path_parent(out);
+    const bool ok = make_folders(folder, error) && write_text_file(out, page, error);
+    if (ok)
+        log_info("wrote %s", out);
+    free(page);
+    free(folder);
+    return ok;
+}
+
+bool write_report(char *const *runs, int run_count, const char *out, Error *error) {
+    if (run_count < 1)
+        return FAIL(error, "no run folder given; see w2v-eval --help");
+    const Histories histories = {NEW(History, run_count), run_count};
+    name_runs(&histories, runs);
+    bool ok = check_destination(out, error);
+    for (int i = 0; ok && i < run_count; i++)
+        ok = history_read(&histories.items[i], runs[i], error);
+    ok = ok && save_page(&histories, out, error);
+    for (int i = 0; i < run_count; i++)
+        history_free(&histories.items[i]);
+    free(histories.items);
+    return ok;
+}

@@ -1,0 +1,193 @@
+#include "src/eval/report/tables.h"
+
+#include "base/alloc.h"
+#include "src/eval/report/html.h"
+#include "src/settings/table.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void append_run_heading(Text *page, const Histories *runs, int64_t run) {
+    text_append(page, "<th>");
+    if (runs->count > 1)
+        append_swatch(page, run);
+    append_escaped(page, runs->items[run].name);
+    text_append(page, "</th>");
+}
+
+static void append_cell(Text *page, const char *format, double value) {
+    text_append(page, "<td>");
+    if (fabs(value) < 1e4)
+        text_append(page, format, value);
+    else
+        text_append(page, "%s", as_figure(value).chars);
+    text_append(page, "</td>");
+}
+
+/* ---- Summary ---- */
+
+static void append_summary_cells(Text *page, const History *run) {
+    text_append(page, "<td>%s</td><td>%s of %s</td>",
+                run->finished  ? "finished"
+                : run->running ? "running"
+                               : "stopped",
+                with_commas(history_updates(run)).chars,
+                with_commas(run->settings.optimizer.max_update).chars);
+    const Reading *valid = last_reading(&run->valid), *scored = valid ? valid : last_reading(&run->train);
+    if (scored)
+        text_append(page, "<td>%s at %s</td>", valid ? "valid" : "train", with_commas(scored->update).chars);
+    else
+        text_append(page, "<td>none yet</td>");
+    append_cell(page, "%.3f", scored ? scored->score.loss_contrastive : NAN);
+    append_cell(page, "%.3f", chance_bits(&run->settings.model));
+    append_cell(page, "%.3f", scored ? scored->score.accuracy : NAN);
+    append_cell(page, "%.1f", scored ? scored->score.code_perplexity : NAN);
+    append_cell(page, "%.1f", history_throughput(run));
+}
+
+static void begin_note(Text *page, const History *run) {
+    text_append(page, "<p class=\"note\"><b>");
+    append_escaped(page, run->name);
+    text_append(page, ":</b> ");
+}
+
+static void append_count_note(Text *page, const History *run, const char *what, int64_t count) {
+    if (count <= 0)
+        return;
+    begin_note(page, run);
+    text_append(page, "%s: %s.</p>\n", what, with_commas(count).chars);
+}
+
+static void append_notes(Text *page, const History *run) {
+    const Reading *valid = last_reading(&run->valid);
+    const Reading *latest =
+        valid && valid->update == history_updates(run) ? valid : last_reading(&run->train);
+    if (latest && is_collapsed(&latest->score, &run->settings.model)) {
+        begin_note(page, run);
+        text_append(page, "the codebook has collapsed by update %s, so loss and accuracy mean nothing.</p>\n",
+                    with_commas(latest->update).chars);
+    }
+    append_count_note(page, run, "updates skipped for a gradient that was not finite", run->skipped_updates);
+    append_count_note(page, run, "lines of metrics with a value that is not finite", run->lines_with_nulls);
+    append_count_note(page, run, "damaged lines of metrics left out", run->damaged_lines);
+}
+
+void append_summary(Text *page, const Histories *runs) {
+    text_append(page, "<section class=\"card\"><table>\n<thead><tr><th>Run</th><th>State</th><th>Updates</th>"
+                      "<th>Latest score</th><th>Contrastive loss</th><th>Chance</th><th>Accuracy</th>"
+                      "<th>Code perplexity</th><th>Audio s/s</th></tr></thead>\n<tbody>\n");
+    for (int64_t i = 0; i < runs->count; i++) {
+        text_append(page, "<tr>");
+        append_run_heading(page, runs, i);
+        append_summary_cells(page, &runs->items[i]);
+        text_append(page, "</tr>\n");
+    }
+    text_append(page, "</tbody></table>\n");
+    for (int64_t i = 0; i < runs->count; i++)
+        append_notes(page, &runs->items[i]);
+    text_append(page, "</section>\n");
+}
+
+/* ---- Time ---- */
+
+/* Work in cool colours, and waiting in warm ones. */
+static const struct {
+    const char *name;
+    int colour;
+} PHASES[PHASE_COUNT] = {
+    [PHASE_DATA_WAIT] = {"data wait", 1}, [PHASE_FORWARD] = {"forward", 5},
+    [PHASE_BACKWARD] = {"backward", 0},   [PHASE_ALL_REDUCE] = {"all-reduce", 4},
+    [PHASE_RANK_WAIT] = {"rank wait", 6}, [PHASE_OPTIMIZER] = {"optimizer", 2},
+};
+
+static void append_time_cells(Text *page, const History *run) {
+    double seconds[PHASE_COUNT], start = 0;
+    const double total = history_seconds(run, seconds);
+    text_append(page, "<td class=\"bar\"><svg aria-hidden=\"true\">");
+    for (int phase = 0; total > 0 && phase < PHASE_COUNT; start += seconds[phase++])
+        text_append(page, "<rect class=\"c%d\" x=\"%.2f%%\" width=\"%.2f%%\" height=\"100%%\"/>",
+                    PHASES[phase].colour, 100 * start / total, 100 * seconds[phase] / total);
+    text_append(page, "</svg></td>");
+    for (int phase = 0; phase < PHASE_COUNT; phase++)
+        append_cell(page, "%.1f%%", total > 0 ? 100 * seconds[phase] / total : NAN);
+    text_append(page, "<td>%s</td>", as_duration(total).chars);
+}
+
+void append_time_shares(Text *page, const Histories *runs) {
+    text_append(page, "<section class=\"card\"><h2>Where the time went</h2>"
+                      "<p class=\"about\">mean over the ranks, without validating and saving</p>\n"
+                      "<table>\n<thead><tr><th>Run</th><th></th>");
+    for (int phase = 0; phase < PHASE_COUNT; phase++) {
+        text_append(page, "<th>");
+        append_swatch(page, PHASES[phase].colour);
+        text_append(page, "%s</th>", PHASES[phase].name);
+    }
+    text_append(page, "<th>total</th></tr></thead>\n<tbody>\n");
+    for (int64_t i = 0; i < runs->count; i++) {
+        text_append(page, "<tr>");
+        append_run_heading(page, runs, i);
+        append_time_cells(page, &runs->items[i]);
+        text_append(page, "</tr>\n");
+    }
+    text_append(page, "</tbody></table></section>\n");
+}
+
+/* ---- Settings ---- */
+
+/* A value for each run, and then the default's if there is only one run. */
+static StringList values_of(const Setting *setting, const Histories *runs, const Settings *defaults) {
+    StringList values = {0};
+    for (int64_t i = 0; i < runs->count; i++)
+        string_list_take(&values, format_value(setting, &runs->items[i].settings));
+    if (runs->count == 1)
+        string_list_take(&values, format_value(setting, defaults));
+    return values;
+}
+
+static bool is_a_difference(const Setting *setting, const StringList *values) {
+    for (int64_t i = 1; i < values->count; i++)
+        if (strcmp(values->items[i], values->items[0]) != 0)
+            return strcmp(setting->name, "run.dir") != 0;
+    return false;
+}
+
+static void append_settings_table(Text *page, const Histories *runs, bool all) {
+    Settings *defaults = NEW(Settings, 1);
+    settings_default(defaults);
+    Text rows = {0};
+    for (const Setting *setting = SETTINGS; setting < SETTINGS + SETTING_COUNT; setting++) {
+        StringList values = values_of(setting, runs, defaults);
+        if (all || is_a_difference(setting, &values)) {
+            text_append(&rows, "<tr><th title=\"");
+            append_escaped(&rows, setting->meaning);
+            text_append(&rows, "\">%s</th>", setting->name);
+            for (int64_t i = 0; i < values.count; i++) {
+                text_append(&rows, "<td>");
+                append_escaped(&rows, *values.items[i] ? values.items[i] : "–");
+                text_append(&rows, "</td>");
+            }
+            text_append(&rows, "</tr>\n");
+        }
+        string_list_free(&values);
+    }
+    if (rows.chars) {
+        text_append(page, "<table class=\"settings\">\n<thead><tr><th>Setting</th>");
+        for (int64_t i = 0; i < runs->count; i++)
+            append_run_heading(page, runs, i);
+        text_append(page, "%s</tr></thead>\n<tbody>\n%s</tbody></table>\n",
+                    runs->count == 1 ? "<th>default</th>" : "", rows.chars);
+    } else {
+        text_append(page, "<p class=\"about\">none</p>\n");
+    }
+    free(rows.chars);
+    free(defaults);
+}
+
+void append_settings(Text *page, const Histories *runs) {
+    text_append(page, "<section class=\"card\"><h2>Settings that differ%s</h2>\n",
+                runs->count == 1 ? " from the defaults" : "");
+    append_settings_table(page, runs, false);
+    text_append(page, "</section>\n<details class=\"card\"><summary>All settings</summary>\n");
+    append_settings_table(page, runs, true);
+    text_append(page, "</details>\n");
+}
