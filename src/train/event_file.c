@@ -132,8 +132,9 @@ static int64_t stamp_in(const char *name) {
     return strcmp(end, NAME_SUFFIX) == 0 && stamp < INT64_MAX ? stamp : -1;
 }
 
-/* A TensorBoard that is watching moves on only to a name that sorts later, so *stamp rises above theirs. */
-static bool remove_old_files(const char *dir, int64_t *stamp, Error *error) {
+/* A TensorBoard that is watching moves on only to a name that sorts later, so *stamp rises above theirs. With
+ * --load_fast=false it never moves on from a file that is gone, so they stay. */
+static bool empty_old_files(const char *dir, int64_t *stamp, Error *error) {
     StringList names;
     bool ok = list_folder(dir, &names, error);
     for (int64_t i = 0; ok && i < names.count; i++) {
@@ -141,7 +142,7 @@ static bool remove_old_files(const char *dir, int64_t *stamp, Error *error) {
             continue;
         *stamp = max64(*stamp, stamp_in(names.items[i]) + 1);
         char *path = path_join(dir, names.items[i]);
-        ok = unlink(path) == 0 || FAIL(error, "cannot remove %s: %s", path, strerror(errno));
+        ok = truncate(path, 0) == 0 || FAIL(error, "cannot empty %s: %s", path, strerror(errno));
         free(path);
     }
     string_list_free(&names);
@@ -152,7 +153,7 @@ EventFile event_file_replace(const char *dir) {
     int64_t stamp = time(NULL);
     EventFile file = {.time = (double)stamp};
     Error error;
-    if (!remove_old_files(dir, &stamp, &error)) {
+    if (!empty_old_files(dir, &stamp, &error)) {
         warn_once(&file, error.message);
         return file;
     }

@@ -1,5 +1,5 @@
-/* The lines of metrics.jsonl as a TensorBoard event file. It holds nothing else, so every job replaces it
- * and adds the lines that it keeps. A failure is a warning, given once. */
+/* The lines of metrics.jsonl as a TensorBoard event file. It holds nothing else, so every job empties
+ * the earlier ones, starts its own, and adds the lines that it keeps. A failure is a warning, given once. */
 #pragma once
 
 #include "base/json.h"
