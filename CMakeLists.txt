@@ -23,7 +23,7 @@ find_package(Threads REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET libzip)
-pkg_check_modules(AUDIO REQUIRED IMPORTED_TARGET sndfile soxr)
+pkg_check_modules(AUDIO REQUIRED IMPORTED_TARGET sndfile libmpg123 soxr)
 
 include_directories(${PROJECT_SOURCE_DIR})
 add_compile_definitions(_GNU_SOURCE W2V_VERSION="${PROJECT_VERSION}")
@@ -80,7 +80,7 @@ endif()
 add_folder_library(model model model/files)
 target_link_libraries(model PUBLIC kernels PRIVATE PkgConfig::ZIP)
 
-add_folder_library(data data)
+add_folder_library(data data data/decode data/sources)
 target_link_libraries(data PUBLIC base PkgConfig::AUDIO)
 
 add_folder_library(dist dist)

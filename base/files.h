@@ -11,6 +11,7 @@ char *path_absolute(const char *path);
 
 char *path_parent(const char *path);
 const char *path_name(const char *path);
+bool has_extension(const char *path, const char *extension); /* without its dot, in any case */
 
 bool is_folder(const char *path);
 bool is_regular_file(const char *path);

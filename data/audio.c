@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/numbers.h"
-#include "data/decoder.h"
+#include "data/decode/decoder.h"
 
 #include <math.h>
 #include <soxr.h>
@@ -11,29 +11,38 @@
 
 #define LOUDEST_SAMPLE 32.0f /* float files may pass 1, but not by 30 dB */
 #define QUIETEST_PEAK 3.1623e-4f
+#define MAX_SECONDS (INT64_C(1000) * 3600)
 
-AudioProblem audio_length(const char *path, int64_t *samples) {
-    Decoder *decoder;
-    AudioFormat format;
-    AudioProblem problem = decoder_open(path, &decoder, &format);
+const char *kind_name(AudioKind kind) {
+    static const char *const NAMES[KIND_COUNT] = {"WAV", "FLAC", "MP3", "Vorbis", "Opus", "SPHERE", "other"};
+    return NAMES[kind];
+}
+
+AudioProblem audio_measure(AudioFile file, AudioFacts *facts) {
+    Decoder decoder;
+    const AudioProblem problem = decoder_open(&decoder, file);
+    *facts = decoder.facts;
+    if (!problem && facts->frames < 0)
+        facts->frames = decoder_read_mono(&decoder, INT64_MAX, NULL);
+    decoder_close(&decoder);
     if (problem)
         return problem;
-    int64_t frames = 0;
-    problem = decoder_length(decoder, &frames);
-    decoder_close(decoder);
-    if (frames > INT64_MAX / SAMPLE_RATE)
-        return AUDIO_BAD_HEADER;
-    *samples = frames * SAMPLE_RATE / format.rate;
-    return problem;
+    return facts->frames == 0                          ? AUDIO_NO_SAMPLES
+           : facts->frames / facts->rate > MAX_SECONDS ? AUDIO_BAD_HEADER
+                                                       : AUDIO_OK;
 }
 
 /* Reads up to `count` frames, of which `needed` must exist. */
 static AudioProblem read_checked(Decoder *decoder, int64_t first, int64_t count, int64_t needed,
                                  float *mono) {
-    int64_t got;
-    const AudioProblem problem = decoder_read(decoder, first, count, mono, &got);
-    if (problem || got < needed)
-        return problem ? problem : AUDIO_TRUNCATED;
+    if (decoder->facts.frames >= 0 && first + needed > decoder->facts.frames)
+        return AUDIO_SHORTER;
+    const int64_t reached = decoder->seek(decoder, first);
+    if (reached < 0 || decoder_read_mono(decoder, first - reached, NULL) != first - reached)
+        return AUDIO_TRUNCATED;
+    const int64_t got = decoder_read_mono(decoder, count, mono);
+    if (got < needed)
+        return AUDIO_TRUNCATED;
     for (int64_t i = 0; i < got; i++)
         if (!(fabsf(mono[i]) <= LOUDEST_SAMPLE))
             return isfinite(mono[i]) ? AUDIO_OUT_OF_RANGE : AUDIO_NOT_FINITE;
@@ -74,15 +83,14 @@ static AudioProblem read_resampled(Decoder *decoder, int64_t rate, int64_t first
     return problem;
 }
 
-AudioProblem audio_read(const char *path, int64_t first, int64_t count, float *samples) {
-    Decoder *decoder;
-    AudioFormat format;
-    AudioProblem problem = decoder_open(path, &decoder, &format);
-    if (problem)
-        return problem;
-    problem = format.rate == SAMPLE_RATE ? read_checked(decoder, first, count, count, samples)
-                                         : read_resampled(decoder, format.rate, first, count, samples);
-    decoder_close(decoder);
+AudioProblem audio_read(AudioFile file, int64_t first, int64_t count, float *samples) {
+    Decoder decoder;
+    AudioProblem problem = decoder_open(&decoder, file);
+    const int64_t rate = decoder.facts.rate;
+    if (!problem)
+        problem = rate == SAMPLE_RATE ? read_checked(&decoder, first, count, count, samples)
+                                      : read_resampled(&decoder, rate, first, count, samples);
+    decoder_close(&decoder);
     return problem;
 }
 

@@ -5,10 +5,36 @@
 
 #include <stdint.h>
 
-AudioProblem audio_length(const char *path, int64_t *samples);
+/* A whole file, or a member of an archive. */
+typedef struct {
+    const char *path;
+    int64_t offset, size; /* bytes; an offset of 0 means the whole file */
+} AudioFile;
+
+typedef enum {
+    KIND_WAV,
+    KIND_FLAC,
+    KIND_MP3,
+    KIND_VORBIS,
+    KIND_OPUS,
+    KIND_SPHERE,
+    KIND_OTHER,
+    KIND_COUNT
+} AudioKind;
+
+typedef struct {
+    int64_t frames; /* at its own rate */
+    int32_t rate;
+    int16_t channels, kind;
+} AudioFacts;
+
+const char *kind_name(AudioKind kind);
+
+/* From the header, or by decoding where that does not tell. */
+AudioProblem audio_measure(AudioFile file, AudioFacts *facts);
 
 /* The same samples as that slice of the whole file would have. */
-AudioProblem audio_read(const char *path, int64_t first, int64_t count, float *samples);
+AudioProblem audio_read(AudioFile file, int64_t first, int64_t count, float *samples);
 
 /* Whether the peak is under −70 dBFS. */
 AudioProblem check_audible(const float *samples, int64_t count);

@@ -24,9 +24,8 @@ static void start_batch(HostBatch *batch, MaskRule mask, int64_t rows, int64_t s
 static bool read_clip(const BatchRecipe *recipe, int64_t index, HostBatch *batch) {
     const Clip clip = recipe->clips->items[index];
     RESERVE(batch->whole_clip, batch->whole_clip_capacity, clip.length);
-    char *path = recording_path(recipe->clips->recordings, clip.recording);
-    AudioProblem problem = audio_read(path, clip.start, clip.length, batch->whole_clip);
-    free(path);
+    AudioProblem problem = recording_read(recordings_of(recipe->clips, clip), clip.recording, clip.start,
+                                          clip.length, batch->whole_clip);
     if (!problem)
         problem = check_audible(batch->whole_clip, clip.length);
     if (problem) {
@@ -45,12 +44,16 @@ static bool is_in_batch(const HostBatch *batch, int64_t clip) {
     return false;
 }
 
-/* Tries clips that are long enough and new to the batch; failing that, any clip at all. */
+/* Tries clips that are new to the batch, of the same corpus and bucket or at least long enough ; failing
+ * that, any clip at all. */
 static bool read_replacement(const BatchRecipe *recipe, const Bucket *bucket, int64_t row, HostBatch *batch) {
     const RandomStream stream = random_stream(batch->key, RANDOM_REPLACEMENT, row);
     const int64_t count = recipe->clips->count;
+    const Strand *own = bucket->strands;
+    while (own->corpus != recipe->clips->items[batch->clips[row]].corpus)
+        own++;
     for (int64_t try = 0; try < ALL_TRIES; try++) {
-        const int64_t clip = try < NEARBY_TRIES / 2 ? bucket->first + random_below(stream, try, bucket->count)
+        const int64_t clip = try < NEARBY_TRIES / 2 ? own->first + random_below(stream, try, own->count)
                              : try < NEARBY_TRIES
                                  ? bucket->first + random_below(stream, try, count - bucket->first)
                                  : random_below(stream, try, count);
@@ -71,13 +74,12 @@ static void crop_into_row(HostBatch *batch, int64_t row, int64_t length) {
                (size_t)min64(length, batch->samples - done) * sizeof(float));
 }
 
-void load_training_batch(const BatchRecipe *recipe, const Sampler *sampler, UpdateDraw draw,
-                         int64_t micro_batch, HostBatch *batch) {
+void load_training_batch(const BatchRecipe *recipe, const Sampler *sampler, Draw draw, HostBatch *batch) {
     const Bucket *bucket = &sampler->buckets->items[draw.bucket];
     start_batch(batch, recipe->mask, bucket->batch_rows, bucket->samples,
-                random_key(sampler->seed, draw.attempt, micro_batch));
+                random_key(sampler->seed, draw.attempt, draw.micro_batch));
     for (int64_t row = 0; row < batch->rows; row++)
-        batch->clips[row] = drawn_clip(sampler, draw, micro_batch, row);
+        batch->clips[row] = drawn_clip(sampler, draw, row);
     for (int64_t row = 0; row < batch->rows; row++) {
         if (read_clip(recipe, batch->clips[row], batch) || read_replacement(recipe, bucket, row, batch))
             crop_into_row(batch, row, recipe->clips->items[batch->clips[row]].length);

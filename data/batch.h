@@ -33,8 +33,7 @@ typedef struct {
 /* These reuse the batch's memory. Start from {0}. */
 
 /* An unusable clip is replaced by one that depends only on its place in the stream. */
-void load_training_batch(const BatchRecipe *recipe, const Sampler *sampler, UpdateDraw draw,
-                         int64_t micro_batch, HostBatch *batch);
+void load_training_batch(const BatchRecipe *recipe, const Sampler *sampler, Draw draw, HostBatch *batch);
 
 /* One clip, cut to max_samples, with a key that comes from its identity alone. */
 void load_scoring_batch(const BatchRecipe *recipe, int64_t clip, int64_t max_samples, HostBatch *batch);

@@ -4,17 +4,16 @@
 #include "base/numbers.h"
 
 #include <stdlib.h>
-#include <string.h>
-#include <xxhash.h>
 
 static void add_clip(ClipList *clips, Clip clip) {
     RESERVE(clips->items, clips->capacity, clips->count + 1);
     clips->items[clips->count++] = clip;
 }
 
-ClipList cut_into_clips(Recordings *recordings, LengthLimits limits) {
-    ClipList clips = {.recordings = recordings};
-    for (int64_t i = 0; i < recordings->names.count; i++) {
+void cut_into_clips(ClipList *clips, Recordings *recordings, LengthLimits limits) {
+    const int32_t corpus = (int32_t)clips->corpora++;
+    REQUIRE(recordings == clips->recordings + corpus);
+    for (int64_t i = 0; i < recordings->count; i++) {
         const int64_t length = recordings->lengths[i];
         if (length >= 0 && length < limits.min_samples)
             recordings->lengths[i] = -(int64_t)AUDIO_TOO_SHORT;
@@ -24,11 +23,10 @@ ClipList cut_into_clips(Recordings *recordings, LengthLimits limits) {
         const int64_t windows = min64(wanted, length / limits.min_samples);
         for (int64_t window = 0; window < windows; window++) {
             const Range samples = share_of(length, window, windows);
-            add_clip(&clips, (Clip){samples.begin, (int32_t)(samples.end - samples.begin), (int32_t)i,
-                                    (int32_t)window});
+            add_clip(clips, (Clip){samples.begin, (int32_t)(samples.end - samples.begin), corpus, (int32_t)i,
+                                   (int32_t)window});
         }
     }
-    return clips;
 }
 
 void clip_list_free(ClipList *clips) {
@@ -44,8 +42,8 @@ int64_t total_samples(const ClipList *clips) {
 }
 
 uint64_t clip_identity(const ClipList *clips, int64_t index) {
-    const char *name = clips->recordings->names.items[clips->items[index].recording];
-    return XXH3_64bits_withSeed(name, strlen(name), (uint64_t)clips->items[index].window);
+    const Clip clip = clips->items[index];
+    return recording_identity(recordings_of(clips, clip), clip.recording, clip.window);
 }
 
 typedef struct {
@@ -60,11 +58,11 @@ static int compare_candidates(const void *a, const void *b) {
 }
 
 /* The clips in the fraction, and the lowest in any case, in order of identity. */
-static Candidate *find_candidates(const ClipList *clips, double fraction, int64_t *count) {
+static Candidate *find_candidates(const ClipList *clips, Range run, double fraction, int64_t *count) {
     int64_t capacity = 1;
-    Candidate *candidates = NEW(Candidate, capacity), lowest = {UINT64_MAX, 0};
+    Candidate *candidates = NEW(Candidate, capacity), lowest = {UINT64_MAX, run.begin};
     *count = 0;
-    for (int64_t i = 0; i < clips->count; i++) {
+    for (int64_t i = run.begin; i < run.end; i++) {
         const Candidate candidate = {clip_identity(clips, i), i};
         if (candidate.identity < lowest.identity)
             lowest = candidate;
@@ -79,21 +77,28 @@ static Candidate *find_candidates(const ClipList *clips, double fraction, int64_
     return candidates;
 }
 
-ClipList hold_out(ClipList *clips, double fraction, int64_t max_samples) {
-    ClipList held = {.recordings = clips->recordings};
-    if (fraction == 0 || clips->count < 2)
-        return held;
+/* Leaves a length of 0 in the place of each. */
+static void hold_out_of(ClipList *clips, Range run, double fraction, int64_t max_samples, ClipList *held) {
     int64_t count, samples = 0;
-    Candidate *candidates = find_candidates(clips, fraction, &count);
-    for (int64_t i = 0; i < min64(count, clips->count - 1); i++) {
+    Candidate *candidates = find_candidates(clips, run, fraction, &count);
+    for (int64_t i = 0; i < min64(count, run.end - run.begin - 1); i++) {
         Clip *clip = &clips->items[candidates[i].index];
         samples += clip->length;
         if (samples > max_samples)
             break;
-        add_clip(&held, *clip);
+        add_clip(held, *clip);
         clip->length = 0;
     }
     free(candidates);
+}
+
+ClipList hold_out(ClipList *clips, double fraction, int64_t max_samples) {
+    ClipList held = {clips->recordings, clips->corpora};
+    for (Range run = {0, 0}; fraction > 0 && run.begin < clips->count; run.begin = run.end) {
+        while (run.end < clips->count && clips->items[run.end].corpus == clips->items[run.begin].corpus)
+            run.end++;
+        hold_out_of(clips, run, fraction, max_samples / clips->corpora, &held);
+    }
     int64_t kept = 0;
     for (int64_t i = 0; i < clips->count; i++)
         if (clips->items[i].length > 0)

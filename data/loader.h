@@ -7,9 +7,9 @@
 typedef struct Loader Loader;
 
 /* All that is needed to load one batch. */
-typedef struct {
-    UpdateDraw draw;
-    int64_t index;
+typedef union {
+    Draw draw;     /* for training */
+    int64_t index; /* for the rest */
 } LoadJob;
 
 typedef struct {

@@ -13,6 +13,7 @@ typedef struct {
     const Buckets *buckets;
     uint64_t seed;
     int64_t batches_per_update;
+    bool sync_buckets; /* false lets each micro-batch choose for itself */
 } Sampler;
 
 typedef struct {
@@ -20,13 +21,18 @@ typedef struct {
     int64_t taken[MAX_BUCKETS]; /* clips from each bucket's stream */
 } DataPosition;
 
+/* A micro-batch. */
 typedef struct {
-    int64_t attempt, bucket;
-    int64_t first; /* place in the bucket's stream; its micro-batches follow one another from there */
-} UpdateDraw;
+    int64_t attempt, micro_batch, bucket;
+    int64_t first; /* place in the bucket's stream */
+} Draw;
 
-/* Advances the position. */
-UpdateDraw draw_update(const Sampler *sampler, DataPosition *position);
+/* Fills draws[batches_per_update], and advances the position. */
+void draw_update(const Sampler *sampler, DataPosition *position, Draw *draws);
+
+/* For a corpus that has changed. Old places mean nothing in new buckets, so each starts a pass that has not
+ * been seen. */
+void restart_streams(DataPosition *position, int64_t old_clips, const Buckets *buckets);
 
 /* The index in the clip list of a row of a micro-batch. No clip comes twice in one. */
-int64_t drawn_clip(const Sampler *sampler, UpdateDraw draw, int64_t micro_batch, int64_t row);
+int64_t drawn_clip(const Sampler *sampler, Draw draw, int64_t row);

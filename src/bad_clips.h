@@ -2,6 +2,7 @@
 #pragma once
 
 #include "data/batch.h"
+#include "src/skipped_files.h"
 
 typedef struct {
     const ClipList *clips;
@@ -9,7 +10,10 @@ typedef struct {
     uint8_t *known;        /* for each clip */
     BadClip *fresh;        /* met by this rank since the last exchange */
     int64_t fresh_count, fresh_capacity;
-    int64_t damaged, silent;
+    double share_skipped; /* of the files, as bad from the start */
+    FileTally tally;      /* of clips */
+    void *named;          /* a tsearch() tree of the damaged files' paths */
+    int64_t named_count;
 } BadClips;
 
 BadClips bad_clips_create(const ClipList *clips, const char *list_path);
@@ -20,5 +24,5 @@ void bad_clips_note(BadClips *bad, const HostBatch *batch);
 /* Collective: reports what the ranks have noted. */
 void bad_clips_exchange(BadClips *bad);
 
-/* Appends a line of the list of skipped files: cause, tab, path. */
-void append_skipped_line(Text *list, const Recordings *recordings, int64_t index, AudioProblem problem);
+/* Fails if the files skipped at the start and the damage found since come to more than this share. */
+bool bad_clips_within(const BadClips *bad, double max_bad_fraction, Error *error);

@@ -1,85 +1,83 @@
 #include "src/corpus.h"
 
-#include "base/log.h"
-#include "data/audio.h"
-#include "dist/world.h"
+#include "base/alloc.h"
+#include "base/files.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-static bool same_on_every_rank(const Recordings *recordings, const char *source, Error *error) {
-    const uint64_t own = recordings_fingerprint(recordings);
-    uint64_t leaders = own;
-    world_broadcast(&leaders, sizeof leaders);
-    return world_agree(own == leaders || FAIL(error, "%s holds other files here than for rank 0", source),
-                       error);
-}
-
-bool corpus_open(Corpus *corpus, const char *source, const DataSettings *data, Error *error) {
-    *corpus = (Corpus){0};
-    Recordings *recordings = &corpus->recordings;
-    if (!world_agree(recordings_list(source, recordings, error), error) ||
-        !same_on_every_rank(recordings, source, error))
-        return false;
-    recordings_measure(recordings, world().rank, world().size);
-    world_sum_integers(recordings->lengths, recordings->names.count);
-    corpus->clips = cut_into_clips(recordings, length_limits(data));
-    if (corpus->clips.count > 0)
+static bool check_source(const Recordings *recordings, const char *source, const DataSettings *data,
+                         Error *error) {
+    const FileTally tally = tally_files(recordings, 1);
+    if (tally.by_problem[AUDIO_OK] > 0 && bad_share(&tally) <= data->max_bad_fraction)
         return true;
-
-    warn_of_skipped_files(recordings, "");
-    const FileTally tally = tally_files(recordings);
+    warn_of_skipped(recordings, 1, "");
     char *causes = describe_tally(&tally);
-    error_set(error, "%s holds no usable audio: %s (data.min_seconds is %g)", source, causes,
-              data->min_seconds);
+    if (tally.by_problem[AUDIO_OK] > 0)
+        error_set(error, "%.0f%% of the files of %s are bad, which is past data.max_bad_fraction (%g): %s",
+                  100 * bad_share(&tally), source, data->max_bad_fraction, causes);
+    else if (tally.by_problem[AUDIO_TOO_SHORT] > 0)
+        error_set(error, "%s holds no usable audio: %s (data.min_seconds is %g)", source, causes,
+                  data->min_seconds);
+    else
+        error_set(error, "%s holds no usable audio: %s", source, causes);
     free(causes);
     return false;
 }
 
+static bool are_distinct(const StringList *sources, Error *error) {
+    for (int64_t i = 0; i < sources->count; i++)
+        for (int64_t j = 0; j < i; j++)
+            if (strcmp(sources->items[i], sources->items[j]) == 0)
+                return FAIL(error, "%s is named twice; data.weights gives a corpus a larger share",
+                            sources->items[i]);
+    return true;
+}
+
+bool corpus_check(const Corpus *corpus, const DataSettings *data, Error *error) {
+    for (int64_t i = 0; i < corpus->count; i++)
+        if (!check_source(&corpus->recordings[i], corpus->paths.items[i], data, error))
+            return false;
+    return true;
+}
+
+bool corpus_open(Corpus *corpus, const char *sources, const DataSettings *data, Error *error) {
+    const StringList paths = split_sources(sources);
+    *corpus =
+        (Corpus){NEW(Recordings, paths.count), paths.count, paths, short_names(&paths), survey_create()};
+    corpus->clips.recordings = corpus->recordings;
+    if (paths.count == 0 || paths.count > MAX_CORPORA)
+        return FAIL(error, "expected 1 to %d sources of audio", MAX_CORPORA);
+    if (!are_distinct(&paths, error))
+        return false;
+    for (int64_t i = 0; i < paths.count; i++) {
+        if (!index_source(paths.items[i], data->index_cache, &corpus->recordings[i], &corpus->survey, error))
+            return false;
+        cut_into_clips(&corpus->clips, &corpus->recordings[i], length_limits(data));
+    }
+    return corpus_check(corpus, data, error);
+}
+
 void corpus_close(Corpus *corpus) {
     clip_list_free(&corpus->clips);
-    recordings_free(&corpus->recordings);
+    for (int64_t i = 0; i < corpus->count; i++)
+        listing_free(&corpus->recordings[i]);
+    free(corpus->recordings);
+    string_list_free(&corpus->paths);
+    string_list_free(&corpus->names);
+    survey_free(&corpus->survey);
+    *corpus = (Corpus){0};
+}
+
+DataSettings data_of_run(const Settings *settings) {
+    DataSettings data = settings->data;
+    if (!data.index_cache[0] && is_folder(settings->run.dir))
+        snprintf(data.index_cache, sizeof data.index_cache, "%s/index", settings->run.dir);
+    return data;
 }
 
 ClipList corpus_hold_out(Corpus *corpus, const DataSettings *data) {
     return hold_out(&corpus->clips, data->valid_fraction, seconds_to_samples(3600 * data->valid_max_hours));
-}
-
-FileTally tally_files(const Recordings *recordings) {
-    FileTally tally = {0};
-    for (int64_t i = 0; i < recordings->names.count; i++)
-        tally.by_problem[recording_problem(recordings, i)]++;
-    tally.skipped = recordings->names.count - tally.by_problem[AUDIO_OK];
-    return tally;
-}
-
-char *describe_tally(const FileTally *tally) {
-    Text text = {0};
-    text_append(&text, "%s", "");
-    for (AudioProblem problem = AUDIO_OK + 1; problem < AUDIO_PROBLEM_COUNT; problem++)
-        if (tally->by_problem[problem])
-            text_append(&text, "%s%s %s", text.length ? ", " : "",
-                        with_commas(tally->by_problem[problem]).chars, problem_name(problem));
-    return text.chars;
-}
-
-void warn_of_skipped_files(const Recordings *recordings, const char *full_list) {
-    enum { NAME_ALL_UP_TO = 10, NAMED_OF_MANY = 2 };
-    const FileTally tally = tally_files(recordings);
-    for (AudioProblem problem = AUDIO_OK + 1; problem < AUDIO_PROBLEM_COUNT; problem++) {
-        const int64_t count = tally.by_problem[problem];
-        const int64_t to_name = full_list && count > NAME_ALL_UP_TO ? NAMED_OF_MANY : count;
-        for (int64_t i = 0, named = 0; named < to_name; i++) {
-            if (recording_problem(recordings, i) != problem)
-                continue;
-            char *path = recording_path(recordings, i);
-            log_warning("skipping %s: %s%s", path, problem_name(problem), problem_advice(problem));
-            free(path);
-            named++;
-        }
-        if (to_name < count)
-            log_warning("skipping %s more files: %s%s%s", with_commas(count - to_name).chars,
-                        problem_name(problem), *full_list ? "; see " : "", full_list);
-    }
 }
 
 LengthLimits length_limits(const DataSettings *data) {
@@ -88,7 +86,7 @@ LengthLimits length_limits(const DataSettings *data) {
 
 BucketLimits bucket_limits(const DataSettings *data) {
     return (BucketLimits){length_limits(data), seconds_to_samples(data->batch_seconds), data->max_clips,
-                          data->buckets};
+                          data->buckets, seconds_to_samples(data->quadratic_duration)};
 }
 
 MaskRule mask_rule(const ModelConfig *model) {

@@ -1,34 +1,36 @@
-/* A source of audio, indexed by all ranks together and cut into clips. */
+/* What data.train or the like names: one source of audio or several, indexed and cut into clips. */
 #pragma once
 
 #include "data/batch.h"
+#include "src/index.h"
 #include "src/settings/settings.h"
+#include "src/skipped_files.h"
 
 typedef struct {
-    Recordings recordings;
+    Recordings *recordings; /* one for each source */
+    int64_t count;
+    StringList paths, names; /* of the sources: whole, and short */
+    Survey survey;
     ClipList clips;
 } Corpus;
 
-/* Collective. A corpus with nothing usable is an error that sums up the causes. */
-bool corpus_open(Corpus *corpus, const char *source, const DataSettings *data, Error *error);
+/* Collective. A source with nothing usable, or too many bad files, is an error that sums up the causes. Close
+ * it either way. */
+bool corpus_open(Corpus *corpus, const char *sources, const DataSettings *data, Error *error);
 void corpus_close(Corpus *corpus);
+
+/* That check again, for when more recordings have been marked as bad. */
+bool corpus_check(const Corpus *corpus, const DataSettings *data, Error *error);
+
+/* The data settings, with the index cache in the run's folder if that exists and no other is named. */
+DataSettings data_of_run(const Settings *settings);
 
 /* The clips that data.valid_fraction takes out of it. */
 ClipList corpus_hold_out(Corpus *corpus, const DataSettings *data);
 
-typedef struct {
-    int64_t by_problem[AUDIO_PROBLEM_COUNT]; /* [AUDIO_OK] is the files in use */
-    int64_t skipped;
-} FileTally;
-
-FileTally tally_files(const Recordings *recordings);
-
-/* Such as "204 too short, 1 not audio". The caller frees it. */
-char *describe_tally(const FileTally *tally);
-
-/* Warns of each skipped file. Of a cause with many, it names a few and points to `full_list`, if there is
- * one. */
-void warn_of_skipped_files(const Recordings *recordings, const char *full_list);
+static inline void warn_of_skipped_files(const Corpus *corpus, const char *full_list) {
+    warn_of_skipped(corpus->recordings, corpus->count, full_list);
+}
 
 static inline double hours_of(const ClipList *clips) {
     return (double)total_samples(clips) / SAMPLE_RATE / 3600;

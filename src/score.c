@@ -13,8 +13,7 @@ Score score_from_totals(const double totals[TOTAL_COUNT]) {
     return score;
 }
 
-json_t *score_json(const Score *score, const char *split, int64_t update) {
-    json_t *json = json_pack("{s:s, s:I}", "split", split, "update", (json_int_t)update);
+static json_t *with_figures(json_t *json, const Score *score) {
 #define ADD(field) json_object_set_new(json, #field, json_number_or_null(score->field))
     ADD(loss);
     ADD(loss_contrastive);
@@ -25,6 +24,20 @@ json_t *score_json(const Score *score, const char *split, int64_t update) {
     ADD(code_perplexity);
     ADD(equal_negatives);
 #undef ADD
+    return json;
+}
+
+json_t *score_json(const Score *score, const char *split, int64_t update) {
+    return with_figures(json_pack("{s:s, s:I}", "split", split, "update", (json_int_t)update), score);
+}
+
+json_t *corpus_scores_json(const StringList *names, const Score *scores) {
+    json_t *json = json_object();
+    for (int64_t i = 0; i < names->count; i++) {
+        json_t *name = json_text(names->items[i]);
+        json_object_set_new(json, json_string_value(name), with_figures(json_object(), &scores[i]));
+        json_decref(name);
+    }
     return json;
 }
 

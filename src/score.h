@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "base/text.h"
 #include "kernels/ops.h"
 #include "model/config.h"
 
@@ -16,6 +17,9 @@ Score score_from_totals(const double totals[TOTAL_COUNT]);
 
 /* The start of a line of metrics. */
 json_t *score_json(const Score *score, const char *split, int64_t update);
+
+/* An object with the same figures under each corpus's name. */
+json_t *corpus_scores_json(const StringList *names, const Score *scores);
 
 /* The contrastive loss of guessing. */
 double chance_bits(const ModelConfig *config);

@@ -12,7 +12,8 @@ typedef struct {
     BatchRecipe recipe;
     int64_t max_samples, workers;
     Feeder feeder;
-    Tensor sums; /* fp64: the totals, then the usage of QuantizeOp */
+    Tensor sums;                  /* fp64, a row for each corpus: the totals, then the usage of QuantizeOp */
+    Score by_corpus[MAX_CORPORA]; /* of the last run */
     BadClips bad;
     void (*on_clip)(int64_t done, int64_t count); /* optional */
 } Scorer;

@@ -43,25 +43,28 @@ Test(audio, every_kind_gives_the_same_sound_and_a_crop_is_a_slice_of_it) {
     for (size_t k = 0; k < sizeof KINDS / sizeof *KINDS; k++) {
         const char *name = KINDS[k].name;
         write_sound(name, KINDS[k].sound);
-        int64_t length;
-        cr_assert(audio_length(name, &length) == AUDIO_OK && length == SAMPLES, "%s", name);
-        cr_assert(audio_read(name, 0, SAMPLES, whole) == AUDIO_OK, "%s", name);
+        const AudioFile file = {name};
+        AudioFacts facts;
+        cr_assert(audio_measure(file, &facts) == AUDIO_OK && facts.frames == 3 * (int64_t)facts.rate, "%s",
+                  name);
+        cr_assert(audio_read(file, 0, SAMPLES, whole) == AUDIO_OK, "%s", name);
         cr_expect(largest_difference(whole + 800, voice + 800, SAMPLES - 1600) <= KINDS[k].error, "%s", name);
         for (int first = 1; first < SAMPLES; first += 7919) {
             const int count = first % 2 ? 333 : SAMPLES - first;
-            cr_assert(audio_read(name, first, count, crop) == AUDIO_OK, "%s", name);
+            cr_assert(audio_read(file, first, count, crop) == AUDIO_OK, "%s", name);
             cr_expect(largest_difference(crop, whole + first, count) <= 1e-4, "%s from %d", name, first);
         }
     }
 }
 
 static AudioProblem problem_of(const char *path) {
-    int64_t length;
-    AudioProblem problem = audio_length(path, &length);
+    AudioFacts facts;
+    AudioProblem problem = audio_measure((AudioFile){path}, &facts);
     if (problem)
         return problem;
+    const int64_t length = facts.frames * 16000 / facts.rate;
     float *samples = NEW(float, length);
-    problem = audio_read(path, 0, length, samples);
+    problem = audio_read((AudioFile){path}, 0, length, samples);
     free(samples);
     return problem;
 }

@@ -14,12 +14,19 @@ static int64_t between(uint64_t seed, int64_t position, int64_t low, int64_t hig
 }
 
 static Recordings random_recordings(uint64_t seed, int64_t count) {
-    Recordings recordings = {.lengths = NEW(int64_t, count)};
-    for (int64_t i = 0; i < count; i++) {
-        string_list_take(&recordings.names, format_string("%d.wav", (int)i));
-        recordings.lengths[i] = i == 0 ? 100 * SECOND : between(seed, 100 + i, SECOND / 2, 12 * SECOND);
-    }
+    Recordings recordings = {0};
+    for (int64_t i = 0; i < count; i++)
+        listing_add(&recordings,
+                    (ListedFile){keep_name(&recordings, as_exact_real(i).chars), 0,
+                                 i == 0 ? 100 * SECOND : between(seed, 100 + i, SECOND / 2, 12 * SECOND)});
     return recordings;
+}
+
+static ClipList clips_of(Recordings *recordings, int64_t corpora, LengthLimits limits) {
+    ClipList clips = {recordings};
+    for (int64_t i = 0; i < corpora; i++)
+        cut_into_clips(&clips, &recordings[i], limits);
+    return clips;
 }
 
 static BucketLimits random_limits(uint64_t seed) {
@@ -27,14 +34,15 @@ static BucketLimits random_limits(uint64_t seed) {
     return (BucketLimits){{between(seed, 2, SECOND, 2 * SECOND), longest},
                           between(seed, 3, longest, 8 * longest),
                           between(seed, 4, 0, 1) * 4,
-                          between(seed, 5, 1, 12)};
+                          between(seed, 5, 1, 12),
+                          between(seed, 7, 0, 1) * 10 * SECOND};
 }
 
 Test(sampling, windows_cover_every_long_enough_recording_whole) {
     for (int seed = 0; seed < SEEDS; seed++) {
         Recordings recordings = random_recordings(seed, 50);
         const LengthLimits limits = random_limits(seed).lengths;
-        ClipList clips = cut_into_clips(&recordings, limits);
+        ClipList clips = clips_of(&recordings, 1, limits);
         int64_t covered[50] = {0};
         for (const Clip *clip = clips.items; clip < clips.items + clips.count; clip++) {
             cr_assert(clip->start == covered[clip->recording], "seed %d", seed);
@@ -47,7 +55,7 @@ Test(sampling, windows_cover_every_long_enough_recording_whole) {
             cr_assert(covered[i] ? covered[i] == recordings.lengths[i]
                                  : recording_problem(&recordings, i) == AUDIO_TOO_SHORT);
         clip_list_free(&clips);
-        recordings_free(&recordings);
+        listing_free(&recordings);
     }
 }
 
@@ -56,9 +64,9 @@ Test(sampling, held_out_clips_stay_so_when_the_corpus_grows) {
                                random_recordings(1, 2000)};
     ClipList clips[3], held[3];
     for (int i = 0; i < 3; i++) {
-        clips[i] = cut_into_clips(&recordings[i], (LengthLimits){SECOND / 2, 200 * SECOND});
+        clips[i] = clips_of(&recordings[i], 1, (LengthLimits){SECOND / 2, 200 * SECOND});
         held[i] = hold_out(&clips[i], 0.1, i < 2 ? INT64_MAX : 60 * SECOND);
-        cr_expect_eq(clips[i].count + held[i].count, recordings[i].names.count);
+        cr_expect_eq(clips[i].count + held[i].count, recordings[i].count);
     }
     cr_expect_float_eq(held[1].count, 200, 4 * sqrt(180));
     cr_expect(total_samples(&held[2]) <= 60 * SECOND && total_samples(&held[2]) > 48 * SECOND);
@@ -68,41 +76,60 @@ Test(sampling, held_out_clips_stay_so_when_the_corpus_grows) {
     for (int i = 0; i < 3; i++) {
         clip_list_free(&clips[i]);
         clip_list_free(&held[i]);
-        recordings_free(&recordings[i]);
+        listing_free(&recordings[i]);
     }
 }
 
-static void check_update(const Sampler *sampler, UpdateDraw draw, const ClipList *clips, BucketLimits limits,
-                         int *seen) {
+static void check_batch(const Sampler *sampler, Draw draw, const ClipList *clips, BucketLimits limits,
+                        int *seen) {
     const Bucket *bucket = &sampler->buckets->items[draw.bucket];
-    cr_assert(bucket->batch_rows >= 1 && bucket->batch_rows * bucket->samples <= limits.batch_samples);
+    const double length = bucket->samples,
+                 cost = length + (limits.quadratic_samples ? length * length / limits.quadratic_samples : 0);
+    cr_assert(bucket->batch_rows == 1 || bucket->batch_rows * cost <= limits.batch_samples);
+    cr_assert(bucket->batch_rows >= 1 && length <= limits.batch_samples);
     cr_assert(!limits.max_clips || bucket->batch_rows <= limits.max_clips);
-    for (int64_t batch = 0; batch < sampler->batches_per_update; batch++) {
-        int64_t drawn[128];
-        for (int64_t row = 0; row < bucket->batch_rows; row++) {
-            drawn[row] = drawn_clip(sampler, draw, batch, row);
-            cr_assert(clips->items[drawn[row]].length >= bucket->samples,
-                      "a clip is shorter than its bucket");
-            for (int64_t other = 0; other < row; other++)
-                cr_assert(drawn[other] != drawn[row], "a clip comes twice in a micro-batch");
-            seen[drawn[row]]++;
+    int64_t drawn[128];
+    for (int64_t row = 0; row < bucket->batch_rows; row++) {
+        drawn[row] = drawn_clip(sampler, draw, row);
+        if (clips->items[drawn[row]].length < bucket->samples)
+            cr_assert_fail("a clip is shorter than its bucket");
+        for (int64_t other = 0; other < row; other++)
+            if (drawn[other] == drawn[row])
+                cr_assert_fail("a clip comes twice in a micro-batch");
+        seen[drawn[row]]++;
+    }
+}
+
+/* How often each clip is drawn. The caller frees it. */
+static int *draw_and_check(const Sampler *sampler, const ClipList *clips, BucketLimits limits, int updates) {
+    DataPosition position = {0};
+    int *seen = NEW(int, clips->count), mixed = 0;
+    for (int update = 0; update < updates; update++) {
+        Draw draws[4];
+        draw_update(sampler, &position, draws);
+        for (int64_t i = 0; i < sampler->batches_per_update; i++) {
+            check_batch(sampler, draws[i], clips, limits, seen);
+            mixed += draws[i].bucket != draws[0].bucket;
         }
     }
+    cr_assert_eq(mixed > 0,
+                 !sampler->sync_buckets && sampler->batches_per_update > 1 && sampler->buckets->count > 1);
+    return seen;
 }
 
 Test(sampling, batches_keep_their_budget_and_clips_are_seen_equally_often) {
-    for (int seed = 0; seed < SEEDS; seed++) {
-        Recordings recordings = random_recordings(seed, between(seed, 0, 1, 200));
+    for (int seed = 0; seed < 2 * SEEDS; seed++) {
+        const int64_t corpora = seed < SEEDS ? 1 : between(seed, 8, 2, 5);
+        Recordings recordings[5];
+        for (int i = 0; i < corpora; i++)
+            recordings[i] = random_recordings(seed + 1000 * i, between(seed, 10 + i, 1, 200 / corpora));
         const BucketLimits limits = random_limits(seed);
-        ClipList clips = cut_into_clips(&recordings, limits.lengths);
-        const Buckets buckets = make_buckets(&clips, limits);
+        ClipList clips = clips_of(recordings, corpora, limits.lengths);
+        Buckets buckets = make_buckets(&clips, limits, (MixRule){1});
         cr_assert(buckets.count <= limits.max_buckets && buckets.dropped <= clips.count / 200, "seed %d",
                   seed);
-        const Sampler sampler = {&buckets, seed, between(seed, 6, 1, 3)};
-        DataPosition position = {0};
-        int *seen = NEW(int, clips.count), least = INT32_MAX, most = 0;
-        for (int update = 0; update < 150; update++)
-            check_update(&sampler, draw_update(&sampler, &position), &clips, limits, seen);
+        const Sampler sampler = {&buckets, seed, between(seed, 6, 1, 3), seed % 3 > 0};
+        int *seen = draw_and_check(&sampler, &clips, limits, 150), least = INT32_MAX, most = 0;
         for (int64_t i = buckets.dropped; i < clips.count; i++) {
             least = min64(least, seen[i]);
             most = max64(most, seen[i]);
@@ -110,18 +137,50 @@ Test(sampling, batches_keep_their_budget_and_clips_are_seen_equally_often) {
         cr_expect(most - least <= 1 + sampler.batches_per_update, "seed %d: %d to %d times", seed, least,
                   most);
         free(seen);
+        buckets_free(&buckets);
         clip_list_free(&clips);
-        recordings_free(&recordings);
+        for (int i = 0; i < corpora; i++)
+            listing_free(&recordings[i]);
+    }
+}
+
+/* The first corpus's audio over the second's, as drawn from corpora of 2,000 and 20 files of the same
+ * lengths. */
+static double drawn_ratio(uint64_t seed, MixRule mix) {
+    Recordings recordings[] = {random_recordings(seed, 2000), random_recordings(seed, 20)};
+    for (int i = 0; i < 2000; i++)
+        recordings[0].lengths[i] = recordings[1].lengths[i % 20];
+    const BucketLimits limits = random_limits(seed);
+    ClipList clips = clips_of(recordings, 2, limits.lengths);
+    Buckets buckets = make_buckets(&clips, limits, mix);
+    int *seen = draw_and_check(&(Sampler){&buckets, seed, 2, true}, &clips, limits, 2000);
+    double audio[2] = {0};
+    for (const Bucket *bucket = buckets.items; bucket < buckets.items + buckets.count; bucket++)
+        for (int64_t i = bucket->first; i < bucket->first + bucket->count; i++)
+            audio[clips.items[i].corpus] += (double)seen[i] * bucket->samples;
+    free(seen);
+    buckets_free(&buckets);
+    clip_list_free(&clips);
+    listing_free(&recordings[0]);
+    listing_free(&recordings[1]);
+    return audio[0] / audio[1];
+}
+
+Test(sampling, corpora_are_drawn_by_exponent_or_by_weight) {
+    for (int seed = 0; seed < 4; seed++) {
+        cr_expect_float_eq(drawn_ratio(seed, (MixRule){0.5}), 10, 0.2, "seed %d", seed);
+        cr_expect_float_eq(drawn_ratio(seed, (MixRule){0}), 1, 0.02, "seed %d", seed);
+        cr_expect_float_eq(drawn_ratio(seed, (MixRule){1, (double[]){3, 1}}), 3, 0.06, "seed %d", seed);
     }
 }
 
 Test(sampling, each_pass_has_a_new_order) {
-    const Buckets buckets = {.items = {{.samples = 1, .batch_rows = 2, .count = 100}}, .count = 1};
-    const Sampler sampler = {&buckets, 1, 50};
+    const Buckets buckets = {.items = {{1, 2, 0, 100, &(Strand){0, 0, 100, 100}, 1}}, .count = 1};
+    const Sampler sampler = {&buckets, 1, 50, true};
     int unmoved = 0;
     for (int i = 0; i < 100; i++)
-        unmoved += drawn_clip(&sampler, (UpdateDraw){.first = 0}, i / 2, i % 2) ==
-                   drawn_clip(&sampler, (UpdateDraw){.first = 100}, i / 2, i % 2);
+        unmoved +=
+            drawn_clip(&sampler, (Draw){.first = i}, 0) == drawn_clip(&sampler, (Draw){.first = 100 + i}, 0);
     cr_expect(unmoved < 10);
 }
 
@@ -129,14 +188,17 @@ Test(sampling, buckets_fall_on_the_lengths_that_the_corpus_has) {
     Recordings recordings = random_recordings(0, 901);
     for (int i = 0; i < 901; i++)
         recordings.lengths[i] = i == 900 ? SECOND : (3 + 2 * (i % 3)) * SECOND;
-    const BucketLimits limits = {{SECOND, 10 * SECOND}, 30 * SECOND, 0, 8};
-    ClipList clips = cut_into_clips(&recordings, limits.lengths);
-    const Buckets buckets = make_buckets(&clips, (BucketLimits){limits.lengths, limits.batch_samples, 0, 3});
+    const BucketLimits limits = {{SECOND, 10 * SECOND}, 30 * SECOND, 0, 3, 15 * SECOND};
+    ClipList clips = clips_of(&recordings, 1, limits.lengths);
+    Buckets buckets = make_buckets(&clips, limits, (MixRule){1});
     cr_assert(buckets.count == 3 && buckets.dropped == 1);
+    const int rows[] = {8, 4, 2}; /* 30 s over d + d²/15 */
     for (int i = 0; i < 3; i++)
-        cr_expect(buckets.items[i].samples == (3 + 2 * i) * SECOND && buckets.items[i].count == 300);
+        cr_expect(buckets.items[i].samples == (3 + 2 * i) * SECOND && buckets.items[i].count == 300 &&
+                  buckets.items[i].batch_rows == rows[i]);
+    buckets_free(&buckets);
     clip_list_free(&clips);
-    recordings_free(&recordings);
+    listing_free(&recordings);
 }
 
 static double masked_share(MaskRule rule, int64_t clips, int64_t frames, int draws) {

@@ -25,7 +25,7 @@ static bool open_validation_set(Corpus *corpus, const DataSettings *data, const 
     if (source[0]) {
         if (!corpus_open(corpus, source, data, error))
             return false;
-        warn_of_skipped_files(&corpus->recordings, "");
+        warn_of_skipped_files(corpus, "");
         return true;
     }
     if (!corpus_open(corpus, data->train, data, error))

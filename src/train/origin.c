@@ -47,15 +47,6 @@ bool origin_find(Origin *origin, const Settings *settings, const RunFolder *fold
     return true;
 }
 
-/* The old positions mean nothing in the new buckets, so each starts a pass that has not been seen. */
-static void restart_streams(DataPosition *position, int64_t old_clips, const Buckets *buckets) {
-    int64_t taken = 0;
-    for (int64_t i = 0; i < MAX_BUCKETS; i++)
-        taken += position->taken[i];
-    for (int64_t i = 0; i < MAX_BUCKETS; i++)
-        position->taken[i] = i < buckets->count ? ceil_div(taken, old_clips) * buckets->items[i].count : 0;
-}
-
 static bool match_corpus(Origin *origin, const Settings *settings, const Dataset *dataset, Error *error) {
     const CorpusStamp *then = &origin->state.corpus, *now = &dataset->stamp;
     if (then->fingerprint == now->fingerprint && then->clips == now->clips)

@@ -1,5 +1,6 @@
 #include "src/train/progress.h"
 
+#include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "dist/world.h"
@@ -99,8 +100,18 @@ void progress_line(ProgressLog *log, int64_t update) {
     log->interval = (Interval){0};
 }
 
-void progress_validation(ProgressLog *log, int64_t update, const Score *score) {
+void progress_validation(ProgressLog *log, int64_t update, const Score *score, const StringList *corpora,
+                         const Score *by_corpus) {
+    if (!is_leader())
+        return;
     print_score("valid", update, log->max_update, score, "");
-    if (is_leader())
-        append_metrics(log->folder, score_json(score, "valid", update));
+    json_t *line = score_json(score, "valid", update);
+    if (corpora->count > 1)
+        json_object_set_new(line, "corpora", corpus_scores_json(corpora, by_corpus));
+    for (int64_t i = 0; corpora->count > 1 && i < corpora->count; i++) {
+        char *name = format_string(" | %s", corpora->items[i]);
+        print_score("valid", update, log->max_update, &by_corpus[i], name);
+        free(name);
+    }
+    append_metrics(log->folder, line);
 }

@@ -40,4 +40,6 @@ void progress_add(ProgressLog *log, Progress progress, const UpdateFigures *figu
 /* Ends the interval, if it has any updates. */
 void progress_line(ProgressLog *log, int64_t update);
 
-void progress_validation(ProgressLog *log, int64_t update, const Score *score);
+/* With several corpora, each gets its own figures too. */
+void progress_validation(ProgressLog *log, int64_t update, const Score *score, const StringList *corpora,
+                         const Score *by_corpus);

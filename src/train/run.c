@@ -32,8 +32,8 @@ static bool open_data(Run *run, Origin *origin, Error *error) {
     if (!dataset_open(&run->dataset, run->settings, error) ||
         !origin_match_corpus(origin, run->settings, dataset, error))
         return false;
-    warn_of_skipped_files(&dataset->train.recordings, run->folder.skipped);
-    warn_of_skipped_files(&dataset->valid.recordings, run->folder.skipped);
+    warn_of_skipped_files(&dataset->train, run->folder.skipped);
+    warn_of_skipped_files(&dataset->valid, run->folder.skipped);
     run->bad_clips = bad_clips_create(&dataset->train.clips, run->folder.skipped);
     run->progress = origin->progress;
     return true;
@@ -66,8 +66,7 @@ static bool begin_writing(Run *run, Error *error) {
     log_info("folder   %s", run->settings->run.dir);
     return world_agree(!is_leader() ||
                            (run_folder_begin(&run->folder, run->settings, run->progress.update, error) &&
-                            write_skipped_files(&run->folder, &dataset->train.recordings,
-                                                &dataset->valid.recordings, error)),
+                            write_skipped_files(dataset, run->folder.skipped, error)),
                        error);
 }
 

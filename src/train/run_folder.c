@@ -4,7 +4,6 @@
 #include "base/durable.h"
 #include "base/files.h"
 #include "base/log.h"
-#include "src/bad_clips.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -106,23 +105,6 @@ bool run_folder_begin(RunFolder *folder, const Settings *settings, int64_t updat
         return false;
     folder->events = event_file_replace(settings->run.dir);
     return rewind_metrics(folder, update, error) && remove_tree(folder->finished, error);
-}
-
-static void list_skipped(Text *list, const Recordings *recordings) {
-    for (int64_t i = 0; i < recordings->names.count; i++)
-        if (recording_problem(recordings, i))
-            append_skipped_line(list, recordings, i, recording_problem(recordings, i));
-}
-
-bool write_skipped_files(const RunFolder *folder, const Recordings *train, const Recordings *valid,
-                         Error *error) {
-    Text list = {0};
-    text_append(&list, "cause\tpath\n");
-    list_skipped(&list, train);
-    list_skipped(&list, valid);
-    const bool ok = write_text_file(folder->skipped, list.chars, error);
-    free(list.chars);
-    return ok;
 }
 
 void append_metrics(RunFolder *folder, json_t *line) {

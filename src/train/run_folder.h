@@ -1,7 +1,6 @@
 /* A run's folder. Only the leader opens it. */
 #pragma once
 
-#include "data/recordings.h"
 #include "src/settings/settings.h"
 #include "src/train/event_file.h"
 
@@ -24,9 +23,6 @@ bool run_folder_is_in_use(const RunFolder *folder);
 
 /* Writes the settings in force, and drops the metrics of later updates, which will be made again. */
 bool run_folder_begin(RunFolder *folder, const Settings *settings, int64_t update, Error *error);
-
-bool write_skipped_files(const RunFolder *folder, const Recordings *train, const Recordings *valid,
-                         Error *error);
 
 /* Also to TensorBoard, and with the time if it is a train line. Releases the line. A failure is a warning,
  * given once. */

@@ -5,5 +5,6 @@
 /* In any case. Formats that cannot be read count too, so that they are reported and not overlooked. */
 bool has_audio_extension(const char *name);
 
-/* Adds the audio files below `root`, as relative paths. Follows links, but enters no folder twice. */
+/* Adds the audio files and tar archives below `root`, as relative paths. Follows links, but enters no folder
+ * twice. */
 bool scan_folder(const char *root, StringList *names, Error *error);

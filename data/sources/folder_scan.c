@@ -1,4 +1,4 @@
-#include "data/folder_scan.h"
+#include "data/sources/folder_scan.h"
 
 #include "base/alloc.h"
 #include "base/files.h"
@@ -8,16 +8,14 @@
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/stat.h>
 
 bool has_audio_extension(const char *name) {
     static const char *const EXTENSIONS[] = {"wav",  "wave", "flac", "ogg",  "oga", "opus", "mp3", "sph",
                                              "nist", "aif",  "aiff", "aifc", "au",  "caf",  "w64", "rf64",
                                              "m4a",  "aac",  "mp4",  "webm", "wma", "amr"};
-    const char *dot = strrchr(name, '.');
-    for (int64_t i = 0; dot && i < COUNT_OF(EXTENSIONS); i++)
-        if (strcasecmp(dot + 1, EXTENSIONS[i]) == 0)
+    for (int64_t i = 0; i < COUNT_OF(EXTENSIONS); i++)
+        if (has_extension(name, EXTENSIONS[i]))
             return true;
     return false;
 }
@@ -53,7 +51,7 @@ static void sort_entries(const char *root, const char *folder, const StringList 
         char *name = path_join(folder, entries->items[i]), *path = path_join(root, name);
         if (is_new_folder(path, visited))
             string_list_take(folders, name);
-        else if (has_audio_extension(name) && !is_folder(path))
+        else if ((has_audio_extension(name) || has_extension(name, "tar")) && !is_folder(path))
             string_list_take(names, name);
         else
             free(name);

@@ -8,28 +8,31 @@ typedef struct {
     Sampler sampler;
     DataPosition position;
     Range share;
-    LoadJob next;
+    int64_t next;
+    Draw draws[]; /* of the current update */
 } Training;
 
 static bool next_training_job(void *state, LoadJob *job) {
     Training *training = state;
-    if (training->next.index == training->share.end)
-        training->next =
-            (LoadJob){draw_update(&training->sampler, &training->position), training->share.begin};
-    *job = training->next;
-    training->next.index++;
-    return job->index < training->share.end;
+    if (training->share.begin == training->share.end)
+        return false;
+    if (training->next == training->share.end) {
+        draw_update(&training->sampler, &training->position, training->draws);
+        training->next = training->share.begin;
+    }
+    job->draw = training->draws[training->next++];
+    return true;
 }
 
 static void load_for_training(const void *state, LoadJob job, HostBatch *batch) {
     const Training *training = state;
-    load_training_batch(&training->recipe, &training->sampler, job.draw, job.index, batch);
+    load_training_batch(&training->recipe, &training->sampler, job.draw, batch);
 }
 
 BatchSource training_source(const BatchRecipe *recipe, const Sampler *sampler, DataPosition position,
                             Range share) {
-    Training *training = NEW(Training, 1);
-    *training = (Training){*recipe, *sampler, position, share, {.index = share.end}};
+    Training *training = allocate(1, sizeof(Training) + (size_t)sampler->batches_per_update * sizeof(Draw));
+    *training = (Training){*recipe, *sampler, position, share, share.end};
     return (BatchSource){next_training_job, load_for_training, training};
 }
 

@@ -1,0 +1,70 @@
+/* A cache file is the measurements in order of key, and then their checksum. */
+#include "data/header_cache.h"
+
+#include "base/alloc.h"
+#include "base/durable.h"
+#include "base/files.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <xxhash.h>
+
+/* Seeds the checksum. Raise it when Measurement, AudioProblem or a decoder's verdicts change. */
+enum { CACHE_FORMAT = 1 };
+
+uint64_t cache_key(AudioFile file) {
+    struct stat status;
+    if (stat(file.path, &status) != 0)
+        return 0;
+    const int64_t state[] = {file.offset, status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+    return XXH3_64bits_withSeed(file.path, strlen(file.path), XXH3_64bits(state, sizeof state));
+}
+
+static char *cache_path(const char *folder, const char *source) {
+    return format_string("%s/%016" PRIx64 ".headers", folder, (uint64_t)XXH3_64bits(source, strlen(source)));
+}
+
+static int compare_keys(const void *a, const void *b) {
+    const uint64_t left = ((const Measurement *)a)->key, right = ((const Measurement *)b)->key;
+    return (left > right) - (left < right);
+}
+
+Measurements cache_read(const char *folder, const char *source) {
+    char *path = cache_path(folder, source);
+    MappedFile file;
+    Error ignored;
+    Measurements cache = {0};
+    if (map_file(path, &file, &ignored)) {
+        const size_t count = (size_t)file.size / sizeof(Measurement), size = count * sizeof(Measurement);
+        const uint64_t checksum = XXH3_64bits_withSeed(file.bytes, size, CACHE_FORMAT);
+        if ((size_t)file.size == size + sizeof checksum &&
+            memcmp(file.bytes + size, &checksum, sizeof checksum) == 0)
+            cache =
+                (Measurements){memcpy(NEW(Measurement, (int64_t)count), file.bytes, size), (int64_t)count};
+        unmap_file(&file);
+    }
+    free(path);
+    return cache;
+}
+
+const Measurement *cache_find(Measurements cache, uint64_t key) {
+    return key && cache.count ? bsearch(&(Measurement){key}, cache.items, (size_t)cache.count,
+                                        sizeof(Measurement), compare_keys)
+                              : NULL;
+}
+
+bool cache_write(const char *folder, const char *source, Measurements measurements, Error *error) {
+    if (!make_folders(folder, error))
+        return false;
+    const size_t count = (size_t)measurements.count, size = count * sizeof(Measurement);
+    qsort(measurements.items, count, sizeof(Measurement), compare_keys);
+    const uint64_t checksum = XXH3_64bits_withSeed(measurements.items, size, CACHE_FORMAT);
+    char *path = cache_path(folder, source);
+    FileWriter writer = writer_open(path);
+    free(path);
+    writer_put(&writer, measurements.items, (int64_t)size);
+    writer_put(&writer, &checksum, sizeof checksum);
+    return writer_commit(&writer, error);
+}

@@ -1,0 +1,47 @@
+/* What a source says that it holds, before any audio is opened. Built for tens of millions of entries: names
+ * lie in a few large blocks, and a column that no entry uses is NULL. */
+#pragma once
+
+#include "base/text.h"
+
+#define MAX_FILES INT64_C(1000000000)
+
+typedef struct {
+    int64_t archive; /* 1 + its place in Listing.archives; 0 for a file of its own */
+    int64_t offset, size;
+} Member;
+
+typedef struct {
+    const char *name;
+    int64_t start, length; /* as the source claims; a length of 0 is unknown */
+    Member member;
+} ListedFile;
+
+typedef struct {
+    char *root; /* names of files are relative to it, unless they are absolute */
+    const char **names;
+    int64_t *starts, *lengths;
+    Member *members;
+    int64_t count, capacity;
+
+    bool in_frames;   /* starts and lengths count frames at each file's own rate, not samples at 16 kHz */
+    bool lengths_cut; /* a length short of the file's end asks for only that part */
+    int64_t shared;   /* characters of a folder that all names begin with */
+    StringList archives;
+    StringList blocks; /* that hold the names */
+    char *room;        /* in the last block */
+    int64_t room_left;
+} Listing;
+
+/* `source` is a folder, a manifest, a tar archive or one audio file. Entries come sorted by name, so that
+ * nothing depends on their order in it. Finding no audio at all is an error. Free it either way. */
+bool list_source(const char *source, Listing *listing, Error *error);
+void listing_free(Listing *listing);
+
+/* For the readers. The name must last as long as the listing; keep_name() gives one that does. */
+void listing_add(Listing *listing, ListedFile entry);
+const char *keep_name(Listing *listing, const char *name);
+ListedFile listing_entry(const Listing *listing, int64_t index);
+
+/* In sort.c. Also finds `shared`. */
+void sort_listing(Listing *listing);

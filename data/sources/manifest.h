@@ -1,0 +1,17 @@
+/* Manifests. The form is recognised from the content; docs/data.md lists them. */
+#pragma once
+
+#include "data/sources/listing.h"
+
+bool read_manifest(const char *path, Listing *listing, Error *error);
+
+/* ---- For the readers of each form. On failure they set *line. ---- */
+
+bool read_json_lines(char *text, Listing *listing, int64_t *line, Error *error);
+bool read_table(char *text, const char *manifest, Listing *listing, int64_t *line, Error *error);
+
+/* Checks the name, and tidies its start. */
+bool add_manifest_entry(Listing *listing, ListedFile entry, Error *error);
+
+/* To samples at 16 kHz; false if it is negative or absurd. */
+bool seconds_as_samples(double seconds, int64_t *samples);

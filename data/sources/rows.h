@@ -1,0 +1,20 @@
+/* Lines of delimited text, as spreadsheets and scripts write them. Fields are cut out in place. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdint.h>
+
+enum { MAX_FIELDS = 256, MAX_ROW_BYTES = 1 << 20 };
+
+typedef struct {
+    char *cursor;
+    char delimiter; /* '\n' for lines that are one field */
+    int64_t line;   /* on which the last row began */
+    int64_t lines_read;
+    char *fields[MAX_FIELDS]; /* trimmed and unquoted */
+    int64_t count;            /* without empty ones at the end; 0 after the last row */
+} Rows;
+
+/* Moves to the next row that is not blank. Fails past the limits. */
+bool next_row(Rows *rows, Error *error);

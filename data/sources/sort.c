@@ -1,0 +1,74 @@
+/* Sorts a listing by name, then start. Comparing names through their pointers would miss the cache at every
+ * step, so it sorts on eight bytes at a time, held beside each index, and goes deeper only where those are
+ * equal. */
+#include "data/sources/listing.h"
+
+#include "base/alloc.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    uint64_t key;
+    int64_t index;
+} Keyed;
+
+static int compare_keyed(const void *a, const void *b) {
+    const Keyed *left = a, *right = b;
+    return left->key != right->key ? (left->key < right->key ? -1 : 1)
+                                   : (left->index > right->index) - (left->index < right->index);
+}
+
+static uint64_t eight_bytes(const char *text) {
+    uint64_t key = 0;
+    for (int i = 0; i < 8; i++) {
+        key = key << 8 | (unsigned char)*text;
+        text += *text != '\0';
+    }
+    return key;
+}
+
+/* The names agree in their first `depth` bytes; or wholly, if it is −1. */
+static void sort_run(const Listing *listing, Keyed *run, int64_t count, int64_t depth) {
+    bool sorted = true;
+    for (int64_t i = 0; i < count; i++) {
+        run[i].key = depth < 0 ? (uint64_t)listing->starts[run[i].index]
+                               : eight_bytes(listing->names[run[i].index] + depth);
+        sorted = sorted && (i == 0 || run[i - 1].key <= run[i].key);
+    }
+    if (!sorted)
+        qsort(run, (size_t)count, sizeof *run, compare_keyed);
+    for (int64_t first = 0, end; depth >= 0 && first < count; first = end) {
+        const bool names_go_on = (run[first].key & 0xff) != 0;
+        for (end = first + 1; end < count && run[end].key == run[first].key;)
+            end++;
+        if (end - first > 1 && (names_go_on || listing->starts))
+            sort_run(listing, run + first, end - first, names_go_on ? depth + 8 : -1);
+    }
+}
+
+static void *reordered(void *column, const Keyed *order, int64_t count, size_t size) {
+    char *result = column ? allocate(count, size) : NULL;
+    for (int64_t i = 0; result && i < count; i++)
+        memcpy(result + (size_t)i * size, (char *)column + (size_t)order[i].index * size, size);
+    free(column);
+    return result;
+}
+
+void sort_listing(Listing *listing) {
+    const int64_t count = listing->capacity = listing->count;
+    Keyed *order = NEW(Keyed, count);
+    for (int64_t i = 0; i < count; i++)
+        order[i].index = i;
+    sort_run(listing, order, count, 0);
+    listing->names = reordered(listing->names, order, count, sizeof *listing->names);
+    listing->starts = reordered(listing->starts, order, count, sizeof *listing->starts);
+    listing->lengths = reordered(listing->lengths, order, count, sizeof *listing->lengths);
+    listing->members = reordered(listing->members, order, count, sizeof *listing->members);
+    free(order);
+
+    const char *first = listing->names[0], *last = listing->names[count - 1];
+    for (int64_t i = 0; first[i] && first[i] == last[i]; i++)
+        if (first[i] == '/')
+            listing->shared = i + 1;
+}

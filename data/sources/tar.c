@@ -1,0 +1,151 @@
+#include "data/sources/tar.h"
+
+#include "base/alloc.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/numbers.h"
+#include "data/decode/byte_range.h"
+#include "data/sources/folder_scan.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BLOCK = 512, MAX_EXTENSION_BYTES = 1 << 16, MAX_NAME_BYTES = 4096 };
+
+typedef struct {
+    char name[100], owner[24], size[12], time[12], checksum[8], type, link[100], magic[8], user[80],
+        prefix[155], rest[12];
+} Header;
+_Static_assert(sizeof(Header) == BLOCK, "a header is one block");
+
+/* Octal, or after a byte of 0x80 binary. −1 if it is absurd. */
+static int64_t number_in(const char *field, int64_t size) {
+    const bool binary = (unsigned char)field[0] == 0x80;
+    int64_t value = 0, i = binary;
+    while (!binary && i < size && field[i] == ' ')
+        i++;
+    for (; i < size && (binary || (field[i] >= '0' && field[i] <= '7')); i++) {
+        if (value >> 48)
+            return -1;
+        value = binary ? value << 8 | (unsigned char)field[i] : value << 3 | (field[i] - '0');
+    }
+    return value;
+}
+
+static bool is_valid(Header header) {
+    const int64_t stated = number_in(header.checksum, sizeof header.checksum);
+    memset(header.checksum, ' ', sizeof header.checksum);
+    int64_t sum = 0;
+    for (int i = 0; i < BLOCK; i++)
+        sum += ((const unsigned char *)&header)[i];
+    return sum == stated && number_in(header.size, sizeof header.size) >= 0;
+}
+
+static Header first_block(const char *path) {
+    ByteRange file;
+    Header header = {0};
+    if (range_open(&file, (AudioFile){path}) == AUDIO_OK)
+        range_peek(&file, 0, &header, BLOCK);
+    range_close(&file);
+    return header;
+}
+
+bool is_tar(const char *path) {
+    return is_valid(first_block(path));
+}
+
+bool is_compressed(const char *path) {
+    static const char *const MAGICS[] = {"\x1f\x8b", "BZh9",
+                                         "\xfd"
+                                         "7zXZ",
+                                         "\x28\xb5\x2f\xfd", "PK\x03\x04"};
+    const Header header = first_block(path);
+    for (int64_t i = 0; i < COUNT_OF(MAGICS); i++)
+        if (memcmp(header.name, MAGICS[i], strlen(MAGICS[i])) == 0)
+            return true;
+    return false;
+}
+
+/* What an extension header says of the member after it. */
+typedef struct {
+    char name[MAX_NAME_BYTES];
+    int64_t size;
+} Override;
+
+/* Records of the form "LENGTH key=value\n". */
+static void parse_pax(char *records, int64_t size, Override *next) {
+    for (char *record = records, *key; record < records + size;) {
+        const int64_t length = strtoll(record, &key, 10);
+        if (length <= key - record || length > records + size - record)
+            return;
+        record += length;
+        record[-1] = '\0';
+        if (strncmp(key, " path=", 6) == 0)
+            snprintf(next->name, sizeof next->name, "%s", key + 6);
+        else if (strncmp(key, " size=", 6) == 0)
+            next->size = min64(strtoll(key + 6, NULL, 10), INT64_C(1) << 56);
+    }
+}
+
+static void read_extension(const ByteRange *file, char type, Member data, Override *next) {
+    const int64_t size = min64(data.size, MAX_EXTENSION_BYTES);
+    char *text = NEW(char, size + 1);
+    range_peek(file, data.offset, text, size);
+    if (type == 'L')
+        snprintf(next->name, sizeof next->name, "%s", text);
+    else
+        parse_pax(text, size, next);
+    free(text);
+}
+
+/* A link has no bytes of its own. It is listed, so that it is reported and not lost. */
+static void add_member(Listing *listing, const Header *header, Member member, Override *next) {
+    const bool has_prefix = header->prefix[0] && memcmp(header->magic, "ustar", 6) == 0;
+    if (!next->name[0])
+        snprintf(next->name, sizeof next->name, "%.*s%s%.100s", has_prefix ? 155 : 0, header->prefix,
+                 has_prefix ? "/" : "", header->name);
+    const char *name = next->name + (strncmp(next->name, "./", 2) == 0 ? 2 : 0);
+    if (header->type != '0' && header->type != '\0' && header->type != '7')
+        member.size = -1;
+    if (header->type != '5' && has_audio_extension(name) && strncmp(path_name(name), "._", 2) != 0)
+        listing_add(listing, (ListedFile){keep_name(listing, name), .member = member});
+    *next = (Override){0};
+}
+
+static bool list_members(Listing *listing, const ByteRange *file, const char *path, Error *error) {
+    static const Header BLANK;
+    Override next = {0};
+    Header header;
+    bool ended = false;
+    for (int64_t offset = 0; range_peek(file, offset, &header, BLOCK) == BLOCK; offset += BLOCK) {
+        ended = memcmp(&header, &BLANK, BLOCK) == 0; /* but read on: archives may be joined end to end */
+        if (ended)
+            continue;
+        if (!is_valid(header))
+            return FAIL(error, "%s is not an uncompressed tar archive, or is damaged at byte %" PRId64, path,
+                        offset);
+        Member member = {listing->archives.count, offset + BLOCK, number_in(header.size, sizeof header.size)};
+        if (header.type == 'L' || header.type == 'x') {
+            read_extension(file, header.type, member, &next);
+        } else if (header.type != 'g' && header.type != 'K') {
+            member.size = next.size > 0 ? next.size : member.size;
+            add_member(listing, &header, member, &next);
+        }
+        offset += round_up(member.size, BLOCK);
+    }
+    if (!ended)
+        log_warning("%s is cut short, so members may be missing", path);
+    return true;
+}
+
+bool list_tar(Listing *listing, Error *error) {
+    const char *path = listing->archives.items[listing->archives.count - 1];
+    ByteRange file;
+    const AudioProblem problem = range_open(&file, (AudioFile){path});
+    const bool ok = problem ? FAIL(error, "cannot read %s: %s", path, problem_name(problem))
+                            : list_members(listing, &file, path, error);
+    range_close(&file);
+    return ok;
+}

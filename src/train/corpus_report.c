@@ -1,0 +1,94 @@
+#include "src/train/corpus_report.h"
+
+#include "base/log.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+static json_t *report_counts(const char *title, json_t *counts, const char *unit, bool sampled) {
+    Text line = {0};
+    const char *key;
+    const json_t *count;
+    json_object_foreach (counts, key, count)
+        text_append(&line, "%s%s%s: %s", line.length ? "; " : "", key, unit,
+                    with_commas(json_integer_value(count)).chars);
+    log_info("%-8s %s%s", title, line.chars,
+             sampled ? " (a sample, since the manifest's lengths are trusted)" : "");
+    free(line.chars);
+    return json_incref(counts);
+}
+
+static json_t *report_causes(const Corpus *corpus) {
+    const FileTally tally = tally_files(corpus->recordings, corpus->count);
+    json_t *causes = json_object();
+    for (AudioProblem problem = AUDIO_OK + 1; problem < AUDIO_PROBLEM_COUNT; problem++)
+        if (tally.by_problem[problem])
+            json_object_set_new(causes, problem_name(problem), json_integer(tally.by_problem[problem]));
+    return causes;
+}
+
+/* Bin 0 is under a second, and bin b from 2^(b−1) seconds to twice that. */
+static json_t *report_durations(const Corpus *corpus) {
+    enum { BINS = 64, BAR_CELLS = 40 };
+    int64_t files[BINS] = {0}, samples[BINS] = {0}, most = 0;
+    for (const Recordings *source = corpus->recordings; source < corpus->recordings + corpus->count; source++)
+        for (int64_t i = 0; i < source->count; i++) {
+            const int64_t length = source->lengths[i];
+            if (length <= 0)
+                continue;
+            const int bin = length < SAMPLE_RATE ? 0 : 1 + ilogb((double)length / SAMPLE_RATE);
+            most = max64(most, ++files[bin]);
+            samples[bin] += length;
+        }
+    json_t *list = json_array();
+    log_info("\n%19s %12s %10s", "seconds", "files", "hours");
+    for (int bin = 0; bin < BINS; bin++) {
+        if (files[bin] == 0)
+            continue;
+        const double to = ldexp(1, bin), from = floor(to / 2),
+                     hours = (double)samples[bin] / SAMPLE_RATE / 3600;
+        log_info("%8.0f to %7.0f %12s %10.2f  %.*s", from, to, with_commas(files[bin]).chars, hours,
+                 (int)ceil_div(BAR_CELLS * files[bin], most), "########################################");
+        json_array_append_new(list, json_pack("{s:f, s:f, s:I, s:f}", "from_seconds", from, "to_seconds", to,
+                                              "files", (json_int_t)files[bin], "hours", hours));
+    }
+    return list;
+}
+
+static json_t *report_buckets(const Buckets *buckets, const DataSettings *data) {
+    json_t *list = json_array();
+    log_info("\n%19s %12s %14s %8s", "bucket, seconds", "clips", "a micro-batch", "filled");
+    for (const Bucket *bucket = buckets->items; bucket < buckets->items + buckets->count; bucket++) {
+        const double seconds = (double)bucket->samples / SAMPLE_RATE;
+        log_info("%19.2f %12s %14" PRId64 " %7.0f%%", seconds, with_commas(bucket->count).chars,
+                 bucket->batch_rows, 100 * seconds * (double)bucket->batch_rows / data->batch_seconds);
+        json_array_append_new(list, json_pack("{s:f, s:I, s:I}", "seconds", seconds, "clips",
+                                              (json_int_t)bucket->count, "clips_per_batch",
+                                              (json_int_t)bucket->batch_rows));
+    }
+    return list;
+}
+
+static json_t *mixture_json(const Dataset *dataset) {
+    json_t *list = json_array();
+    for (int64_t i = 0; i < dataset->train.count; i++)
+        json_array_append_new(
+            list, json_pack("{s:o, s:f, s:f, s:f}", "name", json_text(dataset->train.names.items[i]),
+                            "hours_kept", dataset->buckets.kept[i] / SAMPLE_RATE / 3600, "share",
+                            drawn_share(dataset, i), "repeats", dataset->buckets.repeats[i]));
+    return list;
+}
+
+void report_corpus(const Dataset *dataset, const DataSettings *data, json_t *json) {
+    const Survey *survey = &dataset->train.survey;
+    json_object_set_new(json, "formats", report_counts("formats", survey->formats, "", survey->sampled));
+    json_object_set_new(json, "rates", report_counts("rates", survey->rates, " Hz", survey->sampled));
+    json_object_set_new(json, "channels", report_counts("channels", survey->channels, "", survey->sampled));
+    json_object_set_new(json, "lengths_trusted", json_boolean(survey->sampled));
+    json_object_set_new(json, "headers_read", json_integer(survey->opened));
+    json_object_set_new(json, "skipped", report_causes(&dataset->train));
+    json_object_set_new(json, "corpora", mixture_json(dataset));
+    json_object_set_new(json, "durations", report_durations(&dataset->train));
+    json_object_set_new(json, "buckets", report_buckets(&dataset->buckets, data));
+}
