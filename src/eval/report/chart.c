@@ -109,6 +109,8 @@ static void draw_levels(Text *page, const Plot *plot) {
         double room = HEIGHT;
         for (int64_t j = 0; j < i; j++)
             room = fmin(room, fabs(y - y_of(plot, levels[j].value)));
+        if (room == 0)
+            continue;
         if (plot->chart->level_count > 1)
             text_append(page, "<g class=\"c%" PRId64 "\">", levels[i].colour % COLOUR_COUNT);
         else
