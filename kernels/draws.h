@@ -18,7 +18,7 @@ enum { DROPOUT_BLOCK = 8 };
 
 /* An element is kept if its half-word is at least this. */
 PORTABLE uint32_t dropout_threshold(Dropout dropout) {
-    return (uint32_t)(dropout.probability * 65536.0f + 0.5f);
+    return (uint32_t)roundf(dropout.probability * 65536.0f);
 }
 
 PORTABLE float dropout_scale(Dropout dropout) {

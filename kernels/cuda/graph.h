@@ -40,7 +40,7 @@ Node graph_virtual(Graph *graph, cudnnDataType_t type, Layout layout);
 /* Each returns its output. A unary operation's `b` is zeroed. */
 Node graph_pointwise(Graph *graph, cudnnPointwiseMode_t mode, Node output, Node a, Node b);
 Node graph_matmul(Graph *graph, Node output, Node a, Node b);
-Node graph_reduce(Graph *graph, cudnnReduceTensorOp_t operation, Node output, Node input);
+Node graph_reduce(Graph *graph, cudnnReduceTensorOp_t reduction, Node output, Node input);
 Node graph_reshape(Graph *graph, Node output, Node input);
 Node graph_bernoulli(Graph *graph, Node output, double probability, Node seed, Node offset);
 

@@ -1,6 +1,7 @@
 # The CUDA back end's unmodified sources, built for the host against the stand-ins in host/.
 enable_language(CXX)
 set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_EXTENSIONS OFF)
 set(backend ${PROJECT_SOURCE_DIR}/kernels/cuda)
 file(GLOB backend_c CONFIGURE_DEPENDS ${backend}/*.c)
 file(GLOB backend_cu CONFIGURE_DEPENDS ${backend}/*.cu)

@@ -4,6 +4,7 @@
 
 #include "base/random.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <memory>
