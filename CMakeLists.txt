@@ -7,6 +7,7 @@ option(W2V_TESTS "Build the tests" ${CRITERION_FOUND})
 option(W2V_CUDA "Build the CUDA back end if a toolkit, cuDNN and NCCL are found" ON)
 option(W2V_WERROR "Treat warnings as errors" OFF)
 option(W2V_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(W2V_FUZZ "Build the fuzz targets, with clang; implies W2V_SANITIZE" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -35,6 +36,10 @@ set(C_WARNINGS -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototype
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:${C_WARNINGS}>")
 
 set(SANITIZERS -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+if(W2V_FUZZ)
+    set(W2V_SANITIZE ON)
+    add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
 if(W2V_SANITIZE)
     add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${SANITIZERS}>")
     add_link_options(${SANITIZERS})

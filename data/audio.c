@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/numbers.h"
+#include "data/decode/containers.h"
 #include "data/decode/decoder.h"
 
 #include <math.h>
@@ -20,10 +21,14 @@ const char *kind_name(AudioKind kind) {
 
 AudioProblem audio_measure(AudioFile file, AudioFacts *facts) {
     Decoder decoder;
-    const AudioProblem problem = decoder_open(&decoder, file);
+    AudioProblem problem = decoder_open(&decoder, file);
     *facts = decoder.facts;
-    if (!problem && facts->frames < 0)
+    if (!problem && (facts->kind == KIND_VORBIS || facts->kind == KIND_OPUS))
+        problem = inspect_ogg_pages(&decoder.bytes);
+    if (!problem && facts->frames < 0) {
         facts->frames = decoder_read_mono(&decoder, INT64_MAX, NULL);
+        problem = decoder.failed ? AUDIO_TRUNCATED : AUDIO_OK;
+    }
     decoder_close(&decoder);
     if (problem)
         return problem;

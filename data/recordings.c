@@ -121,7 +121,7 @@ bool settle_by_claims(Listing *listing, const int64_t *entries, Measurements sam
         agreeing += agrees;
         readable++;
     }
-    if (readable <= sample.count / 2 || agreeing < readable - readable / 100)
+    if (rate == 0 || readable <= sample.count / 2 || agreeing < readable - readable / 100)
         return false;
     /* Rounded lengths are shortened by as much as they may be over, or every other clip would turn out short.
      */

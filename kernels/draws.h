@@ -4,6 +4,7 @@
 
 #include "base/random.h"
 
+#include <math.h>
 #include <stdbool.h>
 
 /* Dropout. Each row starts a new block, and a block's eight 16-bit halves decide eight columns: one

@@ -24,9 +24,11 @@ add_suite(parity parity)
 foreach(name audio cpu_ops model sampling)
     add_suite(${name} unit)
 endforeach()
-foreach(name corpus resume scaling settings survival training)
+foreach(name corpus resume scaling settings sources survival training)
     add_suite(${name} programs)
 endforeach()
+
+add_subdirectory(fuzz)
 
 if(TARGET cuda_headers AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64) # its threads switch stacks in x86 assembly
     add_subdirectory(cuda)

@@ -15,16 +15,6 @@ Test(corpus, the_dry_run_counts_files_and_hours_and_writes_nothing) {
     cr_expect_float_eq(printed_number("hours") * 3600, 24 * 0.4 + 0.03 * 23 * 12, 1e-3);
 }
 
-Test(corpus, a_manifest_gives_the_same_run_as_its_folder) {
-    must_run("{ echo \"$PWD/audio\"; cd audio; find . -name '*.wav' -printf '%%P\\t%%s\\r\\n\\n' | shuf; } "
-             ">train.tsv");
-    must_run("w2v-train micro.ini run.dir=a && w2v-train micro.ini run.dir=b data.train=train.tsv");
-    expect_same_weights("a", "b");
-    must_run("printf 'audio\\n0.wav\\t100\\n2.wav\\tmany\\n' >bad.tsv");
-    expect_status(2, "w2v-train micro.ini data.train=bad.tsv");
-    expect_printed("bad.tsv:3: expected");
-}
-
 Test(corpus, a_scan_passes_over_what_is_not_audio) {
     must_run("cd audio && echo x >notes.txt && echo x >._0.wav && ln -s .. deeper/loop && mv 2.wav UPPER.WAV "
              "&& mkdir empty.wav");
@@ -75,6 +65,40 @@ Test(corpus, nothing_usable_is_one_clear_error) {
     write_samples("empty/silent.wav", (float[12000]){0}, 12000);
     expect_status(2, "ranks 2 w2v-train micro.ini data.train=empty");
     expect_printed_once("error: ");
+}
+
+Test(corpus, too_many_bad_files_stop_the_run) {
+    add_bad_files();
+    expect_status(2, "ranks 2 w2v-train micro.ini data.max_bad_fraction=0.01");
+    expect_printed_once("past data.max_bad_fraction (0.01): 1 not audio, 1 too short");
+    expect_status(2, "ranks 2 w2v-train micro.ini data.max_bad_fraction=0.05 data.valid_fraction=0");
+    expect_printed_once("has turned out bad");
+    expect_printed_once("Of the clips read: 1 non-finite samples");
+}
+
+Test(corpus, several_corpora_are_mixed_and_validated_each) {
+    must_run("mv audio/deeper other && echo 'data.train=audio,other data.weights=3,1' >mix");
+    must_run("ranks 2 w2v-train micro.ini $(cat mix) run.dir=whole");
+    expect_printed_once("75.0% of what is drawn");
+    must_run("for stop in 7 0; do ranks 2 w2v-train micro.ini $(cat mix) run.stop_after=$stop "
+             "data.workers=$stop; done");
+    expect_same_weights("run", "whole");
+    must_run("tail -1 run/metrics.jsonl | sed 's/.*\"other\": //; s/}}$//'");
+    const double loss = printed_number("loss");
+    must_run("w2v-train micro.ini run.init=run run.dir=alone data.train=other optimizer.lr=0 "
+             "optimizer.max_update=1");
+    cr_expect_float_eq(metric("alone", "valid", 1, "loss"), loss, 1e-5);
+    expect_status(2, "w2v-train micro.ini run.dir=new data.weights=3,1");
+    expect_printed_once("data.weights has 2 numbers, but data.train names 1 source");
+}
+
+Test(corpus, without_bucket_sync_ranks_and_workers_still_change_nothing) {
+    must_run("echo data.sync_buckets=false data.batches_per_update=4 run.stop_after=5 >set; w2v-train "
+             "micro.ini $(cat set) data.workers=0");
+    must_run("ranks 3 w2v-train micro.ini $(cat set) run.dir=three data.workers=3");
+    must_run("w2v-train micro.ini $(cat set) run.dir=synced data.sync_buckets=true");
+    cr_expect_float_eq(metric("three", "train", 5, "loss"), metric("run", "train", 5, "loss"), 1e-4);
+    cr_expect_float_neq(metric("synced", "train", 5, "loss"), metric("run", "train", 5, "loss"), 1e-3);
 }
 
 Test(corpus, one_file_is_a_corpus) {

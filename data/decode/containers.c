@@ -18,7 +18,7 @@ static uint64_t little_endian(const ByteRange *range, int64_t offset, int64_t si
 }
 
 bool skip_id3_tags(ByteRange *range) {
-    enum { HEADER = 10, HAS_FOOTER = 0x10 };
+    enum { HEADER = 10, HAS_FOOTER = 0x10, OLD_TAG = 128 };
     uint8_t tag[HEADER];
     bool found = false;
     for (; range_peek(range, 0, tag, HEADER) == HEADER && memcmp(tag, "ID3", 3) == 0; found = true) {
@@ -29,6 +29,8 @@ bool skip_id3_tags(ByteRange *range) {
         range->start += size;
         range->size -= size;
     }
+    if (has_text(range, 0, "fLaC") && range->size > OLD_TAG && has_text(range, range->size - OLD_TAG, "TAG"))
+        range->size -= OLD_TAG;
     return found;
 }
 
@@ -80,24 +82,24 @@ static AudioProblem inspect_sphere(const ByteRange *range) {
                : AUDIO_OK;
 }
 
-/* The last page tells: it must be whole, and of the stream that the file began with. */
-static AudioProblem inspect_ogg(const ByteRange *range) {
-    enum { LONGEST_PAGE = 65307, SERIAL = 14, SEGMENT_COUNT = 26, HEADER = 27 };
-    uint8_t tail[LONGEST_PAGE];
-    const int64_t size = range_peek(range, max64(range->size - LONGEST_PAGE, 0), tail, LONGEST_PAGE);
-    for (int64_t page = size - HEADER; page >= 0; page--) {
-        if (memcmp(tail + page, "OggS", 5) != 0) /* with version 0 */
-            continue;
-        int64_t end = page + HEADER + tail[page + SEGMENT_COUNT];
-        for (int64_t i = 0; i < tail[page + SEGMENT_COUNT] && end <= size; i++)
-            end += tail[page + HEADER + i];
-        uint32_t serial;
-        memcpy(&serial, tail + page + SERIAL, sizeof serial);
-        return end > size                                  ? AUDIO_TRUNCATED
-               : serial != little_endian(range, SERIAL, 4) ? AUDIO_CHAINED
-                                                           : AUDIO_OK;
+AudioProblem inspect_ogg_pages(const ByteRange *range) {
+    enum { FLAGS = 5, BEGINS_STREAM = 2, ENDS_STREAM = 4, SEGMENT_COUNT = 26, HEADER = 27 };
+    uint8_t page[HEADER + 255];
+    bool ended = false;
+    for (int64_t offset = 0; offset < range->size;) {
+        range_peek(range, offset, page, sizeof page);
+        if (memcmp(page, "OggS", 4) != 0)
+            return ended ? AUDIO_OK : AUDIO_TRUNCATED;
+        if (offset > 0 && page[FLAGS] & BEGINS_STREAM)
+            return AUDIO_CHAINED;
+        ended = page[FLAGS] & ENDS_STREAM;
+        offset += HEADER + page[SEGMENT_COUNT];
+        for (int i = 0; i < page[SEGMENT_COUNT]; i++)
+            offset += page[HEADER + i];
+        if (offset > range->size)
+            return AUDIO_TRUNCATED;
     }
-    return AUDIO_TRUNCATED;
+    return AUDIO_OK;
 }
 
 /* A big-endian size of all that follows it. */
@@ -109,7 +111,6 @@ static AudioProblem inspect_aiff(const ByteRange *range) {
 AudioProblem inspect_container(ByteRange *range) {
     return has_text(range, 0, "RIFF") || has_text(range, 0, "RF64") ? inspect_wav(range)
            : has_text(range, 0, "NIST_1A")                          ? inspect_sphere(range)
-           : has_text(range, 0, "OggS")                             ? inspect_ogg(range)
            : has_text(range, 0, "FORM")                             ? inspect_aiff(range)
                                                                     : AUDIO_OK;
 }

@@ -11,6 +11,8 @@ struct Decoder {
     ByteRange bytes;
     AudioFacts facts; /* with frames of −1 where only decoding will tell */
     void *library;
+    int64_t lead_in; /* frames that the encoder put before the audio */
+    bool failed;     /* a read met damage */
 
     /* To `frame`, or as far before it as is needed for the samples there to be right. Returns where, or −1.
      */

@@ -152,8 +152,29 @@ static bool read_row(const Rows *rows, const Form *form, Listing *listing, Error
     return add_manifest_entry(listing, entry, error);
 }
 
+/* A table whose columns we do not know would otherwise pass for a list of paths that are all missing. */
+static bool hides_paths(const char *text, const Form *form) {
+    bool hides = false;
+    for (const char *delimiter = "\t;,|"; form->rows_before_data == 0 && *delimiter; delimiter++) {
+        Rows first, second;
+        char *copies[2] = {NULL, NULL};
+        const bool is_table = sniff_row(text, *delimiter, 0, &first, &copies[0]) &&
+                              sniff_row(text, *delimiter, 1, &second, &copies[1]) && first.count > 1;
+        for (int64_t i = 0; is_table && i < min64(first.count, second.count); i++)
+            hides |= has_audio_extension(second.fields[i]) && !strpbrk(first.fields[i], "./");
+        free(copies[0]);
+        free(copies[1]);
+    }
+    return hides;
+}
+
 bool read_table(char *text, const char *manifest, Listing *listing, int64_t *line, Error *error) {
     Form form = recognise(text, manifest);
+    *line = 1;
+    if (hides_paths(text, &form))
+        return FAIL(
+            error,
+            "expected a header that names the column of paths, as \"path\", \"wav\" or \"audio_filepath\"");
     if (form.column[START] == NONE || form.column[STOP] == NONE)
         form.column[START] = form.column[STOP] = NONE;
     listing->lengths_cut = form.column[STOP] != NONE || form.column[OFFSET] != NONE;

@@ -57,10 +57,7 @@ bool is_tar(const char *path) {
 }
 
 bool is_compressed(const char *path) {
-    static const char *const MAGICS[] = {"\x1f\x8b", "BZh9",
-                                         "\xfd"
-                                         "7zXZ",
-                                         "\x28\xb5\x2f\xfd", "PK\x03\x04"};
+    static const char *const MAGICS[] = {"\x1f\x8b", "BZh9", "\3757zXZ", "\x28\xb5\x2f\xfd", "PK\x03\x04"};
     const Header header = first_block(path);
     for (int64_t i = 0; i < COUNT_OF(MAGICS); i++)
         if (memcmp(header.name, MAGICS[i], strlen(MAGICS[i])) == 0)

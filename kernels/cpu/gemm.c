@@ -46,7 +46,7 @@ static int64_t blocks_down(Tensor c, int64_t blocks) {
 
 static void multiply_by_blocks(const GemmOp *op) {
     const int64_t batches = gemm_batches(op), blocks = max64(ceil_div(omp_get_max_threads(), batches), 1);
-    const int64_t down = blocks_down(op->c, blocks), across = ceil_div(blocks, down);
+    const int64_t down = blocks_down(op->c, blocks), across = blocks / max64(down, 1);
     const Range depth = {0, gemm_depth(op)};
 #pragma omp parallel for schedule(static)
     for (int64_t task = 0; task < batches * blocks; task++) {

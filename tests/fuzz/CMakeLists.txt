@@ -1,0 +1,13 @@
+# Each NAME_fuzzer.c is a libFuzzer target. Without W2V_FUZZ they are only compiled, so that they keep up with the code.
+file(GLOB fuzzers CONFIGURE_DEPENDS *_fuzzer.c)
+add_library(fuzz_input STATIC input.c)
+if(NOT W2V_FUZZ)
+    add_library(fuzzers OBJECT ${fuzzers})
+    target_link_libraries(fuzzers PRIVATE programs)
+    return()
+endif()
+foreach(source ${fuzzers})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE fuzz_input programs -fsanitize=fuzzer)
+endforeach()
