@@ -23,6 +23,7 @@ find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET libzip)
 pkg_check_modules(AUDIO REQUIRED IMPORTED_TARGET sndfile libmpg123 soxr)
 
@@ -91,8 +92,9 @@ target_link_libraries(data PUBLIC base PkgConfig::AUDIO)
 add_folder_library(dist dist)
 target_link_libraries(dist PUBLIC kernels PRIVATE MPI::MPI_C)
 
-add_folder_library(programs src src/settings src/selftest src/train src/eval src/eval/report)
-target_link_libraries(programs PUBLIC model data dist cpu)
+add_folder_library(programs src src/settings src/selftest src/train src/eval src/eval/report
+    src/eval/labels src/eval/maths src/eval/probe src/eval/score)
+target_link_libraries(programs PUBLIC model data dist cpu PkgConfig::UTF8PROC)
 
 foreach(program train eval)
     add_executable(w2v-${program} src/${program}/main.c)
