@@ -51,11 +51,13 @@ Tensor encoder_forward(const Pass *pass, Encoder *encoder, Tensor features) {
     Tensor hidden = linear_forward(pass, &pass->weights->feature_projection, features, features.type);
     encoder->mask = (MaskOp){hidden, pass->batch.row_of_frame, pass->weights->mask_embedding.master,
                              dropout_for(pass, RANDOM_DROPOUT_INPUT, 0, config->dropout_input)};
-    op_mask(pass->device, &encoder->mask);
+    if (tensor_present(encoder->mask.slot))
+        op_mask(pass->device, &encoder->mask);
     hidden = positional_conv_forward(pass, &encoder->position, hidden);
     if (!config->layer_norm_first)
         hidden = encoder_norm_forward(pass, encoder, hidden);
     drop_in_place(pass, hidden, RANDOM_DROPOUT_ENCODER, pass->config->dropout);
+    encoder->embedded = hidden;
     hidden = layers_forward(pass, encoder->layers, hidden);
     if (config->layer_norm_first)
         hidden = encoder_norm_forward(pass, encoder, hidden);

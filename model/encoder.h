@@ -9,11 +9,12 @@ typedef struct {
     MaskOp mask;
     PositionalConv position;
     NormOp norm;              /* before the layers with post-norm, after them with pre-norm */
+    Tensor embedded;          /* what the first layer takes */
     Layer layers[MAX_LAYERS]; /* one that layerdrop skipped has no output */
     Tensor output;
 } Encoder;
 
-/* From normalised features [B·T, C] to [B·T, D]. */
+/* From normalised features [B·T, C] to [B·T, D]. A batch without row_of_frame is not masked. */
 Tensor encoder_forward(const Pass *pass, Encoder *encoder, Tensor features);
 
 /* Uses d_output up. */

@@ -63,12 +63,15 @@ static void at_masked_frames_backward(const Pass *pass, Tensor d_rows, Tensor d_
     op_gather(pass->device, &(GatherOp){d_frames, d_rows, pass->batch.row_of_frame, mode == ACCUMULATE});
 }
 
-void model_forward(Model *model, const Pass *pass) {
-    model->arena.used = 0;
+Tensor model_encode(Model *model, const Pass *pass) {
     model->feature_norm = norm_forward(pass, &pass->weights->feature_norm,
                                        (NormOp){.input = extractor_forward(pass, &model->extractor)});
-    const Tensor features = model->feature_norm.output;
-    const Tensor context = encoder_forward(pass, &model->encoder, features);
+    return encoder_forward(pass, &model->encoder, model->feature_norm.output);
+}
+
+void model_forward(Model *model, const Pass *pass) {
+    model->arena.used = 0;
+    const Tensor context = model_encode(model, pass), features = model->feature_norm.output;
     const Tensor targets = quantizer_forward(pass, &model->quantizer, at_masked_frames(pass, features));
     contrastive_forward(pass, &model->contrastive, at_masked_frames(pass, context), targets,
                         model->quantizer.choice.codes);

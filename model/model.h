@@ -43,6 +43,9 @@ bool model_allocate(Model *model, Error *error);
 /* The caller adds the batch and the totals. */
 Pass model_pass(Model *model, bool training, int64_t updates_done);
 
+/* The part of model_forward() that goes from the wave to the encoder's output, [B·T, D]. */
+Tensor model_encode(Model *model, const Pass *pass);
+
 /* Adds the micro-batch's statistics to the totals. */
 void model_forward(Model *model, const Pass *pass);
 
