@@ -50,3 +50,8 @@ double chance_bits(const ModelConfig *config) {
 bool is_collapsed(const Score *score, const ModelConfig *config) {
     return score->code_perplexity < 1.5 * (double)config->latent_groups || score->equal_negatives > 0.75;
 }
+
+bool is_guessing(const Score *score, const ModelConfig *config) {
+    const double negatives = (double)(config->num_negatives + config->cross_sample_negatives);
+    return score->loss_contrastive > 0.98 * log2(1 + negatives * (1 - score->equal_negatives));
+}

@@ -26,3 +26,6 @@ double chance_bits(const ModelConfig *config);
 
 /* A dead codebook makes the task trivial: loss and accuracy then look excellent. */
 bool is_collapsed(const Score *score, const ModelConfig *config);
+
+/* The loss is not 2% under that of guessing among the negatives that differ from their positive. */
+bool is_guessing(const Score *score, const ModelConfig *config);

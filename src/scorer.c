@@ -32,7 +32,6 @@ static void score_own_clips(Scorer *scorer) {
     Model *model = scorer->model;
     const int64_t codes = code_count(&model->config);
     Pass pass = model_pass(model, false, 0);
-
     Loader *loader = loader_start(
         scoring_source(&scorer->recipe, scorer->max_samples, world().rank, world().size), scorer->workers);
     for (const HostBatch *batch; (batch = loader_next(loader));) {
@@ -66,7 +65,6 @@ static double pooled_perplexity(const ModelConfig *config, const double *usage, 
 }
 
 static Score pooled_score(const ModelConfig *config, double *sums) {
-
     const double frames = sums[TOTAL_FRAMES], clips = sums[TOTAL_MICRO_BATCHES];
     const double soft = pooled_perplexity(config, sums + TOTAL_COUNT, frames);
     sums[TOTAL_PROB_PERPLEXITY] = clips * soft;
@@ -92,6 +90,9 @@ int64_t scorer_run(Scorer *scorer, Score *score) {
     for (int64_t corpus = 0; corpus < corpora; corpus++)
         scorer->by_corpus[corpus] = pooled_score(config, sums + corpus * width);
     *score = pooled_score(config, all);
+    scorer->dead_codes = 0;
+    for (int64_t code = 0; code < code_count(config); code++)
+        scorer->dead_codes += all[TOTAL_COUNT + code_count(config) + code] == 0;
     const int64_t clips = (int64_t)all[TOTAL_MICRO_BATCHES];
     free(sums);
     return clips;

@@ -14,6 +14,7 @@ typedef struct {
     Feeder feeder;
     Tensor sums;                  /* fp64, a row for each corpus: the totals, then the usage of QuantizeOp */
     Score by_corpus[MAX_CORPORA]; /* of the last run */
+    int64_t dead_codes;           /* entries that no masked frame of the last run chose */
     BadClips bad;
     void (*on_clip)(int64_t done, int64_t count); /* optional */
 } Scorer;

@@ -119,7 +119,8 @@ Test(training, eval_repeats_the_runs_validation) {
     cr_expect_eq(printed_number("clips"), 14);
     must_run("w2v-eval run run/checkpoints/000010 --data=audio/0.wav");
     expect_printed_once("contrastive");
-    expect_printed("run/checkpoints/000010      10");
+    expect_printed(" run/checkpoints/000010\n");
+    expect_printed(" 10\nclips");
     expect_status(2, "w2v-eval audio");
     expect_status(2, "w2v-eval run --data absent");
 }

@@ -1,63 +1,35 @@
-#include "src/eval/scores.h"
+#include "dist/world.h"
+#include "src/eval/features.h"
+#include "src/eval/report/report.h"
+#include "src/eval/score/scores.h"
+#include "src/eval/transcribe.h"
 #include "src/program.h"
 
-#include <string.h>
-
-static const char USAGE[] =
-    "Scores wav2vec 2.0 models on held-out audio, with fixed masks. Runs alone or under mpirun.\n"
-    "\n"
-    "  w2v-eval MODEL... [options]\n"
-    "\n"
-    "MODEL is a run folder or a checkpoint folder. Several give one table.\n"
-    "\n"
-    "  --data DATA       a folder, a manifest or an audio file; by default the run's validation set\n"
-    "  --json            one JSON object a model\n"
-    "  --device NAME     auto, cpu or cuda\n"
-    "  --precision NAME  auto, fp32 or bf16\n"
-    "  --threads N       for each rank\n";
-
-static const char *const VALUE_OPTIONS[][2] = {{"--data", "data.valid"},
-                                               {"--device", "run.device"},
-                                               {"--precision", "run.precision"},
-                                               {"--threads", "run.threads"}};
-
-/* Takes "--name value" or "--name=value" at argv[*index]. */
-static bool parse_option(int argc, char **argv, int *index, Settings *options, Error *error) {
-    const char *word = argv[*index];
-    const size_t length = strcspn(word, "=");
-    for (int64_t i = 0; i < COUNT_OF(VALUE_OPTIONS); i++) {
-        if (strlen(VALUE_OPTIONS[i][0]) != length || strncmp(word, VALUE_OPTIONS[i][0], length) != 0)
-            continue;
-        if (!word[length] && ++*index == argc)
-            return FAIL(error, "%s needs a value", word);
-        return settings_set(options, VALUE_OPTIONS[i][1], word[length] ? word + length + 1 : argv[*index],
-                            error) ||
-               FAIL_IN(error, "%s", VALUE_OPTIONS[i][0]);
-    }
-    return FAIL(error, "unknown option %s; see w2v-eval --help", word);
+static ExitStatus status_of(bool ok) {
+    return ok ? STATUS_OK : STATUS_BAD_INPUT;
 }
 
-static bool parse_arguments(int argc, char **argv, ScoreRequest *request, Error *error) {
-    *request = (ScoreRequest){.models = argv + 1};
-    settings_default(&request->options);
-    for (int i = 1; i < argc; i++) {
-        if (strcmp(argv[i], "--json") == 0)
-            request->json = true;
-        else if (argv[i][0] != '-')
-            request->models[request->model_count++] = argv[i];
-        else if (!parse_option(argc, argv, &i, &request->options, error))
-            return false;
+static ExitStatus carry_out(const Request *request, Error *error) {
+    switch (request->command) {
+    case COMMAND_FEATURES:
+        return write_features(request, error);
+    case COMMAND_TRANSCRIBE:
+        return status_of(print_transcripts(request, error));
+    case COMMAND_REPORT:
+        return status_of(world_agree(
+            !is_leader() || write_report(request->paths, request->path_count, request->out, error), error));
+    default:
+        return status_of(print_scores(request, error));
     }
-    return request->model_count > 0 || FAIL(error, "no model given; see w2v-eval --help");
 }
 
 int main(int argc, char **argv) {
-    if (answer_help(argc, argv, "w2v-eval", USAGE))
+    if (answer_help(argc, argv, "w2v-eval", EVAL_USAGE))
         return STATUS_OK;
-    ScoreRequest request;
+    Request request;
     Error error;
-    const bool understood = parse_arguments(argc, argv, &request, &error);
-    program_start(request.json);
-    return program_finish(understood && print_scores(&request, &error) ? STATUS_OK : STATUS_BAD_INPUT,
-                          &error);
+    const bool understood = parse_request(argc, argv, &request, &error);
+    program_start(request.json ||
+                  request.command == COMMAND_TRANSCRIBE); /* transcripts get the output to themselves */
+    return program_finish(understood ? carry_out(&request, &error) : STATUS_BAD_INPUT, &error);
 }

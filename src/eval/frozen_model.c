@@ -1,0 +1,61 @@
+#include "src/eval/frozen_model.h"
+
+#include "base/alloc.h"
+#include "dist/world.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { DEFAULT_WINDOW_SECONDS = 30, SEED = 1 };
+
+bool frozen_open(FrozenModel *frozen, const Request *request, Error *error) {
+    *frozen = (FrozenModel){0};
+    if (!world_agree(pretrained_open(request->paths[0], &frozen->source, error), error))
+        return false;
+    const ModelConfig *config = &frozen->source.config;
+    const int64_t state = request->layer == AUTO ? config->encoder_layers : request->layer;
+    if (state > config->encoder_layers)
+        return FAIL(error, "--layer is %" PRId64 ", but those of %s go from 0 to %" PRId64, state,
+                    request->paths[0], config->encoder_layers);
+    frozen->states = (Range){state, state + 1};
+    const double window = request->window == AUTO ? DEFAULT_WINDOW_SECONDS : request->window;
+    frozen->window_frames = max64(frame_count(config, seconds_to_samples(window)), 1);
+    return hardware_open(&frozen->hardware, &request->settings, error);
+}
+
+void frozen_expect(FrozenModel *frozen, const Recordings *recordings) {
+    for (int64_t i = 0; i < recordings->count; i++)
+        frozen->longest = max64(frozen->longest, recordings->lengths[i]);
+}
+
+bool frozen_load(FrozenModel *frozen, Error *error) {
+    const ModelConfig *config = &frozen->source.config;
+    describe_device(&frozen->hardware);
+    frozen->model = model_create(config, frozen->hardware.device);
+    plan_hidden_states(frozen->model,
+                       min64(frozen->longest, samples_for_frames(config, frozen->window_frames + 1) - 1));
+    return world_agree(load_weights(frozen->model, &frozen->source, error), error);
+}
+
+void frozen_close(FrozenModel *frozen) {
+    model_destroy(frozen->model);
+    hardware_close(&frozen->hardware);
+    pretrained_close(&frozen->source);
+}
+
+bool load_weights(Model *model, const Pretrained *source, Error *error) {
+    float *flat = NEW(float, model->parameters.length);
+    const bool ok =
+        model_allocate(model, error) && pretrained_read(source, &model->parameters, SEED, flat, error);
+    if (ok)
+        parameters_upload(&model->parameters, model->device, flat);
+    free(flat);
+    return ok;
+}
+
+void draw_weights(Model *model) {
+    float *flat = NEW(float, model->parameters.length);
+    parameters_draw(&model->parameters, SEED, flat);
+    parameters_upload(&model->parameters, model->device, flat);
+    free(flat);
+}

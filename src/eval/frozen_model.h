@@ -1,0 +1,40 @@
+/* A model on its device, for the commands that turn recordings into hidden states. */
+#pragma once
+
+#include "data/recordings.h"
+#include "model/hidden_states.h"
+#include "src/eval/request.h"
+#include "src/hardware.h"
+#include "src/pretrained.h"
+
+typedef struct {
+    Pretrained source;
+    Range states;          /* those wanted */
+    int64_t window_frames; /* the most that go through at once */
+    int64_t longest;       /* samples in any recording to come */
+    Hardware hardware;
+    Model *model;
+} FrozenModel;
+
+/* Opening and loading are collective. Opening is quick, so that bad input is found before the weights are
+ * read. It takes --layer, or else the last state. Close it either way. */
+bool frozen_open(FrozenModel *frozen, const Request *request, Error *error);
+
+/* Reads the weights, and makes room for the recordings that it has been told to expect. */
+bool frozen_load(FrozenModel *frozen, Error *error);
+void frozen_expect(FrozenModel *frozen, const Recordings *recordings);
+void frozen_close(FrozenModel *frozen);
+
+/* Allocates a planned model and gives it the source's weights. */
+bool load_weights(Model *model, const Pretrained *source, Error *error);
+
+/* Replaces the weights with those that training would start from. */
+void draw_weights(Model *model);
+
+static inline int64_t state_width(const FrozenModel *frozen) {
+    return frozen->source.config.encoder_embed_dim;
+}
+
+static inline int64_t frames_of(const FrozenModel *frozen, const Recordings *recordings, int64_t index) {
+    return frame_count(&frozen->source.config, recordings->lengths[index]);
+}

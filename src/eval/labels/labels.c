@@ -1,0 +1,146 @@
+#include "src/eval/labels/labels.h"
+
+#include "base/alloc.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/numbers.h"
+#include "data/sources/folder_scan.h"
+#include "data/sources/tar.h"
+#include "dist/world.h"
+#include "src/eval/labels/readers.h"
+#include "src/eval/labels/spelling.h"
+#include "src/index.h"
+#include "src/skipped_files.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool read_labels(LabelReader *reader, Error *error) {
+    const char *source = reader->source;
+    if (is_folder(source))
+        return read_librispeech(reader, error);
+    if (is_regular_file(source)
+            ? has_audio_extension(source) || is_tar(source) || is_compressed(source)
+            : reader->options.kind == WANT_ANY_TRANSCRIPTS) /* a pipe can be read only once */
+        return FAIL_ABSENT(reader, error, "%s is not a text file of labels", source);
+    char *text;
+    if (!read_text_file(source, MAX_LABEL_BYTES, &text, error))
+        return false;
+    const bool is_json = strncmp(text + strspn(text, " \t\r\n"), "{\"", 2) == 0;
+    const bool ok = is_json ? read_json_labels(reader, text, error) : read_label_table(reader, text, error);
+    free(text);
+    return ok;
+}
+
+static int compare_entries(const void *a, const void *b, void *context) {
+    const int64_t first = *(const int64_t *)a, second = *(const int64_t *)b;
+    const ListedFile left = listing_entry(context, first), right = listing_entry(context, second);
+    const int64_t order = left.start != right.start ? left.start - right.start : first - second;
+    const int by_name = strcmp(left.name, right.name);
+    return by_name ? by_name : (order > 0) - (order < 0);
+}
+
+/* Sorted, so that nothing depends on the order of the rows. */
+static bool take_in_order(Labels *labels, LabelReader *reader, Error *error) {
+    Listing *read = &reader->listing;
+    Recordings *recordings = &labels->recordings;
+    *recordings =
+        (Recordings){copy_string(read->root), .in_frames = read->in_frames, .lengths_cut = read->lengths_cut};
+    int64_t *order = NEW(int64_t, read->count), converted = 0;
+    for (int64_t i = 0; i < read->count; i++)
+        order[i] = i;
+    qsort_r(order, (size_t)read->count, sizeof *order, compare_entries, read);
+    bool ok = true;
+    for (int64_t i = 0; ok && i < read->count; i++) {
+        ListedFile entry = listing_entry(read, order[i]);
+        entry.name = keep_name(recordings, entry.name);
+        listing_add(recordings, entry);
+        const char *raw = reader->texts.items[order[i]];
+        char *text = as_utf8(raw);
+        converted += !is_utf8(raw);
+        if (text)
+            string_list_take(&labels->texts, tidy_text(text, reader->options.verbatim ||
+                                                                 reader->options.kind == WANT_CLASSES));
+        else
+            ok = FAIL(error, "%s: the label of %s is not UTF-8; save the file as that", labels->source,
+                      entry.name);
+        free(text);
+    }
+    if (ok && converted > 0)
+        log_warning("%s: %s label%s not in UTF-8, read as Windows-1252", labels->source,
+                    with_commas(converted).chars, plural(converted));
+    free(order);
+    return ok;
+}
+
+static bool measure(Labels *labels, Error *error) {
+    Recordings *recordings = &labels->recordings;
+    int64_t leaders = recordings->count;
+    world_broadcast(&leaders, sizeof leaders);
+    if (!world_agree(leaders == recordings->count || FAIL(error, "%s differs from rank 0's", labels->source),
+                     error))
+        return false;
+    const Range share = share_of(recordings->count, world().rank, world().size);
+    Measurement *own = NEW(Measurement, share.end - share.begin);
+#pragma omp parallel for schedule(dynamic)
+    for (int64_t i = share.begin; i < share.end; i++)
+        measure_recording(recordings, i, (Measurements){0}, &own[i - share.begin]);
+    int64_t count;
+    Measurement *all = world_concatenate(own, share.end - share.begin, sizeof *own, &count);
+    for (int64_t i = 0; i < count; i++)
+        settle_recording(recordings, i, all[i].facts);
+    free(all);
+    free(own);
+    return true;
+}
+
+static bool index_unlabelled(Labels *labels, Error *error) {
+    Survey survey = survey_create();
+    const bool ok = index_source(labels->source, "", &labels->recordings, &survey, error);
+    survey_free(&survey);
+    return ok;
+}
+
+static bool check_audio(Labels *labels, int64_t min_samples, Error *error) {
+    Recordings *recordings = &labels->recordings;
+    for (int64_t i = 0; i < recordings->count; i++)
+        if (recordings->lengths[i] >= 0 && recordings->lengths[i] < min_samples)
+            recordings->lengths[i] = -(int64_t)AUDIO_TOO_SHORT;
+    const FileTally tally = tally_files(recordings, 1);
+    const bool any = tally.by_problem[AUDIO_OK] > 0;
+    warn_of_skipped(recordings, 1, any ? NULL : "");
+    char *causes = describe_tally(&tally);
+    error_set(error, "%s names no usable audio: %s", labels->source, causes);
+    free(causes);
+    return any;
+}
+
+bool labels_open(Labels *labels, const char *source, LabelOptions options, Error *error) {
+    *labels = (Labels){source};
+    LabelReader reader = {source, options};
+    const bool ok = read_labels(&reader, error) && take_in_order(labels, &reader, error);
+    const bool unlabelled = reader.absent && options.kind == WANT_ANY_TRANSCRIPTS && !options.column;
+    listing_free(&reader.listing);
+    string_list_free(&reader.texts);
+    return world_agree(ok || unlabelled, error) && (unlabelled ? index_unlabelled : measure)(labels, error) &&
+           check_audio(labels, options.min_samples, error);
+}
+
+void labels_close(Labels *labels) {
+    listing_free(&labels->recordings);
+    string_list_free(&labels->texts);
+}
+
+void warn_of_recording(const Recordings *recordings, int64_t index, const char *format, ...) {
+    char text[1024], *path = recording_label(recordings, index);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    if (recordings->starts)
+        log_warning("%s from %.2f s: %s", path, (double)recordings->starts[index] / SAMPLE_RATE, text);
+    else
+        log_warning("%s: %s", path, text);
+    free(path);
+}

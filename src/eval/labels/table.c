@@ -1,0 +1,117 @@
+/* Labels in rows of delimited text. */
+#include "src/eval/labels/table_form.h"
+
+#include "base/alloc.h"
+#include "base/files.h"
+#include "base/numbers.h"
+#include "data/sources/manifest.h"
+#include "data/sources/rows.h"
+#include "src/eval/labels/spelling.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *field_at(const Rows *row, int64_t column) {
+    return column != NO_COLUMN && column < row->count ? row->fields[column] : "";
+}
+
+/* In samples; 0 if the field is empty. */
+static bool read_position(const Rows *row, int64_t column, bool in_seconds, int64_t *samples, Error *error) {
+    const char *field = field_at(row, column);
+    char *comma = in_seconds && *field ? strchr(row->fields[column], ',') : NULL;
+    if (comma)
+        *comma = '.';
+    double seconds;
+    *samples = 0;
+    return !*field ||
+           (in_seconds ? parse_real(field, &seconds) && seconds_as_samples(seconds, samples)
+                       : parse_integer(field, samples) && *samples >= 0 && *samples >> 44 == 0) ||
+           FAIL(error, "\"%.40s\" is not a number of %s", field, in_seconds ? "seconds" : "samples");
+}
+
+static bool read_row(LabelReader *reader, const TableForm *form, const Rows *row, Error *error) {
+    if (row->count > form->width)
+        return FAIL(error,
+                    "the row has %" PRId64 " columns in place of %" PRId64
+                    "; put quotes round a label that holds the delimiter%s",
+                    row->count, form->width, form->has_header ? "" : ", or name the columns in a header");
+    const bool in_seconds = form->stop == NO_COLUMN;
+    ListedFile entry = {field_at(row, form->path)};
+    if (!read_position(row, in_seconds ? form->offset : form->start, in_seconds, &entry.start, error) ||
+        !read_position(row, in_seconds ? form->duration : form->stop, in_seconds, &entry.length, error))
+        return false;
+    if (!in_seconds)
+        entry.length = max64(entry.length - entry.start, 0);
+    string_list_take(&reader->texts, copy_string(field_at(row, form->label)));
+    return add_manifest_entry(&reader->listing, entry, error);
+}
+
+/* The name as it is if that exists, or else with Windows' slashes and encoding undone. The caller frees it.
+ */
+static char *name_below(const char *root, const char *name) {
+    char *repaired = folder_has(root, name) ? NULL : as_utf8(name);
+    for (char *slash = repaired; slash && (slash = strchr(slash, '\\'));)
+        *slash = '/';
+    if (repaired && folder_has(root, repaired))
+        return repaired;
+    free(repaired);
+    return copy_string(name);
+}
+
+/* The table's folder, the current one, or Common Voice's clips/: the first that has the most of the files. */
+static char *likeliest_root(const char *table, const Listing *listing) {
+    enum { LOOKS = 32 };
+    StringList roots = {0};
+    string_list_take(&roots, path_parent(table));
+    string_list_take(&roots, path_absolute("."));
+    string_list_take(&roots, path_join(roots.items[0], "clips"));
+    int64_t best = 0, most = 0;
+    for (int64_t root = 0; root < roots.count; root++) {
+        int64_t found = 0;
+        for (int64_t i = 0; i < listing->count; i += ceil_div(listing->count, LOOKS)) {
+            char *name = name_below(roots.items[root], listing->names[i]);
+            found += folder_has(roots.items[root], name);
+            free(name);
+        }
+        best = found > most ? root : best;
+        most = max64(most, found);
+    }
+    char *chosen = copy_string(roots.items[best]);
+    string_list_free(&roots);
+    return chosen;
+}
+
+static void locate_files(const char *table, Listing *listing) {
+    if (!listing->root)
+        listing->root = likeliest_root(table, listing);
+    for (int64_t i = 0; i < listing->count; i++) {
+        if (is_utf8(listing->names[i]) && !strchr(listing->names[i], '\\'))
+            continue;
+        char *name = name_below(listing->root, listing->names[i]);
+        listing->names[i] = keep_name(listing, name);
+        free(name);
+    }
+}
+
+bool read_label_table(LabelReader *reader, char *text, Error *error) {
+    TableForm form;
+    if (!recognise_table(reader, text, &form, error))
+        return false;
+    if (form.is_fairseq)
+        return read_fairseq_labels(reader, error);
+    reader->listing.in_frames = form.stop != NO_COLUMN;
+    reader->listing.lengths_cut = true;
+    Rows rows = {text, form.delimiter};
+    const char *heading = NULL; /* of the paths; it comes again where files were joined */
+    bool ok = true;
+    for (int64_t index = 0; ok && (ok = next_row(&rows, error)) && rows.count > 0; index++) {
+        if (index < form.rows_above)
+            heading = form.has_header ? field_at(&rows, form.path) : NULL;
+        else if (!heading || !*heading || strcmp(heading, field_at(&rows, form.path)) != 0)
+            ok = read_row(reader, &form, &rows, error);
+    }
+    if (ok)
+        locate_files(reader->source, &reader->listing);
+    return ok || FAIL_IN(error, "%s:%" PRId64, reader->source, rows.line);
+}

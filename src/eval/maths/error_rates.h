@@ -1,0 +1,39 @@
+/* Word and character error rates: the fewest insertions, deletions and replacements that turn the answers
+ * into the references, over the references' length. Spaces count as characters. */
+#pragma once
+
+#include <stdint.h>
+
+/* Only integers, so that ranks can sum it as an array. */
+typedef struct {
+    int64_t word_errors, words;
+    int64_t character_errors, characters;
+    int64_t exact, clips;
+} ErrorCounts;
+
+enum { ERROR_COUNT_FIELDS = sizeof(ErrorCounts) / sizeof(int64_t) };
+
+/* Both are UTF-8, with one space between words. */
+ErrorCounts count_errors(const char *reference, const char *answer);
+
+void add_error_counts(ErrorCounts *sum, ErrorCounts more);
+
+static inline double word_error_rate(ErrorCounts counts) {
+    return (double)counts.word_errors / (double)counts.words;
+}
+
+static inline double character_error_rate(ErrorCounts counts) {
+    return (double)counts.character_errors / (double)counts.characters;
+}
+
+static inline double share_exact(ErrorCounts counts) {
+    return (double)counts.exact / (double)counts.clips;
+}
+
+/* The bytes of the UTF-8 character at the start of a text that is not empty. */
+static inline int64_t character_size(const char *text) {
+    int64_t size = 1;
+    while ((text[size] & 0xc0) == 0x80)
+        size++;
+    return size;
+}

@@ -1,0 +1,166 @@
+#include "src/eval/request.h"
+
+#include "base/text.h"
+
+#include <stddef.h>
+#include <string.h>
+
+const char EVAL_USAGE[] =
+    "Measures and uses wav2vec 2.0 models. Runs alone or under mpirun.\n"
+    "\n"
+    "  w2v-eval MODEL... [--data DATA]                   score one model, or compare several in one table\n"
+    "  w2v-eval features MODEL --data DATA --out DIR     a/b.wav gives DIR/a/b.wav.npy, float32 [frames, "
+    "dim]\n"
+    "  w2v-eval probe MODEL --train LABELS --test LABELS a linear head on each layer, beside random weights\n"
+    "  w2v-eval transcribe MODEL --data DATA             with a CTC head; gives WER if DATA has transcripts\n"
+    "  w2v-eval report RUN... --out FILE.html            one page of charts\n"
+    "  w2v-eval convert MODEL --out DIR                  write a clean Hugging Face folder\n"
+    "\n"
+    "MODEL is a run folder, a checkpoint, a Hugging Face folder or a file of weights.\n"
+    "DATA is a folder, a manifest, a tar archive or an audio file. A score defaults to the run's validation "
+    "set.\n"
+    "LABELS is a CSV or TSV of path and label or transcript, JSON lines, a fairseq manifest with its .wrd "
+    "file,\n"
+    "or a LibriSpeech folder.\n"
+    "\n"
+    "  --json            standard output holds only JSON, one object a line\n"
+    "  --min-seconds S   score: skip shorter files (default: as the run did)\n"
+    "  --max-seconds S   score: cut longer files into clips (default: as the run did)\n"
+    "  --layer N         features, probe: counted like transformers' hidden_states (default: the last; all)\n"
+    "  --window S        longer clips go through the model in overlapping windows (default 30)\n"
+    "  --ctc             probe: the labels are transcripts, and the result is CER and WER\n"
+    "  --hours H         probe: train on at most this much (default: 1 with --ctc, or else all)\n"
+    "  --column NAME     probe, transcribe: the column or key that holds the labels\n"
+    "  --verbatim        probe, transcribe: keep the transcripts' case and punctuation\n"
+    "  --device NAME     auto, cpu or cuda\n"
+    "  --precision NAME  auto, fp32 or bf16\n"
+    "  --threads N       for each rank\n";
+
+static const char *const COMMAND_NAMES[] = {"score", "features", "probe", "transcribe", "report", "convert"};
+
+/* Sets of commands. */
+enum {
+    SCORE = 1 << COMMAND_SCORE,
+    FEATURES = 1 << COMMAND_FEATURES,
+    PROBE = 1 << COMMAND_PROBE,
+    TRANSCRIBE = 1 << COMMAND_TRANSCRIBE,
+    REPORT = 1 << COMMAND_REPORT,
+    CONVERT = 1 << COMMAND_CONVERT,
+    COMPUTING = SCORE | FEATURES | PROBE | TRANSCRIBE,
+};
+
+typedef enum { FLAG, TEXT, INDEX, AMOUNT, RUN_SETTING } OptionKind;
+
+typedef struct {
+    const char *name;
+    OptionKind kind;
+    size_t offset;
+    int allowed_in, needed_by;
+    double least, most; /* of a number */
+} Option;
+
+#define FIELD(name) offsetof(Request, name)
+static const Option OPTIONS[] = {
+    {"--data", TEXT, FIELD(data), SCORE | FEATURES | TRANSCRIBE, FEATURES | TRANSCRIBE},
+    {"--out", TEXT, FIELD(out), FEATURES | REPORT | CONVERT, FEATURES | REPORT | CONVERT},
+    {"--train", TEXT, FIELD(train), PROBE, PROBE},
+    {"--test", TEXT, FIELD(test), PROBE, PROBE},
+    {"--column", TEXT, FIELD(column), PROBE | TRANSCRIBE},
+    {"--layer", INDEX, FIELD(layer), FEATURES | PROBE, 0, 0, MAX_LAYERS},
+    {"--window", AMOUNT, FIELD(window), FEATURES | PROBE | TRANSCRIBE, 0, 0.1, 600},
+    {"--hours", AMOUNT, FIELD(hours), PROBE, 0, 1e-4, 1e6},
+    {"--min-seconds", AMOUNT, FIELD(min_seconds), SCORE, 0, 0.01, 600},
+    {"--max-seconds", AMOUNT, FIELD(max_seconds), SCORE, 0, 0.01, 600},
+    {"--json", FLAG, FIELD(json), COMPUTING},
+    {"--ctc", FLAG, FIELD(ctc), PROBE},
+    {"--verbatim", FLAG, FIELD(verbatim), PROBE | TRANSCRIBE},
+    {"--device", RUN_SETTING, 0, COMPUTING},
+    {"--precision", RUN_SETTING, 0, COMPUTING},
+    {"--threads", RUN_SETTING, 0, COMPUTING},
+};
+
+static bool set_value(Request *request, const Option *option, const char *value, Error *error) {
+    void *field = (char *)request + option->offset;
+    if (option->kind == TEXT) {
+        *(const char **)field = value;
+        return true;
+    }
+    if (option->kind == RUN_SETTING) {
+        char name[32];
+        snprintf(name, sizeof name, "run.%s", option->name + strlen("--"));
+        return settings_set(&request->settings, name, value, error) || FAIL_IN(error, "%s", option->name);
+    }
+    double number;
+    if (!parse_real(value, &number) || number < option->least || number > option->most ||
+        (option->kind == INDEX ? !parse_integer(value, field) : !parse_real(value, field)))
+        return FAIL(error, "%s must be a %snumber from %g to %g, not \"%s\"", option->name,
+                    option->kind == INDEX ? "whole " : "", option->least, option->most, value);
+    return true;
+}
+
+/* Takes "--flag", "--name value" or "--name=value" at argv[*index]. */
+static bool parse_option(int argc, char **argv, int *index, Request *request, bool *given, Error *error) {
+    const char *word = argv[*index];
+    const size_t length = strcspn(word, "=");
+    const Option *option = OPTIONS;
+    while (strlen(option->name) != length || strncmp(word, option->name, length) != 0)
+        if (++option == OPTIONS + COUNT_OF(OPTIONS))
+            return FAIL(error, "unknown option %s; see w2v-eval --help", word);
+    if (given[option - OPTIONS])
+        return FAIL(error, "%s is given twice", option->name);
+    given[option - OPTIONS] = true;
+    if (option->kind == FLAG) {
+        *((bool *)request + option->offset) = true;
+        return !word[length] || FAIL(error, "%s takes no value", option->name);
+    }
+    const char *value = word[length] ? word + length + 1 : *index + 1 < argc ? argv[++*index] : "";
+    if (!*value || strncmp(value, "--", 2) == 0)
+        return FAIL(error, "%s needs a value", option->name);
+    return set_value(request, option, value, error);
+}
+
+/* With no command's name first, the command is the score. */
+static void take_command(Request *request) {
+    for (int64_t i = 0; request->path_count > 0 && i < COUNT_OF(COMMAND_NAMES); i++)
+        if (strcmp(request->paths[0], COMMAND_NAMES[i]) == 0) {
+            request->command = (Command)i;
+            request->paths++;
+            request->path_count--;
+            return;
+        }
+}
+
+static bool check_command(const Request *request, const bool *given, Error *error) {
+    const int command = 1 << request->command;
+    const char *name = COMMAND_NAMES[request->command];
+    if (request->path_count == 0)
+        return FAIL(error, "no %s given; see w2v-eval --help", command == REPORT ? "run" : "model");
+    if (request->path_count > 1 && !(command & (SCORE | REPORT)))
+        return FAIL(error, "%s takes one model, and %s is a second", name, request->paths[1]);
+    for (int64_t i = 0; i < COUNT_OF(OPTIONS); i++) {
+        if (given[i] && !(OPTIONS[i].allowed_in & command))
+            return FAIL(error, "%s takes no %s; see w2v-eval --help", name, OPTIONS[i].name);
+        if (!given[i] && OPTIONS[i].needed_by & command)
+            return FAIL(error, "%s needs %s; see w2v-eval --help", name, OPTIONS[i].name);
+    }
+    return true;
+}
+
+bool parse_request(int argc, char **argv, Request *request, Error *error) {
+    *request = (Request){.paths = argv + 1,
+                         .layer = AUTO,
+                         .window = AUTO,
+                         .hours = AUTO,
+                         .min_seconds = AUTO,
+                         .max_seconds = AUTO};
+    settings_default(&request->settings);
+    bool given[COUNT_OF(OPTIONS)] = {0};
+    for (int i = 1; i < argc; i++) {
+        if (argv[i][0] != '-')
+            request->paths[request->path_count++] = argv[i];
+        else if (!parse_option(argc, argv, &i, request, given, error))
+            return false;
+    }
+    take_command(request);
+    return check_command(request, given, error);
+}

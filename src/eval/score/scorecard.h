@@ -1,0 +1,18 @@
+/* What is found out about one model, and how that is shown. */
+#pragma once
+
+#include "src/pretrained.h"
+#include "src/score.h"
+
+typedef struct {
+    const char *name;
+    Pretrained source;
+    Settings settings; /* that the clips and their masks follow */
+    int64_t clips, files_skipped, clips_skipped;
+    Score score; /* this and the dead codes: only if the source has the objective */
+    int64_t dead_codes;
+    double ranks[MAX_LAYERS + 1]; /* of each hidden state */
+} Scorecard;
+
+void print_scorecard_json(const Scorecard *card);
+void print_scorecards(const Scorecard *cards, int count);

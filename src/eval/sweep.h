@@ -1,0 +1,56 @@
+/* Takes this rank's share of some recordings through a frozen model, in order, with the audio decoded ahead.
+ *
+ * Each goes through alone, so its states depend on no other. A long one goes in overlapping windows, each
+ * normalised by itself. A frame then comes from a window in which it has a sixth of the window on either
+ * side, unless the recording ends sooner. */
+#pragma once
+
+#include "base/meter.h"
+#include "data/loader.h"
+#include "src/eval/frozen_model.h"
+
+/* The next frames of a recording. */
+typedef struct {
+    int64_t recording;
+    Range frames;
+    int64_t total;        /* frames in the whole recording */
+    float *values;        /* [state, frame, D], until the next piece */
+    AudioProblem problem; /* if set, there are no values and the recording's earlier pieces are void */
+} Piece;
+
+typedef struct {
+    const FrozenModel *frozen;
+    Recordings *recordings;
+    int64_t recording, window; /* the next */
+    int64_t end;
+} SweepCursor;
+
+typedef struct {
+    SweepCursor cursor;
+    Loader *loader;
+    Meter meter;
+    int64_t samples_done;
+    float *values;
+    int64_t capacity;
+    BadClip *bad; /* recordings, in order */
+    int64_t bad_count, bad_capacity;
+} Sweep;
+
+/* Passes over recordings that have a problem or a length of 0. Ranks take consecutive runs. */
+Sweep sweep_start(const FrozenModel *frozen, Recordings *recordings, const char *doing);
+bool sweep_next(Sweep *sweep, Piece *piece);
+
+/* Collective. Warns of the recordings that could not be decoded, and marks them on every rank. */
+void sweep_finish(Sweep *sweep);
+
+static inline bool is_last_piece(const Piece *piece) {
+    return piece->frames.end == piece->total;
+}
+
+static inline int64_t piece_rows(const Piece *piece) {
+    return piece->frames.end - piece->frames.begin;
+}
+
+/* Of the recordings that a sweep takes. */
+int64_t usable_count(const Recordings *recordings);
+int64_t usable_samples(const Recordings *recordings);
