@@ -230,29 +230,32 @@ static void measure_taps(const ParameterEntry *filter, const float *flat, float 
     }
 }
 
-void parameters_draw(const Parameters *p, uint64_t seed, float *flat) {
-    for (int64_t i = 0; i < p->entry_count; i++) {
-        const ParameterEntry *entry = &p->entries[i];
-        const RandomStream stream = random_stream(random_key(seed, 0, 0), RANDOM_WEIGHTS, i);
-        const float scale = (float)entry->start.scale;
-        float *values = flat + entry->offset;
-        switch (entry->start.kind) {
-        case START_CONSTANT:
-            for (int64_t j = 0; j < entry->count; j++)
-                values[j] = scale;
-            break;
-        case START_NORMAL:
-            random_fill_normal(values, entry->count, stream, scale);
-            break;
-        case START_SYMMETRIC:
-            random_fill_uniform(values, entry->count, stream, -scale, scale);
-            break;
-        case START_POSITIVE:
-            random_fill_uniform(values, entry->count, stream, 0, scale);
-            break;
-        case START_TAP_NORMS:
-            measure_taps(entry - 1, flat, values);
-            break;
-        }
+void parameter_draw(const Parameters *p, int64_t index, uint64_t seed, float *flat) {
+    const ParameterEntry *entry = &p->entries[index];
+    const RandomStream stream = random_stream(random_key(seed, 0, 0), RANDOM_WEIGHTS, index);
+    const float scale = (float)entry->start.scale;
+    float *values = flat + entry->offset;
+    switch (entry->start.kind) {
+    case START_CONSTANT:
+        for (int64_t j = 0; j < entry->count; j++)
+            values[j] = scale;
+        break;
+    case START_NORMAL:
+        random_fill_normal(values, entry->count, stream, scale);
+        break;
+    case START_SYMMETRIC:
+        random_fill_uniform(values, entry->count, stream, -scale, scale);
+        break;
+    case START_POSITIVE:
+        random_fill_uniform(values, entry->count, stream, 0, scale);
+        break;
+    case START_TAP_NORMS:
+        measure_taps(entry - 1, flat, values);
+        break;
     }
+}
+
+void parameters_draw(const Parameters *p, uint64_t seed, float *flat) {
+    for (int64_t i = 0; i < p->entry_count; i++)
+        parameter_draw(p, i, seed, flat);
 }

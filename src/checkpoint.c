@@ -67,6 +67,7 @@ static bool write_state(const char *folder, const CheckpointState *state, Error 
 
 static bool write_files(const char *folder, const CheckpointState *state, const Parameters *parameters,
                         Snapshot snapshot, Error *error) {
+    const ModelConfig *config = &state->settings.model;
     const FlatSection weights = {"", snapshot.weights};
     const FlatSection moments[] = {{FIRST_MOMENTS, snapshot.first_moments},
                                    {SECOND_MOMENTS, snapshot.second_moments}};
@@ -74,7 +75,9 @@ static bool write_files(const char *folder, const CheckpointState *state, const 
     const bool ok =
         make_folders(folder, error) && write_parameter_file(weights_path, parameters, &weights, 1, error) &&
         write_parameter_file(moments_path, parameters, moments, COUNT_OF(moments), error) &&
-        write_transformers_configs(folder, &state->settings.model, state->settings.data.normalize, error) &&
+        write_transformers_configs(folder, transformers_model_json(config),
+                                   transformers_preprocessor_json(config, state->settings.data.normalize),
+                                   error) &&
         write_state(folder, state, error);
     free(weights_path);
     free(moments_path);
@@ -173,8 +176,12 @@ bool checkpoint_read_moments(const char *folder, const Parameters *parameters, S
     return read_sections(folder, MOMENTS_FILE, parameters, moments, COUNT_OF(moments), error);
 }
 
+bool is_run_folder(const char *path) {
+    return folder_has(path, "checkpoints") && !folder_has(path, MODEL_CONFIG_FILE);
+}
+
 bool find_model_folder(const char *path, char **folder, Error *error) {
-    const bool is_run = folder_has(path, "checkpoints");
+    const bool is_run = is_run_folder(path);
     *folder = is_run ? path_join(path, "checkpoints/last") : copy_string(path);
     if (is_folder(*folder))
         return true;

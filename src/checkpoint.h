@@ -3,10 +3,10 @@
 #pragma once
 
 #include "data/sampler.h"
+#include "model/files/locate.h"
 #include "model/parameters.h"
 #include "src/settings/settings.h"
 
-#define WEIGHTS_FILE "model.safetensors"
 #define STATE_FILE "state.json"
 
 enum { CHECKPOINT_FORMAT = 1 };
@@ -50,6 +50,9 @@ bool is_from_later_release(const char *folder);
 bool checkpoint_read_weights(const char *folder, const Parameters *parameters, float *weights, Error *error);
 bool checkpoint_read_moments(const char *folder, const Parameters *parameters, Snapshot snapshot,
                              Error *error);
+
+/* Some transformers folders also have a checkpoints/, but no run has a config.json. */
+bool is_run_folder(const char *path);
 
 /* The checkpoint that a user means by a path: the folder itself, or a run's last. The caller frees it. */
 bool find_model_folder(const char *path, char **folder, Error *error);

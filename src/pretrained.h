@@ -2,6 +2,7 @@
  * hub's cache, or a file of weights from transformers or fairseq. Not collective. */
 #pragma once
 
+#include "model/files/tensor_match.h"
 #include "src/checkpoint.h"
 
 /* logits = hidden·weightᵀ + bias, on the last hidden state. */
@@ -25,6 +26,12 @@ typedef struct {
 
     bool has_objective; /* the quantizer and both projections, without which a score means nothing */
     CtcHead ctc;
+
+    /* The files. */
+    char *folder, *weights_path;
+    bool from_fairseq, normalize_is_assumed;
+    TensorSet tensors;
+    TensorMatch match;
 } Pretrained;
 
 /* Checks all that can be checked without reading the weights' values. Close it even if this fails. */
@@ -38,3 +45,6 @@ bool pretrained_read(const Pretrained *model, const Parameters *parameters, uint
 
 /* Logs which tensors pretrained_read() loads, ignores and draws. */
 void pretrained_describe(const Pretrained *model);
+
+/* One such line, if there are any names: "LABEL N tensorsREMARK: a, b". */
+void log_tensor_names(const char *label, const StringList *names, const char *remark);

@@ -3,7 +3,6 @@
 #include "base/alloc.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* Where element (output, input, tap) of a filter in a file lies in memory. */
 static int64_t place_in_memory(const ParameterEntry *entry, int64_t index) {
@@ -13,7 +12,7 @@ static int64_t place_in_memory(const ParameterEntry *entry, int64_t index) {
     return index - within + within % taps * inputs + within / taps;
 }
 
-static void put_entry(FileWriter *writer, const ParameterEntry *entry, const float *flat) {
+void put_parameter(FileWriter *writer, const ParameterEntry *entry, const float *flat) {
     const float *values = flat + entry->offset;
     float *reordered = entry->taps_last ? NEW(float, entry->count) : NULL;
     for (int64_t i = 0; reordered && i < entry->count; i++)
@@ -35,8 +34,13 @@ bool write_parameter_file(const char *path, const Parameters *parameters, const 
     FileWriter writer = safetensors_begin(&plan, path);
     for (int64_t s = 0; s < count; s++)
         for (int64_t i = 0; i < parameters->entry_count; i++)
-            put_entry(&writer, &parameters->entries[i], sections[s].flat);
+            put_parameter(&writer, &parameters->entries[i], sections[s].flat);
     return writer_commit(&writer, error);
+}
+
+void place_parameter(const ParameterEntry *entry, const StoredTensor *stored, float *flat) {
+    for (int64_t i = 0; i < entry->count; i++)
+        flat[entry->offset + place_in_memory(entry, i)] = (float)stored_value(stored, i);
 }
 
 static bool read_entry(const Safetensors *file, const char *name, const ParameterEntry *entry, float *flat,
@@ -44,13 +48,9 @@ static bool read_entry(const Safetensors *file, const char *name, const Paramete
     StoredTensor stored;
     if (!safetensors_get(file, name, &stored, error))
         return false;
-    if (stored.rank != entry->rank ||
-        memcmp(stored.shape, entry->shape, (size_t)entry->rank * sizeof(int64_t)) != 0)
-        return FAIL(error, "%s: %s has the shape %s, but the model needs %s", file->path, name,
-                    describe_shape(stored.shape, stored.rank).chars,
-                    describe_shape(entry->shape, entry->rank).chars);
-    for (int64_t i = 0; i < entry->count; i++)
-        flat[entry->offset + place_in_memory(entry, i)] = (float)stored_value(&stored, i);
+    if (!check_stored_floats(&stored, name, entry->shape, entry->rank, error))
+        return FAIL_IN(error, "%s", file->path);
+    place_parameter(entry, &stored, flat);
     return true;
 }
 

@@ -14,3 +14,7 @@ bool write_parameter_file(const char *path, const Parameters *parameters, const 
                           int64_t count, Error *error);
 bool read_parameter_file(const char *path, const Parameters *parameters, const FlatSection *sections,
                          int64_t count, Error *error);
+
+/* One tensor: to a file as fp32, and from a stored tensor of its shape. */
+void put_parameter(FileWriter *writer, const ParameterEntry *entry, const float *flat);
+void place_parameter(const ParameterEntry *entry, const StoredTensor *stored, float *flat);

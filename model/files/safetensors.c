@@ -1,79 +1,12 @@
 #include "model/files/safetensors.h"
 
 #include "base/alloc.h"
-#include "base/bf16.h"
 #include "base/numbers.h"
 
-#include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
-               "files are read and written in the host's byte order");
-
 enum { LENGTH_BYTES = 8, MAX_HEADER_BYTES = 100 << 20 };
-
-static const struct {
-    const char *name;
-    int64_t size;
-} TYPES[STORED_TYPE_COUNT] = {
-    [STORED_F32] = {"F32", 4}, [STORED_F16] = {"F16", 2}, [STORED_BF16] = {"BF16", 2},
-    [STORED_F64] = {"F64", 8}, [STORED_I64] = {"I64", 8}, [STORED_I32] = {"I32", 4},
-    [STORED_I16] = {"I16", 2}, [STORED_U8] = {"U8", 1},
-};
-
-static double half_value(uint16_t bits) {
-    const int exponent = bits >> 10 & 31, fraction = bits & 1023;
-    const double magnitude = exponent == 31  ? (fraction ? NAN : INFINITY)
-                             : exponent == 0 ? ldexp(fraction, -24)
-                                             : ldexp(1024 + fraction, exponent - 25);
-    return bits >> 15 ? -magnitude : magnitude;
-}
-
-double stored_value(const StoredTensor *tensor, int64_t index) {
-    union {
-        float f32;
-        double f64;
-        int64_t i64;
-        int32_t i32;
-        int16_t i16;
-        uint16_t u16;
-        uint8_t u8;
-    } value = {.i64 = 0};
-    if (tensor->type == STORED_F32) { /* nearly always, so with a copy of constant size */
-        memcpy(&value, tensor->bytes + 4 * index, 4);
-        return value.f32;
-    }
-    memcpy(&value, tensor->bytes + index * TYPES[tensor->type].size, (size_t)TYPES[tensor->type].size);
-    switch (tensor->type) {
-    case STORED_F16:
-        return half_value(value.u16);
-    case STORED_BF16:
-        return float_from_bf16(value.u16);
-    case STORED_F64:
-        return value.f64;
-    case STORED_I64:
-        return (double)value.i64;
-    case STORED_I32:
-        return value.i32;
-    case STORED_I16:
-        return value.i16;
-    default:
-        return value.u8;
-    }
-}
-
-Label describe_shape(const int64_t *shape, int64_t rank) {
-    Text text = {0};
-    text_append(&text, "[");
-    for (int64_t i = 0; i < rank; i++)
-        text_append(&text, "%s%" PRId64, i ? ", " : "", shape[i]);
-    Label label;
-    snprintf(label.chars, sizeof label.chars, "%s]", text.chars);
-    free(text.chars);
-    return label;
-}
 
 static bool parse_header(Safetensors *file, Error *error) {
     uint64_t length = 0;
@@ -93,12 +26,79 @@ static bool parse_header(Safetensors *file, Error *error) {
     return true;
 }
 
+static bool parse_shape(const json_t *shape, StoredTensor *tensor) {
+    tensor->rank = (int64_t)json_array_size(shape);
+    if (!json_is_array(shape) || tensor->rank > MAX_STORED_RANK)
+        return false;
+    for (int64_t i = 0; i < tensor->rank; i++) {
+        const json_t *extent = json_array_get(shape, (size_t)i);
+        tensor->shape[i] = json_is_integer(extent) ? json_integer_value(extent) : -1;
+    }
+    return count_elements(tensor);
+}
+
+static bool parse_entry(const Safetensors *file, json_t *entry, StoredTensor *tensor, Error *error) {
+    const char *type;
+    json_t *shape;
+    json_int_t begin, end;
+    if (json_unpack(entry, "{s:s, s:o, s:[II!]}", "dtype", &type, "shape", &shape, "data_offsets", &begin,
+                    &end) != 0 ||
+        !parse_shape(shape, tensor))
+        return FAIL(error, "its entry in the header is malformed");
+    for (tensor->type = 0; strcmp(STORED_TYPES[tensor->type].name, type) != 0;)
+        if (++tensor->type == STORED_TYPE_COUNT)
+            return FAIL(error, "the type %s is not supported", type);
+    if (begin < 0 || end < begin || end - begin != tensor->count * STORED_TYPES[tensor->type].size)
+        return FAIL(error, "its offsets do not match its shape");
+    if (end > file->file.size - file->data_start)
+        return FAIL(error, "it lies past the end of the file, which may be cut short");
+    tensor->bytes = file->file.bytes + file->data_start + begin;
+    return true;
+}
+
+static int compare_ranges(const void *first, const void *second) {
+    const Range *a = first, *b = second;
+    return a->begin != b->begin ? (a->begin > b->begin) - (a->begin < b->begin)
+                                : (a->end > b->end) - (a->end < b->end);
+}
+
+/* The format leaves no gaps, so an offset that is wrong but inside the file shows as one. */
+static bool check_coverage(const Safetensors *file, Range *ranges, int64_t count, Error *error) {
+    qsort(ranges, (size_t)count, sizeof *ranges, compare_ranges);
+    int64_t end = file->data_start;
+    for (int64_t i = 0; i < count; end = ranges[i++].end)
+        if (ranges[i].begin != end)
+            return FAIL(error, "the offsets of its tensors overlap or leave a gap");
+    return end == file->file.size || FAIL(error, "it goes on after its last tensor");
+}
+
+static bool check_entries(const Safetensors *file, Error *error) {
+    Range *ranges = NEW(Range, (int64_t)json_object_size(file->header));
+    int64_t count = 0;
+    const char *name;
+    json_t *entry;
+    json_object_foreach (file->header, name, entry) {
+        StoredTensor tensor;
+        if (strcmp(name, SAFETENSORS_METADATA) == 0)
+            continue;
+        if (!parse_entry(file, entry, &tensor, error)) {
+            free(ranges);
+            return FAIL_IN(error, "%.200s", name);
+        }
+        const int64_t begin = tensor.bytes - file->file.bytes;
+        ranges[count++] = (Range){begin, begin + tensor.count * STORED_TYPES[tensor.type].size};
+    }
+    const bool ok = check_coverage(file, ranges, count, error);
+    free(ranges);
+    return ok;
+}
+
 bool safetensors_open(const char *path, Safetensors *file, Error *error) {
     *file = (Safetensors){0};
     if (!map_file(path, &file->file, error))
         return false;
     file->path = copy_string(path);
-    if (parse_header(file, error))
+    if (parse_header(file, error) && check_entries(file, error))
         return true;
     safetensors_close(file);
     return FAIL_IN(error, "%s", path);
@@ -111,44 +111,6 @@ void safetensors_close(Safetensors *file) {
     *file = (Safetensors){0};
 }
 
-bool safetensors_has(const Safetensors *file, const char *name) {
-    return json_object_get(file->header, name) != NULL;
-}
-
-static bool parse_shape(const json_t *shape, StoredTensor *tensor) {
-    tensor->rank = (int64_t)json_array_size(shape);
-    tensor->count = 1;
-    if (!json_is_array(shape) || tensor->rank > MAX_STORED_RANK)
-        return false;
-    for (int64_t i = 0; i < tensor->rank; i++) {
-        const json_t *extent = json_array_get(shape, (size_t)i);
-        tensor->shape[i] = json_integer_value(extent);
-        if (!json_is_integer(extent) || tensor->shape[i] < 0 ||
-            __builtin_mul_overflow(tensor->count, tensor->shape[i], &tensor->count))
-            return false;
-    }
-    return tensor->count <= INT64_MAX / 8;
-}
-
-static bool parse_entry(const Safetensors *file, json_t *entry, StoredTensor *tensor, Error *error) {
-    const char *type;
-    json_t *shape;
-    json_int_t begin, end;
-    if (json_unpack(entry, "{s:s, s:o, s:[II!]}", "dtype", &type, "shape", &shape, "data_offsets", &begin,
-                    &end) != 0 ||
-        !parse_shape(shape, tensor))
-        return FAIL(error, "its entry in the header is malformed");
-    for (tensor->type = 0; strcmp(TYPES[tensor->type].name, type) != 0;)
-        if (++tensor->type == STORED_TYPE_COUNT)
-            return FAIL(error, "the type %s is not supported", type);
-    if (begin < 0 || end < begin || end - begin != tensor->count * TYPES[tensor->type].size)
-        return FAIL(error, "its offsets do not match its shape");
-    if (end > file->file.size - file->data_start)
-        return FAIL(error, "it lies past the end of the file, which may be cut short");
-    tensor->bytes = file->file.bytes + file->data_start + begin;
-    return true;
-}
-
 bool safetensors_get(const Safetensors *file, const char *name, StoredTensor *tensor, Error *error) {
     json_t *entry = json_object_get(file->header, name);
     if (!entry)
@@ -158,16 +120,17 @@ bool safetensors_get(const Safetensors *file, const char *name, StoredTensor *te
 
 void safetensors_declare(SafetensorsPlan *plan, const char *name, const int64_t *shape, int64_t rank) {
     if (!plan->header)
-        plan->header = json_pack("{s:{s:s}}", "__metadata__", "format", "pt");
+        plan->header = json_pack("{s:{s:s}}", SAFETENSORS_METADATA, "format", "pt");
     json_t *extents = json_array();
-    int64_t bytes = TYPES[STORED_F32].size;
+    int64_t bytes = STORED_TYPES[STORED_F32].size;
     for (int64_t i = 0; i < rank; i++) {
         json_array_append_new(extents, json_integer(shape[i]));
         bytes *= shape[i];
     }
     json_object_set_new(plan->header, name,
-                        json_pack("{s:s, s:o, s:[II]}", "dtype", TYPES[STORED_F32].name, "shape", extents,
-                                  "data_offsets", (json_int_t)plan->size, (json_int_t)plan->size + bytes));
+                        json_pack("{s:s, s:o, s:[II]}", "dtype", STORED_TYPES[STORED_F32].name, "shape",
+                                  extents, "data_offsets", (json_int_t)plan->size,
+                                  (json_int_t)plan->size + bytes));
     plan->size += bytes;
 }
 

@@ -4,33 +4,9 @@
 #include "base/durable.h"
 #include "base/files.h"
 #include "base/json.h"
+#include "model/files/stored_tensor.h"
 
-enum { MAX_STORED_RANK = 8 };
-
-typedef enum {
-    STORED_F32,
-    STORED_F16,
-    STORED_BF16,
-    STORED_F64,
-    STORED_I64,
-    STORED_I32,
-    STORED_I16,
-    STORED_U8,
-    STORED_TYPE_COUNT
-} StoredType;
-
-/* A dense tensor in a file. Its bytes need not be aligned. */
-typedef struct {
-    StoredType type;
-    int64_t shape[MAX_STORED_RANK], rank, count;
-    const uint8_t *bytes;
-} StoredTensor;
-
-/* Element `index`, whatever the type. */
-double stored_value(const StoredTensor *tensor, int64_t index);
-
-/* Such as "[768, 48, 128]". */
-Label describe_shape(const int64_t *shape, int64_t rank);
+#define SAFETENSORS_METADATA "__metadata__" /* the one key of the header that is not a tensor */
 
 typedef struct {
     char *path;
@@ -39,9 +15,9 @@ typedef struct {
     int64_t data_start;
 } Safetensors;
 
+/* Checks every tensor's entry, and that together they cover the file. */
 bool safetensors_open(const char *path, Safetensors *file, Error *error);
 void safetensors_close(Safetensors *file);
-bool safetensors_has(const Safetensors *file, const char *name);
 bool safetensors_get(const Safetensors *file, const char *name, StoredTensor *tensor, Error *error);
 
 /* To write: declare every fp32 tensor, begin, put their bytes in the same order, and commit the writer. */

@@ -1,88 +1,151 @@
 #include "model/files/transformers_config.h"
 
 #include "base/files.h"
-#include "base/json.h"
+#include "model/files/config_keys.h"
 
-#include <stddef.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 
-#define FIELD(name) offsetof(ModelConfig, name)
+#define PROCESSOR_CONFIG_FILE "processor_config.json"
 
-/* The keys that are our settings under another name. */
-static const struct {
-    const char *name;
-    enum { INTEGER, REAL, FLAG, SIZES } kind;
-    size_t offset;
-} KEYS[] = {
-    {"conv_kernel", SIZES, FIELD(conv_kernel)},
-    {"conv_stride", SIZES, FIELD(conv_stride)},
-    {"conv_bias", FLAG, FIELD(conv_bias)},
-    {"do_stable_layer_norm", FLAG, FIELD(layer_norm_first)},
-    {"hidden_size", INTEGER, FIELD(encoder_embed_dim)},
-    {"intermediate_size", INTEGER, FIELD(encoder_ffn_embed_dim)},
-    {"num_hidden_layers", INTEGER, FIELD(encoder_layers)},
-    {"num_attention_heads", INTEGER, FIELD(encoder_attention_heads)},
-    {"num_conv_pos_embeddings", INTEGER, FIELD(conv_pos)},
-    {"num_conv_pos_embedding_groups", INTEGER, FIELD(conv_pos_groups)},
-    {"num_codevector_groups", INTEGER, FIELD(latent_groups)},
-    {"num_codevectors_per_group", INTEGER, FIELD(latent_vars)},
-    {"codevector_dim", INTEGER, FIELD(latent_dim)},
-    {"proj_codevector_dim", INTEGER, FIELD(final_dim)},
-    {"num_negatives", INTEGER, FIELD(num_negatives)},
-    {"contrastive_logits_temperature", REAL, FIELD(logit_temp)},
-    {"diversity_loss_weight", REAL, FIELD(diversity_weight)},
-    {"hidden_dropout", REAL, FIELD(dropout)},
-    {"attention_dropout", REAL, FIELD(attention_dropout)},
-    {"activation_dropout", REAL, FIELD(activation_dropout)},
-    {"layerdrop", REAL, FIELD(encoder_layerdrop)},
-    {"feat_proj_dropout", REAL, FIELD(dropout_input)},
-    {"feat_quantizer_dropout", REAL, FIELD(dropout_features)},
-    {"mask_time_prob", REAL, FIELD(mask_prob)},
-    {"mask_time_length", INTEGER, FIELD(mask_length)},
+/* Published configs hold the light masking of fine-tuning (0.05 to 0.1), which would make a score trivial. */
+#define LEAST_PRETRAINING_MASK_PROB 0.2
+
+/* The keys that are our settings under another name, with the defaults of Wav2Vec2Config. */
+static const ConfigKey KEYS[] = {
+    {"conv_kernel", KEY_SIZES, CONFIG_FIELD(conv_kernel), "[10, 3, 3, 3, 3, 2, 2]"},
+    {"conv_stride", KEY_SIZES, CONFIG_FIELD(conv_stride), "[5, 2, 2, 2, 2, 2, 2]"},
+    {"conv_bias", KEY_FLAG, CONFIG_FIELD(conv_bias), "false"},
+    {"do_stable_layer_norm", KEY_FLAG, CONFIG_FIELD(layer_norm_first), "false"},
+    {"hidden_size", KEY_INTEGER, CONFIG_FIELD(encoder_embed_dim), "768"},
+    {"intermediate_size", KEY_INTEGER, CONFIG_FIELD(encoder_ffn_embed_dim), "3072"},
+    {"num_hidden_layers", KEY_INTEGER, CONFIG_FIELD(encoder_layers), "12"},
+    {"num_attention_heads", KEY_INTEGER, CONFIG_FIELD(encoder_attention_heads), "12"},
+    {"num_conv_pos_embeddings", KEY_INTEGER, CONFIG_FIELD(conv_pos), "128"},
+    {"num_conv_pos_embedding_groups", KEY_INTEGER, CONFIG_FIELD(conv_pos_groups), "16"},
+    {"num_codevector_groups", KEY_INTEGER, CONFIG_FIELD(latent_groups), "2"},
+    {"num_codevectors_per_group", KEY_INTEGER, CONFIG_FIELD(latent_vars), "320"},
+    {"codevector_dim", KEY_INTEGER, CONFIG_FIELD(latent_dim), "256"},
+    {"proj_codevector_dim", KEY_INTEGER, CONFIG_FIELD(final_dim), "256"},
+    {"num_negatives", KEY_INTEGER, CONFIG_FIELD(num_negatives), "100"},
+    {"contrastive_logits_temperature", KEY_REAL, CONFIG_FIELD(logit_temp), "0.1"},
+    {"diversity_loss_weight", KEY_REAL, CONFIG_FIELD(diversity_weight), "0.1"},
+    {"hidden_dropout", KEY_REAL, CONFIG_FIELD(dropout), "0.1"},
+    {"attention_dropout", KEY_REAL, CONFIG_FIELD(attention_dropout), "0.1"},
+    {"activation_dropout", KEY_REAL, CONFIG_FIELD(activation_dropout), "0.1"},
+    {"layerdrop", KEY_REAL, CONFIG_FIELD(encoder_layerdrop), "0.1"},
+    {"feat_proj_dropout", KEY_REAL, CONFIG_FIELD(dropout_input), "0"},
+    {"feat_quantizer_dropout", KEY_REAL, CONFIG_FIELD(dropout_features), "0"},
+    {"mask_time_prob", KEY_REAL, CONFIG_FIELD(mask_prob), "0.05"},
+    {"mask_time_length", KEY_INTEGER, CONFIG_FIELD(mask_length), "10"},
 };
 
-static json_t *sizes_json(const BlockSizes *sizes) {
-    json_t *list = json_array();
-    for (int64_t i = 0; i < sizes->count; i++)
-        json_array_append_new(list, json_integer(sizes->items[i]));
-    return list;
-}
+static const Restriction MODEL_RESTRICTIONS[] = {
+    {"model_type", "[\"wav2vec2\"]", "other architectures than wav2vec2, such as Conformer, HuBERT or WavLM"},
+    {"add_adapter", "[false]", "adapters"},
+    {"adapter_attn_dim", "[]", "adapters"},
+    {"hidden_act", "[\"gelu\", \"gelu_python\"]", "other activations than the exact GELU"},
+    {"feat_extract_activation", "[\"gelu\", \"gelu_python\"]", "other activations than the exact GELU"},
+    {"feat_extract_norm", "[\"group\", \"layer\"]", "other norms than \"group\" and \"layer\""},
+    {"layer_norm_eps", "[1e-5]", "other values than 1e-5"},
+    {"conv_pos_batch_norm", "[false]", "a batch norm in the positional convolution"},
+    {"quantization_config", "[]", "quantized weights"},
+};
 
-static json_t *model_json(ModelConfig config) {
-    BlockSizes widths = {.count = config.conv_kernel.count};
+static const Restriction PREPROCESSOR_RESTRICTIONS[] = {
+    {"sampling_rate", "[16000]", "models for other rates than 16 kHz"},
+    {"feature_size", "[1]", "other input than waveforms"},
+    {"do_normalize", "[true, false]", "other values than true and false"},
+};
+
+json_t *transformers_model_json(const ModelConfig *config) {
+    BlockSizes widths = {.count = config->conv_kernel.count};
     for (int64_t i = 0; i < widths.count; i++)
-        widths.items[i] = config.conv_dim;
-    config.latent_dim = quantized_dim(&config);
+        widths.items[i] = config->conv_dim;
     json_t *json = json_pack(
         "{s:s, s:[s], s:s, s:s, s:f, s:i, s:s, s:o}", "model_type", "wav2vec2", "architectures",
         "Wav2Vec2ForPreTraining", "hidden_act", "gelu", "feat_extract_activation", "gelu", "layer_norm_eps",
         1e-5, "mask_time_min_masks", 2, "feat_extract_norm",
-        config.extractor_mode == EXTRACTOR_LAYER_NORM ? "layer" : "group", "conv_dim", sizes_json(&widths));
-    for (int64_t i = 0; i < COUNT_OF(KEYS); i++) {
-        const void *field = (const char *)&config + KEYS[i].offset;
-        json_object_set_new(json, KEYS[i].name,
-                            KEYS[i].kind == INTEGER ? json_integer(*(const int64_t *)field)
-                            : KEYS[i].kind == REAL  ? json_real(*(const double *)field)
-                            : KEYS[i].kind == FLAG  ? json_boolean(*(const bool *)field)
-                                                    : sizes_json(field));
-    }
+        config->extractor_mode == EXTRACTOR_LAYER_NORM ? "layer" : "group", "conv_dim", sizes_json(&widths));
+    ModelConfig explicit = *config;
+    explicit.latent_dim = quantized_dim(config);
+    write_config_keys(json, KEYS, COUNT_OF(KEYS), &explicit);
     return json;
 }
 
 /* A group norm takes its statistics over padding too, so transformers must not be told to mask any. */
-static json_t *preprocessor_json(const ModelConfig *config, bool normalize) {
+json_t *transformers_preprocessor_json(const ModelConfig *config, bool normalize) {
     return json_pack("{s:s, s:i, s:i, s:f, s:s, s:b, s:b}", "feature_extractor_type",
                      "Wav2Vec2FeatureExtractor", "feature_size", 1, "sampling_rate", SAMPLE_RATE,
                      "padding_value", 0.0, "padding_side", "right", "do_normalize", normalize,
                      "return_attention_mask", config->extractor_mode == EXTRACTOR_LAYER_NORM);
 }
 
-bool write_transformers_configs(const char *folder, const ModelConfig *config, bool normalize, Error *error) {
-    char *model = path_join(folder, MODEL_CONFIG_FILE),
-         *preprocessor = path_join(folder, PREPROCESSOR_CONFIG_FILE);
-    const bool ok = json_write_file(model, model_json(*config), error) &&
-                    json_write_file(preprocessor, preprocessor_json(config, normalize), error);
-    free(model);
-    free(preprocessor);
+bool write_transformers_configs(const char *folder, json_t *model, json_t *preprocessor, Error *error) {
+    char *model_path = path_join(folder, MODEL_CONFIG_FILE),
+         *preprocessor_path = path_join(folder, PREPROCESSOR_CONFIG_FILE);
+    const bool ok = json_write_file(model_path, model, error) &&
+                    json_write_file(preprocessor_path, json_incref(preprocessor), error);
+    json_decref(preprocessor);
+    free(model_path);
+    free(preprocessor_path);
+    return ok;
+}
+
+/* A link that leads nowhere is an error, not an absent file. */
+bool read_optional_json(const char *folder, const char *name, json_t **json, Error *error) {
+    char *path = path_join(folder, name);
+    struct stat status;
+    *json = NULL;
+    const bool ok = lstat(path, &status) != 0 || json_read_object(path, json, error);
+    free(path);
+    return ok;
+}
+
+static bool parse_model(const json_t *json, ModelConfig *config, Error *error) {
+    const ModelConfig before = *config;
+    const json_t *listed = find_option(json, "conv_dim");
+    BlockSizes widths = {7, {512, 512, 512, 512, 512, 512, 512}};
+    if (!check_restrictions(json, MODEL_RESTRICTIONS, COUNT_OF(MODEL_RESTRICTIONS), error) ||
+        !read_config_keys(json, KEYS, COUNT_OF(KEYS), config, error))
+        return false;
+    if (listed && !parse_sizes_json(listed, &widths))
+        return FAIL(error, "conv_dim must be a list of 1 to %d whole numbers", MAX_CONV_BLOCKS);
+    const char *norm = json_string_value(json_object_get(json, "feat_extract_norm"));
+    config->extractor_mode = norm && strcmp(norm, "layer") == 0 ? EXTRACTOR_LAYER_NORM : EXTRACTOR_GROUP_NORM;
+    config->penalty_weight = 0; /* transformers' loss has no such term */
+    if (config->mask_prob < LEAST_PRETRAINING_MASK_PROB) {
+        config->mask_prob = before.mask_prob;
+        config->mask_length = before.mask_length;
+    }
+    return take_block_widths(config, &widths, error);
+}
+
+bool read_transformers_config(const char *folder, ModelConfig *config, Error *error) {
+    char *path = path_join(folder, MODEL_CONFIG_FILE);
+    json_t *json;
+    const bool ok = read_optional_json(folder, MODEL_CONFIG_FILE, &json, error) &&
+                    (json || FAIL(error, "%s is missing; it must lie beside the weights", path)) &&
+                    (parse_model(json, config, error) || FAIL_IN(error, "%s", path));
+    json_decref(json);
+    free(path);
+    return ok;
+}
+
+/* transformers 5 saves a processor's feature extractor inside the processor's own file, and prefers that. */
+bool read_transformers_preprocessor(const char *folder, bool *normalize, bool *is_stated, Error *error) {
+    json_t *processor, *own = NULL;
+    bool ok = read_optional_json(folder, PROCESSOR_CONFIG_FILE, &processor, error);
+    const json_t *nested = find_option(processor, "feature_extractor");
+    ok = ok && (nested || read_optional_json(folder, PREPROCESSOR_CONFIG_FILE, &own, error));
+    const json_t *json = nested ? nested : own;
+    ok = ok &&
+         (check_restrictions(json, PREPROCESSOR_RESTRICTIONS, COUNT_OF(PREPROCESSOR_RESTRICTIONS), error) ||
+          FAIL_IN(error, "%s/%s", folder, nested ? PROCESSOR_CONFIG_FILE : PREPROCESSOR_CONFIG_FILE));
+    *normalize = !json_is_false(json_object_get(json, "do_normalize"));
+    *is_stated = json != NULL;
+    json_decref(processor);
+    json_decref(own);
     return ok;
 }

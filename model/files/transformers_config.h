@@ -1,9 +1,24 @@
 /* The two JSON files that make a folder of weights a transformers model. */
 #pragma once
 
+#include "base/json.h"
 #include "model/config.h"
 
 #define MODEL_CONFIG_FILE "config.json"
 #define PREPROCESSOR_CONFIG_FILE "preprocessor_config.json"
 
-bool write_transformers_configs(const char *folder, const ModelConfig *config, bool normalize, Error *error);
+/* The files' content, for Wav2Vec2ForPreTraining. */
+json_t *transformers_model_json(const ModelConfig *config);
+json_t *transformers_preprocessor_json(const ModelConfig *config, bool normalize);
+
+/* Releases both objects. */
+bool write_transformers_configs(const char *folder, json_t *model, json_t *preprocessor, Error *error);
+
+/* Leaves alone the fields of which transformers knows nothing. */
+bool read_transformers_config(const char *folder, ModelConfig *config, Error *error);
+
+/* A folder that does not say has transformers' default, which is to normalise. */
+bool read_transformers_preprocessor(const char *folder, bool *normalize, bool *is_stated, Error *error);
+
+/* A folder's JSON file, or NULL and no error if there is none. */
+bool read_optional_json(const char *folder, const char *name, json_t **json, Error *error);

@@ -21,9 +21,14 @@ void settings_default(Settings *settings) {
             fatal("%s", error.message);
 }
 
+static bool give(Settings *settings, const Setting *setting, const char *value, Error *error) {
+    settings->given[setting - SETTINGS] = true;
+    return parse_value(setting, value, settings, error);
+}
+
 bool settings_set(Settings *settings, const char *name, const char *value, Error *error) {
     const Setting *setting;
-    return find_setting(name, &setting, error) && parse_value(setting, value, settings, error);
+    return find_setting(name, &setting, error) && give(settings, setting, value, error);
 }
 
 typedef struct {
@@ -40,7 +45,7 @@ static bool set_once(void *context, const char *name, const char *value, int64_t
     if (*earlier)
         return FAIL(error, "%s is already set on line %" PRId64, setting->name, *earlier);
     *earlier = line;
-    return parse_value(setting, value, reading->settings, error);
+    return give(reading->settings, setting, value, error);
 }
 
 static bool read_config(Settings *settings, const char *path, Error *error) {

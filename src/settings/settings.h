@@ -8,7 +8,7 @@
 
 #include <limits.h>
 
-enum { AUTO = -1 };
+enum { AUTO = -1, MAX_SETTINGS = 128 };
 
 typedef enum { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA } DeviceChoice;
 typedef enum { RECOMPUTE_AUTO, RECOMPUTE_ALWAYS, RECOMPUTE_NEVER } Recompute;
@@ -62,6 +62,7 @@ typedef struct {
     DataSettings data;
     ModelConfig model; /* the sections [model] and [objective] */
     OptimizerSettings optimizer;
+    bool given[MAX_SETTINGS]; /* not left at its default; in the table's order */
 } Settings;
 
 void settings_default(Settings *settings);
@@ -90,6 +91,18 @@ bool settings_from_json(Settings *settings, json_t *json, Error *error);
 bool settings_allow_resume(const Settings *before, const Settings *now, Error *error);
 
 void settings_print_help(void);
+
+/* ---- Starting from a model, in architecture.c. Its architecture is the keys of [model] and [objective] that
+ * cannot change on resume. ---- */
+
+/* Checks the two sections, where they were filled from another program's file. */
+bool settings_check_model(Settings *settings, Error *error);
+
+/* Takes the model's architecture and data.normalize, but for the keys that were given. */
+void settings_inherit(Settings *settings, const Settings *model);
+
+/* Names every key that contradicts the model. One without a quantizer leaves [objective] free. */
+bool settings_fit_model(const Settings *settings, const Settings *model, bool has_objective, Error *error);
 
 static inline int64_t seconds_to_samples(double seconds) {
     return (int64_t)(seconds * SAMPLE_RATE + 0.5);

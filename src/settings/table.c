@@ -37,7 +37,8 @@ const Setting SETTINGS[] = {
     {RUN(threads), VALUE_INTEGER, "auto",
      "Threads of each rank. auto divides a host's cores among its ranks.", 1, 1024, OR_AUTO},
     {RUN(seed), VALUE_INTEGER, "1", "Decides every random number.", 0, 0x1p53, FIXED},
-    {RUN(init), VALUE_PATH, "", "A model whose weights start a new run."},
+    {RUN(init), VALUE_PATH, "",
+     "A model, trained here or published, whose architecture and weights start a new run."},
     {RUN(resume_from), VALUE_PATH, "",
      "A checkpoint to continue, optimizer and data position included, in an empty run.dir."},
     {RUN(stop_after), VALUE_INTEGER, "0", "Save and stop once this many updates are done; 0 runs to the end.",
@@ -151,6 +152,7 @@ const Setting SETTINGS[] = {
 };
 
 const int64_t SETTING_COUNT = COUNT_OF(SETTINGS);
+_Static_assert(COUNT_OF(SETTINGS) <= MAX_SETTINGS, "Settings.given is too short");
 
 static const char *key_of(const char *name) {
     const char *dot = strchr(name, '.');

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "dist/world.h"
 #include "src/train/checkpoint_shelf.h"
+#include "src/train/initial_model.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -76,16 +77,6 @@ bool origin_match_corpus(Origin *origin, const Settings *settings, const Dataset
     return true;
 }
 
-static bool read_initial_model(const char *path, const Parameters *parameters, float *weights, Error *error) {
-    char *folder;
-    const bool ok = find_model_folder(path, &folder, error) &&
-                    checkpoint_read_weights(folder, parameters, weights, error);
-    if (ok)
-        log_info("start    from the weights of %s", folder);
-    free(folder);
-    return ok || FAIL_IN(error, "run.init");
-}
-
 static bool read_weights(const Origin *origin, const Settings *settings, const Parameters *parameters,
                          float *weights, Error *error) {
     if (origin->checkpoint) {
@@ -93,7 +84,7 @@ static bool read_weights(const Origin *origin, const Settings *settings, const P
         return checkpoint_read_weights(origin->checkpoint, parameters, weights, error);
     }
     if (settings->run.init[0])
-        return read_initial_model(settings->run.init, parameters, weights, error);
+        return read_initial_model(settings, parameters, weights, error);
     parameters_draw(parameters, (uint64_t)settings->run.seed, weights);
     return true;
 }

@@ -1,0 +1,121 @@
+#include "src/eval/convert.h"
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "model/files/parameter_files.h"
+#include "model/files/tensor_names.h"
+#include "model/files/transformers_config.h"
+#include "model/files/vocabulary.h"
+#include "src/pretrained.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static const char *const TOKENIZER_FILES[] = {VOCABULARY_FILE, ADDED_TOKENS_FILE, TOKENIZER_CONFIG_FILE,
+                                              "special_tokens_map.json"};
+
+/* Nothing is overwritten, so a slip cannot cost a model. */
+static bool check_destination(const char *out, Error *error) {
+    StringList names = {0};
+    const bool ok = !is_folder(out) || (list_folder(out, &names, error) &&
+                                        (names.count == 0 || FAIL(error, "the folder %s is not empty", out)));
+    string_list_free(&names);
+    return ok;
+}
+
+static const char *class_name(const Pretrained *model) {
+    return model->ctc.count       ? "Wav2Vec2ForCTC"
+           : model->has_objective ? "Wav2Vec2ForPreTraining"
+                                  : "Wav2Vec2Model";
+}
+
+/* A transformers model keeps its own config, with the many keys that only fine-tuning reads. */
+static bool write_configs(const Pretrained *model, const char *out, Error *error) {
+    json_t *config = NULL;
+    if (!model->from_fairseq && !read_optional_json(model->folder, MODEL_CONFIG_FILE, &config, error))
+        return false;
+    if (!config)
+        config = transformers_model_json(&model->config);
+    json_object_set_new(config, "model_type", json_string("wav2vec2"));
+    json_object_set_new(config, "architectures", json_pack("[s]", class_name(model)));
+    json_object_set_new(config, "dtype", json_string("float32"));
+    json_object_del(config, "torch_dtype");
+    json_object_del(config, "auto_map"); /* it names Python files, which stay behind */
+    if (model->ctc.count)
+        json_object_set_new(config, "vocab_size", json_integer(model->ctc.count));
+    return write_transformers_configs(
+        out, config, transformers_preprocessor_json(&model->config, model->normalize), error);
+}
+
+static bool copy_if_present(const char *from, const char *to, const char *name, Error *error) {
+    char *source = path_join(from, name), *copy = path_join(to, name), *text = NULL;
+    const bool ok = !folder_has(from, name) ||
+                    (read_text_file(source, 64 << 20, &text, error) && write_text_file(copy, text, error));
+    free(text);
+    free(source);
+    free(copy);
+    return ok;
+}
+
+static bool write_tokenizer(const Pretrained *model, const char *out, Error *error) {
+    if (model->ctc.tokens.count == 0)
+        return true;
+    if (model->from_fairseq)
+        return write_vocabulary(out, &model->ctc.tokens, error);
+    for (int64_t i = 0; i < COUNT_OF(TOKENIZER_FILES); i++)
+        if (!copy_if_present(model->folder, out, TOKENIZER_FILES[i], error))
+            return false;
+    return true;
+}
+
+/* What the model lacks stays out: transformers then says so, where random values would pass for learnt. */
+static bool write_weights(const Pretrained *model, const float *flat, const char *out, Error *error) {
+    const Parameters *parameters = &model->match.parameters;
+    const ParameterSource *sources = model->match.sources;
+    const int64_t head_shape[] = {model->ctc.count, model->config.encoder_embed_dim};
+    SafetensorsPlan plan = {0};
+    int64_t count = 0;
+    for (int64_t i = 0; i < parameters->entry_count; i++) {
+        const ParameterEntry *entry = &parameters->entries[i];
+        if (sources[i].kind != SOURCE_SEED) {
+            safetensors_declare(&plan, entry->name, entry->shape, entry->rank);
+            count++;
+        }
+    }
+    if (model->ctc.count) {
+        safetensors_declare(&plan, CTC_WEIGHT, head_shape, 2);
+        safetensors_declare(&plan, CTC_BIAS, head_shape, 1);
+        count += 2;
+    }
+
+    char *path = path_join(out, WEIGHTS_FILE);
+    FileWriter writer = safetensors_begin(&plan, path);
+    free(path);
+    for (int64_t i = 0; i < parameters->entry_count; i++)
+        if (sources[i].kind != SOURCE_SEED)
+            put_parameter(&writer, &parameters->entries[i], flat);
+    if (model->ctc.count) {
+        writer_put(&writer, model->ctc.weight, head_shape[0] * head_shape[1] * (int64_t)sizeof(float));
+        writer_put(&writer, model->ctc.bias, head_shape[0] * (int64_t)sizeof(float));
+    }
+    if (!writer_commit(&writer, error))
+        return false;
+    log_tensor_names("ignored", &model->match.ignored, "");
+    log_info("wrote    %" PRId64 " tensors of %s to %s, as a %s", count, model->weights_path, out,
+             class_name(model));
+    return true;
+}
+
+bool convert_model(const char *model, const char *out, Error *error) {
+    Pretrained source;
+    bool ok = pretrained_open(model, &source, error) && check_destination(out, error);
+    const Parameters *parameters = &source.match.parameters;
+    float *flat = NEW(float, ok ? parameters->length : 0);
+    /* The weights come last, so a folder that has them is whole. */
+    ok = ok && pretrained_read(&source, parameters, 0, flat, error) && make_folders(out, error) &&
+         write_configs(&source, out, error) && write_tokenizer(&source, out, error) &&
+         write_weights(&source, flat, out, error);
+    free(flat);
+    pretrained_close(&source);
+    return ok;
+}

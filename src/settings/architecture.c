@@ -1,0 +1,68 @@
+/* The settings that a model's weights decide. */
+#include "src/settings/table.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool is_in_section(const Setting *setting, const char *section) {
+    return strncmp(setting->name, section, strlen(section)) == 0;
+}
+
+static bool is_of_model(const Setting *setting) {
+    return is_in_section(setting, "model.") || is_in_section(setting, "objective.");
+}
+
+static bool is_architecture(const Setting *setting) {
+    return is_of_model(setting) && setting->flags & FIXED;
+}
+
+/* By way of text, so that the range is checked. */
+static bool copy_value(const Setting *setting, Settings *to, const Settings *from, Error *error) {
+    char *value = format_value(setting, from);
+    const bool ok = parse_value(setting, value, to, error);
+    free(value);
+    return ok;
+}
+
+bool settings_check_model(Settings *settings, Error *error) {
+    for (int64_t i = 0; i < SETTING_COUNT; i++)
+        if (is_of_model(&SETTINGS[i]) && !copy_value(&SETTINGS[i], settings, settings, error))
+            return false;
+    if (settings->model.latent_dim == settings->model.final_dim)
+        settings->model.latent_dim = 0;
+    return model_config_check(&settings->model, error);
+}
+
+void settings_inherit(Settings *settings, const Settings *model) {
+    Error error;
+    for (int64_t i = 0; i < SETTING_COUNT; i++) {
+        const Setting *setting = &SETTINGS[i];
+        if (!settings->given[i] && (is_architecture(setting) || strcmp(setting->name, "data.normalize") == 0))
+            REQUIRE(copy_value(setting, settings, model, &error));
+    }
+}
+
+/* latent_dim has two spellings, and follows final_dim, which has its own complaint. */
+static bool is_same_latent_dim(const ModelConfig *ours, const ModelConfig *theirs) {
+    return (ours->latent_dim ? ours->latent_dim : theirs->final_dim) == quantized_dim(theirs);
+}
+
+bool settings_fit_model(const Settings *settings, const Settings *model, bool has_objective, Error *error) {
+    Text refused = {0};
+    for (const Setting *setting = SETTINGS; setting < SETTINGS + SETTING_COUNT; setting++) {
+        if (!is_architecture(setting) || (!has_objective && is_in_section(setting, "objective.")) ||
+            (strcmp(setting->name, "objective.latent_dim") == 0 &&
+             is_same_latent_dim(&settings->model, &model->model)))
+            continue;
+        char *ours = format_value(setting, settings), *theirs = format_value(setting, model);
+        if (strcmp(ours, theirs) != 0)
+            text_append(&refused, "%s%s is %s, but the model has %s", refused.length ? "; " : "",
+                        setting->name, ours, theirs);
+        free(ours);
+        free(theirs);
+    }
+    if (refused.length)
+        error_set(error, "%s. Leave such keys out, as configs/continue.ini does", refused.chars);
+    free(refused.chars);
+    return refused.length == 0;
+}

@@ -1,0 +1,74 @@
+#include "src/train/initial_model.h"
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "dist/world.h"
+#include "src/pretrained.h"
+
+#include <stdlib.h>
+
+/* A run that has begun no longer needs its model, which may be gone by now. */
+static bool adopt_from_checkpoint(Settings *settings, const char *path) {
+    CheckpointState *state = NEW(CheckpointState, 1);
+    char *folder = NULL;
+    Error ignored;
+    const bool found = path[0] && find_model_folder(path, &folder, &ignored) &&
+                       checkpoint_open(folder, VERIFY_STATE, state, &ignored);
+    if (found)
+        settings_inherit(settings, &state->settings);
+    free(folder);
+    free(state);
+    return found;
+}
+
+static bool adopt_from_model(Settings *settings, Error *error) {
+    Pretrained *model = NEW(Pretrained, 1);
+    bool ok = pretrained_open(settings->run.init, model, error);
+    if (ok)
+        settings_inherit(settings, &model->state.settings);
+    ok = ok && (settings_fit_model(settings, &model->state.settings, model->has_objective, error) ||
+                FAIL_IN(error, "%s", model->path));
+    pretrained_close(model);
+    free(model);
+    return ok || FAIL_IN(error, "run.init");
+}
+
+bool adopt_initial_model(Settings *settings, Error *error) {
+    if (!settings->run.init[0])
+        return true;
+    const bool ok = !is_leader() || adopt_from_checkpoint(settings, settings->run.dir) ||
+                    adopt_from_checkpoint(settings, settings->run.resume_from) ||
+                    adopt_from_model(settings, error);
+    if (!world_agree(ok, error))
+        return false;
+    world_broadcast(&settings->model, sizeof settings->model);
+    world_broadcast(&settings->data.normalize, sizeof settings->data.normalize);
+    return settings_check(settings, error) || FAIL_IN(error, "with the architecture of run.init");
+}
+
+static void describe_start(const Settings *settings, const Pretrained *model) {
+    pretrained_describe(model);
+    Text ended = {0};
+    if (model->trained_here)
+        text_append(&ended, " (the model's had reached %.3g)",
+                    gumbel_temperature(&model->config, model->state.progress.update));
+    log_info("start    with a new optimizer and schedule, at Gumbel temperature %g%s%s",
+             gumbel_temperature(&settings->model, 0), ended.chars ? ended.chars : "",
+             settings->model.feature_grad_mult == 0 ? "; the extractor is frozen" : "");
+    free(ended.chars);
+    if (settings->data.normalize != model->normalize && !model->normalize_is_assumed)
+        log_warning("data.normalize is %s, but the model expects audio that is %snormalised",
+                    settings->data.normalize ? "true" : "false", model->normalize ? "" : "not ");
+}
+
+bool read_initial_model(const Settings *settings, const Parameters *parameters, float *flat, Error *error) {
+    Pretrained *model = NEW(Pretrained, 1);
+    const bool ok = pretrained_open(settings->run.init, model, error) &&
+                    settings_fit_model(settings, &model->state.settings, model->has_objective, error) &&
+                    pretrained_read(model, parameters, (uint64_t)settings->run.seed, flat, error);
+    if (ok)
+        describe_start(settings, model);
+    pretrained_close(model);
+    free(model);
+    return ok || FAIL_IN(error, "run.init");
+}

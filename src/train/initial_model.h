@@ -1,0 +1,12 @@
+/* run.init: a model that gives a new run its architecture and weights. */
+#pragma once
+
+#include "model/parameters.h"
+#include "src/settings/settings.h"
+
+/* Collective. Completes the settings with the model's architecture, and refuses those that contradict it.
+ * Does nothing without run.init. */
+bool adopt_initial_model(Settings *settings, Error *error);
+
+/* Fills a flat buffer, and says what the run starts from. */
+bool read_initial_model(const Settings *settings, const Parameters *parameters, float *flat, Error *error);
