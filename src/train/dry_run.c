@@ -1,5 +1,6 @@
 #include "src/train/dry_run.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/meter.h"
 #include "dist/world.h"
@@ -39,9 +40,13 @@ static int64_t verify_clips(const ClipList *clips, Corpus *owner, const Settings
 static bool verify_dataset(Dataset *dataset, const Settings *settings, int64_t workers, json_t *json,
                            Error *error) {
     Corpus *train = &dataset->train, *valid = settings->data.valid[0] ? &dataset->valid : train;
+    const double start = clock_seconds(),
+                 audio = 3600 * (hours_of(&train->clips) + hours_of(&dataset->valid.clips));
     const int64_t silent = verify_clips(&train->clips, train, settings, workers) +
                            verify_clips(&dataset->valid.clips, valid, settings, workers);
-    log_info("decoded  every clip; %s silent, which training passes over", with_commas(silent).chars);
+    log_info("decoded  every clip, at %.0f audio s/s on %d thread%s; %s silent, which training passes over",
+             audio / (clock_seconds() - start), (int)workers * world().size, plural(workers * world().size),
+             with_commas(silent).chars);
     json_object_set_new(json, "silent_clips", json_integer(silent));
     return corpus_check(train, &settings->data, error);
 }
