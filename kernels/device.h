@@ -58,6 +58,9 @@ typedef struct {
     /* Labels what follows for a profiler; NULL ends the label. */
     void (*name_range)(Device *device, const char *name);
 
+    /* Optional: measures the rate of arithmetic that no op can pass. */
+    double (*peak_flops)(void);
+
     void (*close)(Device *device);
 } Runtime;
 

@@ -66,28 +66,31 @@ void profile_stop(Device *device, Ceilings ceilings, OpRecord records[OP_COUNT])
     device->observer = NULL;
 }
 
-static void run_probe(Device *device, Tensor memory, int64_t side, Ceilings *best) {
-    const int64_t half = memory.rows / 2;
-    const Tensor a = tensor_view(memory, 0, side, side, side),
-                 c = tensor_view(memory, side * side, side, side, side);
+static void run_probe(Device *device, Tensor memory, Ceilings *best) {
+    const int64_t side = 8192;
     OpRecord records[OP_COUNT];
     profile_start(device);
-    op_dropout(device, &(DropoutOp){tensor_rows(memory, 0, half),
-                                    tensor_rows(memory, half, half)}); /* a plain copy */
-    op_gemm(device, &(GemmOp){c, a, a, .transpose_b = true});
+    op_dropout(device, &(DropoutOp){memory, memory}); /* drops nothing */
+    if (!device->runtime.peak_flops) {
+        const Tensor a = tensor_view(memory, 0, side, side, side),
+                     c = tensor_view(memory, side * side, side, side, side);
+        op_gemm(device, &(GemmOp){c, a, a, .transpose_b = true});
+    }
     profile_stop(device, (Ceilings){1, 1}, records);
-    best->flops = fmax(best->flops, records[OP_gemm].flops / records[OP_gemm].seconds);
+    best->flops =
+        fmax(best->flops, device->runtime.peak_flops ? device->runtime.peak_flops()
+                                                     : records[OP_gemm].flops / records[OP_gemm].seconds);
     best->bytes = fmax(best->bytes, records[OP_dropout].bytes / records[OP_dropout].seconds);
 }
 
 bool measure_ceilings(Device *device, Ceilings *ceilings, Error *error) {
-    enum { COLS = 1024, ROWS = 128 * 1024, TRIES = 5 }; /* far larger than any cache */
+    enum { COLS = 1024, ROWS = 128 * 1024, TRIES = 10 }; /* far larger than any cache */
     Tensor memory;
     if (!tensor_create(device, device->compute_type, ROWS, COLS, &memory, error))
         return false;
     *ceilings = (Ceilings){0};
     for (int i = 0; i < TRIES; i++)
-        run_probe(device, memory, device->is_host ? 1536 : 8192, ceilings);
+        run_probe(device, memory, ceilings);
     tensor_destroy(device, &memory);
     return true;
 }

@@ -16,7 +16,8 @@ typedef struct {
     double flops, bytes; /* a second */
 } Ceilings;
 
-/* The best rates of a large matrix product and a large copy, in the compute type. */
+/* The device's peak rate of arithmetic, or failing that a large product's; and the rate of a pass that reads
+ * and rewrites a large tensor. */
 bool measure_ceilings(Device *device, Ceilings *ceilings, Error *error);
 
 /* Starts timing every op of the device. */

@@ -141,14 +141,17 @@ CpuLevel cpu_best_level(void) {
 }
 
 /* Returns the name of the instruction set. */
-static const char *install_ops(OpTable *ops, CpuLevel level) {
+static const char *install_ops(Device *device, CpuLevel level) {
     REQUIRE(level <= cpu_best_level());
-#define INSTALL(name, level) PASTE(name, level)(ops);
+#define INSTALL(name, level) PASTE(name, level)(&device->ops);
+    device->runtime.peak_flops = peak_flops_baseline;
     FOR_EACH_OP_FILE(INSTALL, baseline)
 #ifdef __x86_64__
     if (level == CPU_AVX2) {
+        device->runtime.peak_flops = peak_flops_avx2;
         FOR_EACH_OP_FILE(INSTALL, avx2)
     } else if (level == CPU_AVX512) {
+        device->runtime.peak_flops = peak_flops_avx512;
         FOR_EACH_OP_FILE(INSTALL, avx512)
     }
     return level == CPU_AVX512 ? "AVX-512" : level == CPU_AVX2 ? "AVX2" : "SSE2";
@@ -196,7 +199,7 @@ Device *cpu_open(int threads, CpuLevel level) {
         .name_range = name_range,
         .close = close_cpu,
     };
-    snprintf(device->description, sizeof device->description, "CPU (%s, %s)",
-             install_ops(&device->ops, level), blas_name());
+    snprintf(device->description, sizeof device->description, "CPU (%s, %s)", install_ops(device, level),
+             blas_name());
     return device;
 }

@@ -25,14 +25,13 @@ static void convert(Device *device, const ConvertOp *op) {
     const int64_t count = tensor_count(op->output);
     if (op->output.type == op->input.type) {
         memcpy(op->output.data, op->input.data, (size_t)tensor_bytes(op->output));
-    } else if (op->output.type ==
-               TYPE_BF16) { /* NOLINT(bugprone-branch-clone): it cannot see into OpenMP loops */
+        return;
+    }
 #pragma omp parallel for schedule(static)
-        for (int64_t i = 0; i < count; i++)
+    for (int64_t i = 0; i < count; i++) {
+        if (op->output.type == TYPE_BF16)
             ((uint16_t *)op->output.data)[i] = bf16_from_float(((const float *)op->input.data)[i]);
-    } else {
-#pragma omp parallel for schedule(static)
-        for (int64_t i = 0; i < count; i++)
+        else
             ((float *)op->output.data)[i] = float_from_bf16(((const uint16_t *)op->input.data)[i]);
     }
 }

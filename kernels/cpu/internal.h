@@ -29,6 +29,8 @@ FOR_EACH_OP_FILE(DECLARE_INSTALLER, avx2)
 FOR_EACH_OP_FILE(DECLARE_INSTALLER, avx512)
 #undef DECLARE_INSTALLER
 
+double peak_flops_baseline(void), peak_flops_avx2(void), peak_flops_avx512(void);
+
 static inline float *row_of(Tensor tensor, int64_t row) {
     return (float *)tensor.data + row * tensor.stride;
 }

@@ -36,7 +36,15 @@ static double time_updates(Trainer *trainer, int64_t *count) {
     return (seconds[(*count - 1) / 2] + seconds[*count / 2]) / 2;
 }
 
-static void print_ops(Trainer *trainer, int64_t updates_done) {
+static void print_op(const OpRecord *op, double all_seconds, Ceilings ceilings) {
+    log_info("%-22s %7" PRId64 " %10.3f %6.1f%% %10.1f %10.1f %7.0f%% %7.0f%% %10.3f", op->name, op->calls,
+             1e3 * op->seconds, 100 * op->seconds / all_seconds, 1e-9 * op->flops, 1e-6 * op->bytes,
+             100 * op->flops / op->seconds / ceilings.flops, 100 * op->bytes / op->seconds / ceilings.bytes,
+             1e3 * op->floor_seconds);
+}
+
+/* Returns how long this rank's arithmetic would take at the ceiling. */
+static double print_ops(Trainer *trainer, int64_t updates_done) {
     Device *device = trainer->model->device;
     Ceilings ceilings = {NAN, NAN};
     Error error;
@@ -47,19 +55,26 @@ static void print_ops(Trainer *trainer, int64_t updates_done) {
     trainer_update(trainer, updates_done);
     profile_stop(device, ceilings, records);
     qsort(records, OP_COUNT, sizeof *records, slowest_first);
-    double total = 0;
-    for (int i = 0; i < OP_COUNT; i++)
-        total += records[i].seconds;
-    log_info("ceilings %.0f GFLOP/s in a large product, %.0f GB/s in a large copy; a floor is an op's time "
-             "at those",
-             1e-9 * ceilings.flops, 1e-9 * ceilings.bytes);
-    log_info("\n%-22s %7s %10s %7s %10s %10s %10s", "op", "calls", "ms", "share", "GFLOP", "MB", "floor ms");
+    OpRecord all = {"all"};
+    for (const OpRecord *op = records; op < records + OP_COUNT; op++)
+        all = (OpRecord){all.name,
+                         all.calls + op->calls,
+                         all.seconds + op->seconds,
+                         all.flops + op->flops,
+                         all.bytes + op->bytes,
+                         all.floor_seconds + op->floor_seconds};
+    log_info("ceilings %.0f GFLOP/s %s, %.0f GB/s in a pass over memory; a floor is an op's time at those",
+             1e-9 * ceilings.flops,
+             device->runtime.peak_flops ? "in bare multiply-adds" : "in a large product",
+             1e-9 * ceilings.bytes);
+    log_info("\n%-22s %7s %10s %7s %10s %10s %8s %8s %10s", "op", "calls", "ms", "share", "GFLOP", "MB",
+             "of FLOPs", "of bytes", "floor ms");
     for (const OpRecord *op = records; op < records + OP_COUNT; op++)
         if (op->calls)
-            log_info("%-22s %7" PRId64 " %10.3f %6.1f%% %10.1f %10.1f %10.3f", op->name, op->calls,
-                     1e3 * op->seconds, 100 * op->seconds / total, 1e-9 * op->flops, 1e-6 * op->bytes,
-                     1e3 * op->floor_seconds);
+            print_op(op, all.seconds, ceilings);
+    print_op(&all, all.seconds, ceilings);
     log_info("%s", "");
+    return all.flops / ceilings.flops;
 }
 
 static void run_bench(Trainer *trainer, const Settings *settings, const Hardware *hardware,
@@ -77,13 +92,14 @@ static void run_bench(Trainer *trainer, const Settings *settings, const Hardware
     const double audio =
         (double)(settings->data.batches_per_update * shape.clips * shape.samples) / SAMPLE_RATE;
     const int64_t peak = hardware->device->runtime.peak_memory(hardware->device);
-    print_ops(trainer, 1 + timed);
+    const double least_seconds = print_ops(trainer, 1 + timed);
     if (is_leader())
         json_print_line(json_pack(
-            "{s:s, s:s, s:i, s:I, s:I, s:f, s:f, s:f}", "device", hardware->device->description, "precision",
-            precision_name(hardware->device), "ranks", world().size, "threads", (json_int_t)hardware->threads,
-            "updates_timed", (json_int_t)timed, "seconds_per_update", seconds, "audio_seconds_per_second",
-            audio / seconds, "peak_memory_mib", (double)peak / MIB));
+            "{s:s, s:s, s:i, s:I, s:I, s:f, s:f, s:f, s:o}", "device", hardware->device->description,
+            "precision", precision_name(hardware->device), "ranks", world().size, "threads",
+            (json_int_t)hardware->threads, "updates_timed", (json_int_t)timed, "seconds_per_update", seconds,
+            "audio_seconds_per_second", audio / seconds, "peak_memory_mib", (double)peak / MIB,
+            "share_of_peak_flops", json_number_or_null(least_seconds / seconds)));
 }
 
 ExitStatus bench(const Settings *settings, Error *error) {

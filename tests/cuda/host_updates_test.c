@@ -3,14 +3,7 @@
 #include "src/selftest/op_tensors.h"
 #include "src/selftest/rig.h"
 #include "src/train/trainer.h"
-#include "tests/cuda/host/host_gpu.h"
 #include "tests/cuda/open_host_gpu.h"
-
-#include <dlfcn.h>
-
-static HostGpuCounts *counts(void) {
-    return dlsym(dlopen(HOST_GPU_MODULE, RTLD_NOW), "host_gpu_counts");
-}
 
 /* Kernels index in 64 bits, but gather indices and Philox counters have 32, and chunks are loaded 16 bytes at
  * a time. */
@@ -64,9 +57,9 @@ static void check_recipe(const char *config, Precision precision, bool shortest_
     device->observer = &(Observer){check_tensors, ignore_op};
     trainer_update(&trainer, 0);
 
-    *counts() = (HostGpuCounts){0};
+    *host_gpu_counts() = (HostGpuCounts){0};
     trainer_update(&trainer, 1);
-    const HostGpuCounts update = *counts();
+    const HostGpuCounts update = *host_gpu_counts();
     cr_expect_eq(update.allocations + update.plans_built + update.nondeterministic_runs, 0);
     cr_expect_eq(update.host_waits, 1);
     cr_expect(update.uploads == MICRO_BATCHES && update.downloads == 1 && update.pageable_copies == 0);
@@ -77,7 +70,7 @@ static void check_recipe(const char *config, Precision precision, bool shortest_
     cr_expect_eq(update.graph_runs, precision == PRECISION_BF16 ? fused : 0);
 
     score_clip(&trainer, &settings, shape.samples - 1234);
-    cr_expect_eq(counts()->allocations + counts()->plans_built, 0);
+    cr_expect_eq(host_gpu_counts()->allocations + host_gpu_counts()->plans_built, 0);
     device->observer = NULL;
     trainer_destroy(&trainer);
     model_destroy(model);

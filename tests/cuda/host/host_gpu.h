@@ -2,18 +2,20 @@
  * stand-ins for the CUDA runtime, cuBLASLt, cuDNN and NCCL. They enforce the documented rules, and abort on a
  * breach.
  *
- *   HOST_GPU_EAGER=MASK   streams, by order of creation, whose work runs at once; the rest runs as late as it
- * may HOST_GPU_REVERSED=1   blocks and threads run in the opposite order HOST_GPU_DRY=1        everything is
- * checked and nothing computed, so any size will do HOST_GPU_COUNT=N, HOST_GPU_ARCH=90, HOST_GPU_MIB=N    the
- * GPUs that it reports HOST_GPU_FAULT=NAME   "peer": NCCL reports a dead peer; "hang": an all-reduce never
- * ends; "no-engine": cuDNN has none
+ *   HOST_GPU_EAGER=MASK   streams, by order of creation, whose work runs at once; the rest runs late
+ *   HOST_GPU_REVERSED=1   blocks and threads run in the opposite order
+ *   HOST_GPU_DRY=1        everything is checked and nothing computed, so any size will do
+ *   HOST_GPU_COUNT=N, HOST_GPU_ARCH=90, HOST_GPU_MIB=N    the GPUs that it reports
+ *   HOST_GPU_FAULT=NAME   "peer": NCCL reports a dead peer; "hang": an all-reduce never ends;
+ *                         "no-engine": cuDNN has none
  */
 #pragma once
 
 #include <stdint.h>
 
 typedef struct {
-    int64_t allocations, host_waits, launches, products, graph_runs, nondeterministic_runs, plans_built;
+    int64_t allocations, host_waits, launches, fills, products, graph_runs, nondeterministic_runs,
+        plans_built;
     int64_t uploads, uploaded_bytes, pageable_copies, downloads;
 } HostGpuCounts;
 

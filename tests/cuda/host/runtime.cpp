@@ -221,6 +221,7 @@ cudaError_t cudaFreeHost(void *ptr) {
 
 cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream) {
     RULE(on_device(devPtr, (int64_t)count));
+    host_gpu_counts.fills++;
     if (!is_dry())
         enqueue(stream, [=] { memset(devPtr, value, count); });
     return cudaSuccess;
