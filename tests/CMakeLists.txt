@@ -24,7 +24,7 @@ add_suite(parity parity)
 foreach(name audio cpu_ops model sampling)
     add_suite(${name} unit)
 endforeach()
-foreach(name corpus pictures resume scaling settings sources survival training)
+foreach(name bad_models corpus pictures resume scaling settings sources survival training)
     add_suite(${name} programs)
 endforeach()
 

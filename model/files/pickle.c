@@ -175,10 +175,14 @@ static bool push_real(Machine *m, uint64_t swapped) {
     return push_new(m, value);
 }
 
-static bool push_line(Machine *m) {
-    const uint8_t *start = m->bytes + m->position, *newline;
-    const uint8_t *end = memchr(start, '\n', (size_t)(m->size - m->position));
-    return push_text(m, (uint64_t)(end ? end - start : m->size - m->position)) && take(m, 1, &newline);
+static bool push_lines(Machine *m, int count) {
+    bool ok = true;
+    for (int i = 0; ok && i < count; i++) {
+        const uint8_t *start = m->bytes + m->position, *newline;
+        const uint8_t *end = memchr(start, '\n', (size_t)(m->size - m->position));
+        ok = push_text(m, (uint64_t)(end ? end - start : m->size - m->position)) && take(m, 1, &newline);
+    }
+    return ok;
 }
 
 static bool make_name(Machine *m) {
@@ -276,7 +280,7 @@ static bool run_plain(Machine *m, uint8_t code) {
     case 'u': /* SETITEMS */
         return close_group(m, &count) && extend(m, PICKLE_DICT, count);
     case 'c': /* GLOBAL */
-        return push_line(m) && push_line(m) && make_name(m);
+        return push_lines(m, 2) && make_name(m);
     case 0x93: /* STACK_GLOBAL */
         return make_name(m);
     case 'R':  /* REDUCE */

@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A stride of 0 repeats elements, with which a few bytes could ask for any amount of memory. */
+enum { MAX_REPEATED = 1 << 16 };
+
 /* Element (i, j, …) is at offset + i·strides[0] + j·strides[1] + … in the storage. */
 typedef struct {
     TorchStorage storage;
@@ -66,8 +69,10 @@ static bool parse_tensor(const TorchFile *file, const PickleValue *value, Stored
         return FAIL(error, "its offset, shape or strides are malformed");
     if (pickle_get(pickle_item(arguments, 6), "neg"))
         return FAIL(error, "it is a negated view, which is not supported");
-    return tensor->count == 0 || lies_in_storage(tensor, view) ||
-           FAIL(error, "its offset or strides reach outside its storage");
+    if (tensor->count > 0 && !lies_in_storage(tensor, view))
+        return FAIL(error, "its offset or strides reach outside its storage");
+    return tensor->count <= MAX_REPEATED || tensor->count <= view->storage.count ||
+           FAIL(error, "it has far more elements than its storage");
 }
 
 bool torch_describe_tensor(const TorchFile *file, const PickleValue *value, StoredTensor *tensor,

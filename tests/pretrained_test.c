@@ -1,0 +1,212 @@
+/* Models saved by fairseq and transformers (see tests/data/README.md), converted and continued. */
+#include "base/alloc.h"
+#include "src/pretrained.h"
+#include "tests/support/programs.h"
+
+#include <stdlib.h>
+
+/* micro.ini without the architecture, and the published models as models/. */
+static void prepare(void) {
+    enter_workspace();
+    must_run(
+        "cp -r '%s/tests/data/models' . && grep -vE '^(conv_|encoder_(layers|embed|ffn|attention)|final_dim|"
+        "latent_vars|normalize)' micro.ini >continue.ini",
+        SOURCE_DIR);
+}
+
+TestSuite(pretrained, .init = prepare, .fini = leave_workspace);
+
+static Safetensors open_weights(const char *path) {
+    Safetensors file;
+    Error error;
+    cr_assert(safetensors_open(path, &file, &error), "%s", error.message);
+    return file;
+}
+
+/* How many of the expected tensors whose names start so are in the file, with the same shape and bits. */
+static int64_t count_equal(const char *path, const char *expected_name, const char *start, int64_t *of) {
+    char *expected_path = format_string("models/expected/%s.safetensors", expected_name);
+    Safetensors found = open_weights(path), expected = open_weights(expected_path);
+    int64_t equal = *of = 0;
+    const char *name;
+    const json_t *entry;
+    json_object_foreach (expected.header, name, entry) {
+        StoredTensor a, b;
+        Error error;
+        if (strncmp(name, start, strlen(start)) != 0 || !safetensors_get(&expected, name, &b, &error))
+            continue;
+        ++*of;
+        equal += safetensors_get(&found, name, &a, &error) && a.type == STORED_F32 &&
+                 check_stored_floats(&a, name, b.shape, b.rank, &error) &&
+                 memcmp(a.bytes, b.bytes, b.count * sizeof(float)) == 0;
+    }
+    safetensors_close(&found);
+    safetensors_close(&expected);
+    free(expected_path);
+    return equal;
+}
+
+static int64_t expect_tensors(const char *path, const char *expected, const char *start) {
+    int64_t count;
+    const int64_t equal = count_equal(path, expected, start, &count);
+    cr_expect(count > 0 && equal == count, "%s has %ld of the %ld tensors of %s", path, equal, count,
+              expected);
+    return count;
+}
+
+Test(pretrained, every_layout_converts_to_the_tensors_that_were_saved) {
+    static const struct {
+        const char *model, *expected, *start, *class;
+        bool normalize;
+    } CASES[] = {
+        {"fairseq/base.pt", "base", "", "ForPreTraining"},
+        {"fairseq/base-args.pt", "base", "", "ForPreTraining"},
+        {"fairseq/large.pt", "large", "", "ForPreTraining", true},
+        {"fairseq/large-omegaconf.pt", "large", "", "ForPreTraining", true},
+        {"fairseq/ctc.pt", "ctc", "", "ForCTC"},
+        {"fairseq/ctc-args.pt", "ctc", "", "ForCTC"},
+        {"transformers4/zip", "base", "", "ForPreTraining"},
+        {"transformers4/zip/pytorch_model.bin", "base", "", "ForPreTraining"},
+        {"transformers4/zip-views", "large", "", "ForPreTraining", true},
+        {"transformers4/old-views", "large", "", "ForPreTraining", true},
+        {"transformers4/old-sharded-f16", "base-f16", "", "ForPreTraining"},
+        {"transformers5/pretraining", "base", "", "ForPreTraining"},
+        {"transformers5/sharded-bf16", "large-bf16", "", "ForPreTraining", true},
+        {"transformers5/bare-f16", "base-f16", "wav2vec2.", "Model"},
+        {"transformers5/ctc", "ctc", "", "ForCTC"},
+    };
+    for (int64_t i = 0; i < COUNT_OF(CASES); i++) {
+        must_run("rm -rf out again && w2v-eval convert models/%s --out out", CASES[i].model);
+        const int64_t count = expect_tensors("out/model.safetensors", CASES[i].expected, CASES[i].start);
+        Safetensors file = open_weights("out/model.safetensors");
+        cr_expect_eq(json_object_size(file.header), (size_t)count + 1, "%s gains tensors", CASES[i].model);
+        safetensors_close(&file);
+        must_run("grep '\"Wav2Vec2%s\"' out/config.json && grep '\"do_normalize\": %s' "
+                 "out/preprocessor_config.json && w2v-eval convert out --out again && diff -r out again",
+                 CASES[i].class, CASES[i].normalize ? "true" : "false");
+    }
+}
+
+/* The number of heads, the strides and the order of the norms show in no tensor's shape. */
+Test(pretrained, fairseq_and_transformers_describe_the_same_architecture) {
+    static const char *const PAIRS[][2] = {{"base.pt", "transformers4/zip"},
+                                           {"base-args.pt", "transformers5/pretraining"},
+                                           {"ctc.pt", "transformers5/ctc"},
+                                           {"large.pt", "transformers4/zip-views"},
+                                           {"large-omegaconf.pt", "transformers4/old-views"}};
+    for (int64_t i = 0; i < COUNT_OF(PAIRS); i++) {
+        must_run(
+            "rm -rf a b && w2v-train continue.ini run.stop_after=2 run.dir=a run.init=models/fairseq/%s && "
+            "w2v-train continue.ini run.stop_after=2 run.dir=b run.init=models/%s",
+            PAIRS[i][0], PAIRS[i][1]);
+        expect_same_weights("a", "b");
+    }
+    must_run(
+        "grep -x 'conv_stride = 5, 8, 8' a/config.ini && grep -x 'layer_norm_first = true' a/config.ini && "
+        "grep -x 'encoder_attention_heads = 2' a/config.ini && grep -x 'normalize = true' a/config.ini");
+}
+
+Test(pretrained, a_checkpoint_converts_without_its_optimizer) {
+    must_run("w2v-train micro.ini run.stop_after=2 && w2v-eval convert run --out out && "
+             "cmp run/checkpoints/last/model.safetensors out/model.safetensors && echo out/*");
+    expect_printed("out/config.json out/model.safetensors out/preprocessor_config.json\n");
+    expect_status(2, "w2v-eval convert run --out run/checkpoints/last");
+    expect_printed("is not empty");
+}
+
+static void expect_vocabulary(const char *path, const char *tokens) {
+    static Pretrained model;
+    Error error;
+    cr_assert(pretrained_open(path, &model, &error), "%s", error.message);
+    Text joined = {0};
+    text_append(&joined, "%ld %ld:", model.ctc.blank, model.ctc.word_boundary);
+    for (int64_t i = 0; i < model.ctc.tokens.count; i++)
+        text_append(&joined, " %s", model.ctc.tokens.items[i]);
+    cr_expect_str_eq(joined.chars, tokens, "%s has %s", path, joined.chars);
+    free(joined.chars);
+    pretrained_close(&model);
+}
+
+Test(pretrained, a_ctc_head_keeps_its_vocabulary) {
+    const char *tokens = "0 4: <pad> <s> </s> <unk> | A B C";
+    expect_vocabulary("models/transformers5/ctc", tokens);
+    expect_vocabulary("models/fairseq/ctc.pt", tokens);
+    expect_vocabulary("models/fairseq/ctc-args.pt", "0 -1:");
+    write_file("models/fairseq/dict.ltr.txt", "| 9\nA 5\nB 3\nC 1\n");
+    must_run("w2v-eval convert models/fairseq/ctc-args.pt --out out");
+    expect_vocabulary("out", tokens);
+    write_file("out/vocab.json", "{\"a\": 0, \"_\": 1, \"b\": 2, \"[PAD]\": 6}");
+    write_file("out/added_tokens.json", "{\"<s>\": 7, \"</s>\": 8}");
+    write_file(
+        "out/tokenizer_config.json",
+        "{\"pad_token\": {\"content\": \"[PAD]\"}, \"word_delimiter_token\": \"_\", \"unk_token\": \"?\"}");
+    expect_vocabulary("out", "6 1: a _ b ? ? ? [PAD] <s>");
+}
+
+Test(pretrained, the_hubs_cache_and_a_sparse_config_are_read) {
+    must_run("mkdir -p cache/{blobs,refs,snapshots/{old,f00d}} && printf f00d >cache/refs/main && n=0 && "
+             "for file in models/transformers5/sharded-bf16/*; do n=$((n + 1)); cp $file cache/blobs/$n; "
+             "ln -s ../../blobs/$n cache/snapshots/f00d/${file##*/}; done && w2v-eval convert cache --out a");
+    expect_tensors("a/model.safetensors", "large-bf16", "");
+
+    must_run("mkdir sparse && cp models/transformers5/pretraining/model.safetensors sparse");
+    write_file(
+        "sparse/config.json",
+        "{\"conv_dim\": [4, 4, 4, 4, 4, 4, 4], \"hidden_size\": 8, \"intermediate_size\": 12, "
+        "\"num_hidden_layers\": 2, \"num_attention_heads\": 2, \"num_conv_pos_embeddings\": 6, "
+        "\"num_conv_pos_embedding_groups\": 2, \"num_codevectors_per_group\": 5, \"codevector_dim\": 6, "
+        "\"proj_codevector_dim\": 6}");
+    must_run("w2v-train continue.ini run.stop_after=2 run.init=sparse data.normalize=false");
+    expect_printed("has no preprocessor_config.json");
+    must_run(
+        "w2v-train continue.ini run.stop_after=2 run.init=models/transformers5/pretraining run.dir=full");
+    expect_same_weights("run", "full");
+}
+
+Test(pretrained, init_says_what_it_loads_and_draws_the_rest) {
+    must_run("ranks 2 w2v-train continue.ini run.init=models/transformers5/ctc run.stop_after=1 "
+             "objective.latent_vars=7 objective.latent_temp=1.5,0.5,0.9");
+    expect_printed_once("loaded   51 tensors");
+    expect_printed_once("ignored  2 tensors: lm_head.weight, lm_head.bias");
+    expect_printed_once("new      7 tensors");
+    expect_printed_once("quantizer.codevectors");
+    expect_printed_once("Gumbel temperature 1.5");
+    expect_tensors("run/checkpoints/last/model.safetensors", "ctc", "wav2vec2."); /* the first rate is 0 */
+    must_run("grep '\"num_codevectors_per_group\": 7' run/checkpoints/last/config.json");
+}
+
+Test(pretrained, a_setting_that_contradicts_the_model_is_refused_by_name) {
+    expect_status(2, "ranks 2 w2v-train continue.ini run.init=models/fairseq/base.pt "
+                     "model.encoder_attention_heads=4 model.encoder_layers=12 objective.latent_vars=7");
+    expect_printed_once("model.encoder_attention_heads is 4, but the model has 2");
+    expect_printed_once("model.encoder_layers is 12, but the model has 2"); /* although 12 is the default */
+    expect_printed_once("objective.latent_vars is 7, but the model has 5");
+    must_run("test ! -e run && w2v-train continue.ini run.init=models/fairseq/base.pt run.stop_after=1 "
+             "model.encoder_layers=2 objective.latent_dim=6 data.normalize=true");
+    expect_printed("data.normalize is true, but the model expects audio that is not normalised");
+}
+
+Test(pretrained, a_continued_run_resumes_exactly_once_its_model_is_gone) {
+    const char *command = "w2v-train continue.ini run.init=models/fairseq/large.pt optimizer.max_update=6";
+    must_run("%s run.dir=whole && %s run.stop_after=3 && rm -r models && %s", command, command, command);
+    expect_same_weights("run", "whole");
+}
+
+Test(pretrained, init_from_a_run_starts_at_its_validation_score) {
+    must_run("w2v-train micro.ini run.dir=first && "
+             "w2v-train continue.ini run.init=first run.stop_after=1 run.validate_interval_updates=1");
+    cr_expect_eq(metric("run", "valid", 1, "loss"), metric("first", "valid", 20, "loss"));
+}
+
+Test(pretrained, a_frozen_extractor_keeps_its_bits_while_the_rest_learns) {
+    must_run("w2v-train '%s/configs/continue.ini' run.init=models/fairseq/large.pt run.dir=run run.threads=1 "
+             "data.train=audio data.min_seconds=0.5 data.batch_seconds=16 data.batches_per_update=1 "
+             "model.feature_grad_mult=0 optimizer.warmup_updates=0 optimizer.max_update=3",
+             SOURCE_DIR);
+    expect_printed("the extractor is frozen");
+    const char *weights = "run/checkpoints/last/model.safetensors";
+    expect_tensors(weights, "large", "wav2vec2.feature_extractor.");
+    int64_t count;
+    cr_expect_eq(count_equal(weights, "large", "wav2vec2.feature_projection.", &count), 0);
+    cr_expect_eq(count, 4);
+}
