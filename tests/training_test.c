@@ -40,7 +40,7 @@ Test(training, a_run_leaves_its_folder_complete) {
     expect_printed("nothing to do");
 }
 
-/* Notes of ten frames each, so that a masked frame can be told from its neighbours. */
+/* Eight pitches, in notes of ten frames, so that a masked frame can be told from its neighbours. */
 static void write_melodies(void) {
     static float samples[12800];
     for (int clip = 0; clip < 24; clip++) {
@@ -63,7 +63,7 @@ Test(training, the_model_learns) {
              "model.conv_dim=24 model.extractor_mode=layer_norm model.layer_norm_first=true "
              "objective.penalty_weight=0 objective.diversity_weight=2");
     cr_expect(metric("run", "train", 200, "loss_contrastive") < log2(6) - 0.3, "%s", last_output());
-    cr_expect(metric("run", "train", 200, "code_perplexity") > 8, "%s", last_output());
+    cr_expect(metric("run", "train", 200, "code_perplexity") > 6, "%s", last_output());
 }
 
 Test(training, a_terminal_gets_a_live_bar) {
