@@ -87,7 +87,7 @@ add_folder_library(model model model/files)
 target_link_libraries(model PUBLIC kernels PRIVATE PkgConfig::ZIP)
 
 add_folder_library(data data data/decode data/sources)
-target_link_libraries(data PUBLIC base PkgConfig::AUDIO)
+target_link_libraries(data PUBLIC base PkgConfig::AUDIO PkgConfig::UTF8PROC)
 
 add_folder_library(dist dist)
 target_link_libraries(dist PUBLIC kernels PRIVATE MPI::MPI_C)

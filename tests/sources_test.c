@@ -56,6 +56,8 @@ Test(sources, a_spreadsheets_manifest_reads_like_a_clean_one) {
                   "'{ sub(/\\./, \",\", $3); print $3 \";audio/\" $1 \";;\\r\" }'; } >a.csv"},
         {"b.txt", "{ echo path;" ROWS
                   "'{ print \"\\\"audio/\" $1 \"\\\"\\r\" }'; } | iconv -f UTF-8 -t UTF-16 >b.txt"},
+        {"mac.txt", "find audio -type f | sed 's/é/e\\xcc\\x81/' >mac.txt"},
+        {"gap.tsv", ROWS "'BEGIN { print \"audio\" } { print $1 \"\\t\" (NR > 1 ? $2 : \"\") }' >gap.tsv"},
         {"c.tsv", "{ printf 'audio\\t\\r';" ROWS "'{ printf \"./%s\\t%s\\r\", $1, $2 }'; } >c.tsv"},
     };
     expect_same_run(SOURCES, sizeof SOURCES / sizeof *SOURCES);

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/files.h"
+#include "base/meter.h"
 #include "base/numbers.h"
 #include "data/sources/folder_scan.h"
 #include "data/sources/manifest.h"
@@ -61,17 +62,42 @@ static bool list_folder_source(const char *folder, Listing *listing, Error *erro
     return ok;
 }
 
+/* Threads read the archives, and add what they found in turn. */
+static bool add_members(Listing *listing, Error *error) {
+    Meter meter = meter_start("listing", listing->archives.count, "archives");
+    bool ok = true;
+#pragma omp parallel for ordered schedule(dynamic)
+    for (int64_t archive = 0; archive < listing->archives.count; archive++) {
+        Listing own = {0};
+        Error own_error;
+        const bool listed = list_tar(listing->archives.items[archive], &own, &own_error);
+#pragma omp ordered
+        {
+            if (ok && !listed)
+                *error = own_error;
+            ok = ok && listed;
+            for (int64_t i = 0; i < own.count; i++) {
+                own.members[i].archive += archive;
+                listing_add(listing,
+                            (ListedFile){keep_name(listing, own.names[i]), .member = own.members[i]});
+            }
+            meter_show(&meter, archive + 1);
+        }
+        listing_free(&own);
+    }
+    meter_stop();
+    return ok;
+}
+
 /* Replaces each archive with its members. */
 static bool open_archives(Listing *listing, bool all_are_archives, Error *error) {
-    const int64_t listed = listing->count;
-    for (int64_t i = 0; i < listed; i++) {
-        if (!all_are_archives && !has_extension(listing->names[i], "tar"))
-            continue;
-        string_list_take(&listing->archives, path_join(listing->root, listing->names[i]));
-        listing->names[i] = NULL;
-        if (!list_tar(listing, error))
-            return false;
-    }
+    for (int64_t i = 0; i < listing->count; i++)
+        if (all_are_archives || has_extension(listing->names[i], "tar")) {
+            string_list_take(&listing->archives, path_join(listing->root, listing->names[i]));
+            listing->names[i] = NULL;
+        }
+    if (listing->archives.count > 0 && !add_members(listing, error))
+        return false;
     const int64_t all = listing->archives.count ? listing->count : 0;
     listing->count -= all;
     for (int64_t i = 0; i < all; i++)

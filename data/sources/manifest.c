@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/numbers.h"
+#include "data/sources/locate.h"
 #include "data/sources/rows.h"
 
 #include <inttypes.h>
@@ -64,29 +65,6 @@ bool read_json_lines(char *text, Listing *listing, int64_t *line, Error *error) 
     return true;
 }
 
-static int64_t files_found_in(const char *folder, const Listing *listing) {
-    enum { TRIED = 32 };
-    int64_t found = 0;
-    for (int64_t i = 0; i < min64(listing->count, TRIED); i++)
-        found += folder_has(folder, listing->names[i * listing->count / min64(listing->count, TRIED)]);
-    return found;
-}
-
-/* Relative paths start from the current folder, the manifest's, or Common Voice's clips/: whichever has the
- * files. */
-static char *find_root(const char *manifest, const Listing *listing) {
-    char *beside = path_parent(manifest);
-    char *candidates[] = {beside, path_absolute("."), path_join(beside, "clips")};
-    int64_t best = 0;
-    for (int64_t i = 1; i < COUNT_OF(candidates); i++)
-        if (files_found_in(candidates[i], listing) > files_found_in(candidates[best], listing))
-            best = i;
-    for (int64_t i = 0; i < COUNT_OF(candidates); i++)
-        if (i != best)
-            free(candidates[i]);
-    return candidates[best];
-}
-
 /* The names have been packed, in order, into the start of the manifest's own text. This frees the rest. */
 static void keep_packed_names(Listing *listing, char *text) {
     char *name = realloc(text, (size_t)(listing->room - text) + 1);
@@ -97,20 +75,25 @@ static void keep_packed_names(Listing *listing, char *text) {
         listing->names[i] = name;
 }
 
+static bool looks_like_json(const char *text) {
+    static const char KEY[] = "\"audio_filepath\":", SPACE[] = " \t\r\n";
+    const char *start = text + strspn(text, SPACE);
+    return ((*start == '{' || *start == '[') && strchr("\"{", start[1 + strspn(start + 1, SPACE)])) ||
+           memmem(text, strnlen(text, PATH_MAX), KEY, strlen(KEY));
+}
+
 bool read_manifest(const char *path, Listing *listing, Error *error) {
     char *text;
     if (!read_text_file(path, MAX_MANIFEST_BYTES, &text, error))
         return false;
-    const char *start = text + strspn(text, " \t\r\n");
-    const bool is_json =
-        (*start == '{' || *start == '[') && strchr("\"{", start[1 + strspn(start + 1, " \t\r\n")]);
+    const bool is_json = looks_like_json(text);
     listing->room = text; /* a name is no longer than its row, so it never overtakes the reader */
     listing->room_left = INT64_MAX;
     int64_t line = 0;
     const bool ok = is_json ? read_json_lines(text, listing, &line, error)
                             : read_table(text, path, listing, &line, error);
     keep_packed_names(listing, text);
-    if (ok && !listing->root)
-        listing->root = find_root(path, listing);
+    if (ok)
+        locate_files(path, listing);
     return ok || FAIL_IN(error, "%s:%" PRId64, path, line);
 }

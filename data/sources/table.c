@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/numbers.h"
 #include "data/sources/folder_scan.h"
+#include "data/sources/locate.h"
 #include "data/sources/rows.h"
 
 #include <stdlib.h>
@@ -82,17 +83,16 @@ static bool row_has_count(const char *text, char delimiter, int64_t index) {
     return has;
 }
 
-/* A relative root is tried from the current folder, as fairseq does, and then from the manifest's. */
-static char *root_named(const char *name, const char *manifest) {
-    char *beside = path_parent(manifest),
-         *root = is_folder(name) ? path_absolute(name) : path_join(beside, name);
-    free(beside);
-    return root;
+static bool early_row_has_count(const char *text, char delimiter) {
+    for (int64_t index = 0; index < HEADER_WITHIN; index++)
+        if (row_has_count(text, delimiter, index))
+            return true;
+    return false;
 }
 
 static Form recognise(const char *text, const char *manifest) {
     const char *delimiter = "\t;,\n";
-    while (*delimiter != '\n' && !row_has_count(text, *delimiter, 0) && !row_has_count(text, *delimiter, 1))
+    while (*delimiter != '\n' && !early_row_has_count(text, *delimiter))
         delimiter++;
     Rows rows;
     char *copy;

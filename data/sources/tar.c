@@ -123,7 +123,7 @@ static bool list_members(Listing *listing, const ByteRange *file, const char *pa
         if (!is_valid(header))
             return FAIL(error, "%s is not an uncompressed tar archive, or is damaged at byte %" PRId64, path,
                         offset);
-        Member member = {listing->archives.count, offset + BLOCK, number_in(header.size, sizeof header.size)};
+        Member member = {1, offset + BLOCK, number_in(header.size, sizeof header.size)};
         if (header.type == 'L' || header.type == 'x') {
             read_extension(file, header.type, member, &next);
         } else if (header.type != 'g' && header.type != 'K') {
@@ -137,8 +137,7 @@ static bool list_members(Listing *listing, const ByteRange *file, const char *pa
     return true;
 }
 
-bool list_tar(Listing *listing, Error *error) {
-    const char *path = listing->archives.items[listing->archives.count - 1];
+bool list_tar(const char *path, Listing *listing, Error *error) {
     ByteRange file;
     const AudioProblem problem = range_open(&file, (AudioFile){path});
     const bool ok = problem ? FAIL(error, "cannot read %s: %s", path, problem_name(problem))

@@ -6,5 +6,5 @@
 bool is_tar(const char *path);
 bool is_compressed(const char *path);
 
-/* Adds the audio members of the listing's last archive. */
-bool list_tar(Listing *listing, Error *error);
+/* Adds its audio members, as those of archive number 1. */
+bool list_tar(const char *path, Listing *listing, Error *error);

@@ -161,9 +161,12 @@ static const char *key_of(const char *name) {
 
 /* The key counts for more than the section, so that a right key in a wrong section finds its place. */
 static const Setting *nearest_setting(const char *name) {
+    for (int64_t i = 0; i < SETTING_COUNT; i++)
+        if (strcmp(name, SETTINGS[i].name) == 0)
+            return &SETTINGS[i];
     const Setting *nearest = NULL;
     int64_t least = INT64_MAX;
-    for (int64_t i = 0; i < SETTING_COUNT && least > 0; i++) {
+    for (int64_t i = 0; i < SETTING_COUNT; i++) {
         const int64_t distance =
             8 * edit_distance(key_of(name), key_of(SETTINGS[i].name)) + edit_distance(name, SETTINGS[i].name);
         if (distance < least) {

@@ -24,8 +24,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
             mend_checksum(mended + at);
     Listing listing = {0};
     Error error;
-    string_list_take(&listing.archives, copy_string(input_file(mended, size)));
-    list_tar(&listing, &error);
+    list_tar(input_file(mended, size), &listing, &error);
     for (int64_t i = 0; i < listing.count; i++)
         REQUIRE(listing.members[i].offset >= BLOCK && listing.members[i].offset <= (int64_t)size);
     listing_free(&listing);

@@ -1,0 +1,90 @@
+#include "data/sources/locate.h"
+
+#include "base/alloc.h"
+#include "base/files.h"
+#include "base/numbers.h"
+
+#include <stdlib.h>
+#include <utf8proc.h>
+
+enum { TRIED = 32 };
+
+/* An accent is one character or two. macOS prefers two, and Linux takes them for different names. */
+typedef enum { AS_WRITTEN, COMPOSED, DECOMPOSED, SPELLINGS } Spelling;
+
+static char *spelled(const char *name, Spelling spelling) {
+    const utf8proc_uint8_t *bytes = (const utf8proc_uint8_t *)name;
+    char *changed = spelling == AS_WRITTEN
+                        ? NULL
+                        : (char *)(spelling == COMPOSED ? utf8proc_NFC(bytes) : utf8proc_NFD(bytes));
+    return changed ? changed : copy_string(name);
+}
+
+static bool is_ascii(const char *name) {
+    while (*name && (unsigned char)*name < 0x80)
+        name++;
+    return !*name;
+}
+
+char *root_named(const char *name, const char *manifest) {
+    char *beside = path_parent(manifest), *root = NULL;
+    for (Spelling spelling = AS_WRITTEN; spelling < SPELLINGS && !(root && is_folder(root)); spelling++) {
+        char *tried = spelled(name, spelling);
+        free(root);
+        root = is_folder(tried) ? path_absolute(tried) : path_join(beside, tried);
+        free(tried);
+    }
+    free(beside);
+    return root;
+}
+
+/* From each part of the listing, its first name with an accent, or else its last. */
+static int64_t sample_names(const Listing *listing, const char **sample) {
+    const int64_t count = min64(listing->count, TRIED);
+    for (int64_t i = 0; i < count; i++) {
+        Range part = share_of(listing->count, i, count);
+        while (part.begin + 1 < part.end && is_ascii(listing->names[part.begin]))
+            part.begin++;
+        sample[i] = listing->names[part.begin];
+    }
+    return count;
+}
+
+static int64_t files_found(const char *folder, const char *const *names, int64_t count, Spelling spelling) {
+    int64_t found = 0;
+    for (int64_t i = 0; i < count; i++) {
+        char *name = spelled(names[i], spelling);
+        found += folder_has(folder, name);
+        free(name);
+    }
+    return found;
+}
+
+static void respell(Listing *listing, Spelling spelling) {
+    for (int64_t i = 0; spelling != AS_WRITTEN && i < listing->count; i++) {
+        char *name = spelled(listing->names[i], spelling);
+        listing->names[i] = keep_name(listing, name);
+        free(name);
+    }
+}
+
+void locate_files(const char *manifest, Listing *listing) {
+    StringList roots = {0};
+    string_list_take(&roots, listing->root ? listing->root : path_parent(manifest));
+    if (!listing->root) {
+        string_list_take(&roots, path_absolute("."));
+        string_list_take(&roots, path_join(roots.items[0], "clips")); /* Common Voice's */
+    }
+    const char *sample[TRIED];
+    const int64_t count = sample_names(listing, sample);
+    int64_t best = 0;
+    for (int64_t choice = 0, most = 0; choice < roots.count * SPELLINGS && most < count; choice++) {
+        const int64_t found =
+            files_found(roots.items[choice / SPELLINGS], sample, count, (Spelling)(choice % SPELLINGS));
+        best = found > most ? choice : best;
+        most = max64(most, found);
+    }
+    listing->root = copy_string(roots.items[best / SPELLINGS]);
+    respell(listing, (Spelling)(best % SPELLINGS));
+    string_list_free(&roots);
+}
