@@ -31,6 +31,10 @@ bool load_weights(Model *model, const Pretrained *source, Error *error);
 /* Replaces the weights with those that training would start from. */
 void draw_weights(Model *model);
 
+static inline int64_t state_count(const FrozenModel *frozen) {
+    return frozen->states.end - frozen->states.begin;
+}
+
 static inline int64_t state_width(const FrozenModel *frozen) {
     return frozen->source.config.encoder_embed_dim;
 }

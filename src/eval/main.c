@@ -1,5 +1,7 @@
 #include "dist/world.h"
+#include "src/eval/convert.h"
 #include "src/eval/features.h"
+#include "src/eval/probe/probe.h"
 #include "src/eval/report/report.h"
 #include "src/eval/score/scores.h"
 #include "src/eval/transcribe.h"
@@ -9,17 +11,24 @@ static ExitStatus status_of(bool ok) {
     return ok ? STATUS_OK : STATUS_BAD_INPUT;
 }
 
+static bool write_files(const Request *request, Error *error) {
+    return request->command == COMMAND_REPORT
+               ? write_report(request->paths, request->path_count, request->out, error)
+               : convert_model(request->paths[0], request->out, error);
+}
+
 static ExitStatus carry_out(const Request *request, Error *error) {
     switch (request->command) {
+    case COMMAND_SCORE:
+        return status_of(print_scores(request, error));
     case COMMAND_FEATURES:
         return write_features(request, error);
+    case COMMAND_PROBE:
+        return status_of(print_probe(request, error));
     case COMMAND_TRANSCRIBE:
         return status_of(print_transcripts(request, error));
-    case COMMAND_REPORT:
-        return status_of(world_agree(
-            !is_leader() || write_report(request->paths, request->path_count, request->out, error), error));
-    default:
-        return status_of(print_scores(request, error));
+    default: /* the rest is work for one rank */
+        return status_of(world_agree(!is_leader() || write_files(request, error), error));
     }
 }
 

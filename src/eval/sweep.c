@@ -119,8 +119,7 @@ bool sweep_next(Sweep *sweep, Piece *piece) {
         sweep->bad[sweep->bad_count++] = batch->bad[0];
         return true;
     }
-    RESERVE(sweep->values, sweep->capacity,
-            (frozen->states.end - frozen->states.begin) * piece_rows(piece) * state_width(frozen));
+    RESERVE(sweep->values, sweep->capacity, state_count(frozen) * piece_rows(piece) * state_width(frozen));
     const Range kept = {window.kept.begin - window.first_frame, window.kept.end - window.first_frame};
     compute_hidden_states(frozen->model, batch->wave, window.samples, frozen->states, kept, sweep->values);
     piece->values = sweep->values;

@@ -51,6 +51,11 @@ static inline int64_t piece_rows(const Piece *piece) {
     return piece->frames.end - piece->frames.begin;
 }
 
+/* `state` counts from the first that is wanted. */
+static inline float *piece_state(const Piece *piece, int64_t state, int64_t width) {
+    return piece->values + state * piece_rows(piece) * width;
+}
+
 /* Of the recordings that a sweep takes. */
 int64_t usable_count(const Recordings *recordings);
 int64_t usable_samples(const Recordings *recordings);

@@ -22,11 +22,13 @@ typedef struct {
     int64_t files_used, files_skipped, empty_references;
 } Transcriber;
 
-/* A tab or a line break in a name must not start another field. */
+/* A tab or a line break in a name must not start another field, and the output must stay UTF-8. */
 static void append_field(Text *line, const char *text, char end) {
-    for (; *text; text++)
-        text_append(line, (unsigned char)*text < ' ' ? "\\x%02x" : "%c", *text);
+    json_t *spelled = json_text(text);
+    for (const char *c = json_string_value(spelled); *c; c++)
+        text_append(line, (unsigned char)*c < ' ' ? "\\x%02x" : "%c", *c);
     text_append(line, "%c", end);
+    json_decref(spelled);
 }
 
 static void append_result(Transcriber *t, const Labels *labels, int64_t index, const char *text,

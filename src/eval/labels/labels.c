@@ -16,6 +16,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The source has no labels, and needs none. */
+static bool is_unlabelled(const LabelReader *reader) {
+    return reader->absent && reader->options.kind == WANT_ANY_TRANSCRIPTS && !reader->options.column;
+}
+
 static bool read_labels(LabelReader *reader, Error *error) {
     const char *source = reader->source;
     if (is_folder(source))
@@ -27,8 +32,11 @@ static bool read_labels(LabelReader *reader, Error *error) {
     char *text;
     if (!read_text_file(source, MAX_LABEL_BYTES, &text, error))
         return false;
-    const bool is_json = strncmp(text + strspn(text, " \t\r\n"), "{\"", 2) == 0;
+    const char *start = text + strspn(text, " \t\r\n");
+    const bool is_json = start[0] == '{' && start[1 + strspn(start + 1, " \t")] == '"';
     const bool ok = is_json ? read_json_labels(reader, text, error) : read_label_table(reader, text, error);
+    if (is_unlabelled(reader))
+        log_note("there will be no error rates: %s", error->message);
     free(text);
     return ok;
 }
@@ -120,7 +128,7 @@ bool labels_open(Labels *labels, const char *source, LabelOptions options, Error
     *labels = (Labels){source};
     LabelReader reader = {source, options};
     const bool ok = read_labels(&reader, error) && take_in_order(labels, &reader, error);
-    const bool unlabelled = reader.absent && options.kind == WANT_ANY_TRANSCRIPTS && !options.column;
+    const bool unlabelled = is_unlabelled(&reader);
     listing_free(&reader.listing);
     string_list_free(&reader.texts);
     return world_agree(ok || unlabelled, error) && (unlabelled ? index_unlabelled : measure)(labels, error) &&

@@ -35,13 +35,6 @@ static Wide times(Wide number, double probability) {
     return value > 0x1p128 ? (Wide){value * 0x1p-256, number.scale + 1} : (Wide){value, number.scale};
 }
 
-int64_t ctc_frames_needed(Targets targets) {
-    int64_t frames = targets.count;
-    for (int64_t i = 1; i < targets.count; i++)
-        frames += targets.items[i] == targets.items[i - 1];
-    return frames;
-}
-
 static void softmax(float *row, int64_t count) {
     float largest = row[0];
     for (int64_t i = 1; i < count; i++)
@@ -117,7 +110,6 @@ static void sweep_backward(const Lattice *lattice, float *probabilities, const W
 }
 
 double ctc_loss(float *logits, int64_t frames, int64_t classes, Targets targets) {
-    REQUIRE(frames >= max64(ctc_frames_needed(targets), 1));
     const int64_t states = 2 * targets.count + 1;
     int32_t *padded_classes = NEW(int32_t, states + 4);
     const Lattice lattice = {frames, classes, states, states + 4, padded_classes + 2};
@@ -127,6 +119,7 @@ double ctc_loss(float *logits, int64_t frames, int64_t classes, Targets targets)
         softmax(logits + t * classes, classes);
     Wide *alpha = empty_rows(&lattice, frames + 1);
     const Wide total = sweep_forward(&lattice, logits, alpha + 2);
+    REQUIRE(total.value != 0);
     sweep_backward(&lattice, logits, alpha + 2, total);
     free(alpha);
     free(padded_classes);

@@ -6,13 +6,11 @@
 enum { CTC_BLANK = 0 };
 
 typedef struct {
-    const int32_t *items; /* classes other than the blank */
+    int32_t *items; /* classes other than the blank */
     int64_t count;
 } Targets;
 
-/* One for each target, and one for a blank between two equal ones. */
-int64_t ctc_frames_needed(Targets targets);
-
 /* Returns −log P(targets) in nats, and replaces logits[frames, classes] with its gradient. There must be
- * enough frames. With one frame and one target this is the cross-entropy. */
+ * a frame for each target, and for a blank between equal ones. With one frame and one target this is the
+ * cross-entropy. */
 double ctc_loss(float *logits, int64_t frames, int64_t classes, Targets targets);

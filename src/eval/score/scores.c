@@ -32,6 +32,7 @@ static bool set_task(Scorecard *card, const Settings *guide, const Request *requ
     }
     if (request->min_seconds != AUTO)
         data->min_seconds = request->min_seconds;
+    data->max_bad_fraction = 1; /* every bad file is named, and the rest are scored */
     if (request->data && !settings_set(own, "data.valid", request->data, error))
         return FAIL_IN(error, "--data");
     if (!data->valid[0] && !data->train[0])

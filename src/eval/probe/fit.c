@@ -1,0 +1,201 @@
+#include "src/eval/probe/fit.h"
+
+#include "base/alloc.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define PEAK_RATE 0.05
+#define BETA1 0.9
+#define BETA2 0.99
+
+enum { BATCH_ROWS = 1024, FEWEST_STEPS = 500, FEWEST_PASSES = 4 };
+enum { HOLD_OUT_EVERY = 8, FEWEST_HELD_OUT = 5 };
+
+/* x ← (x − mean)·scale for each column. */
+typedef struct {
+    double *mean, *scale;
+} Standard;
+
+/* A column that varies by little more than its rounding is not blown up. */
+static Standard standardise(float *features, int64_t rows, int64_t width) {
+    const Standard standard = {NEW(double, width), NEW(double, width)};
+    for (const float *row = features; row < features + rows * width; row += width)
+        for (int64_t i = 0; i < width; i++) {
+            standard.mean[i] += row[i];
+            standard.scale[i] += (double)row[i] * row[i];
+        }
+    for (int64_t i = 0; i < width; i++) {
+        const double mean = standard.mean[i] /= (double)rows, square = standard.scale[i] / (double)rows;
+        standard.scale[i] = 1 / sqrt(square - mean * mean + 1e-8 * square + 1e-20);
+    }
+    for (float *row = features; row < features + rows * width; row += width)
+        for (int64_t i = 0; i < width; i++)
+            row[i] = (float)((row[i] - standard.mean[i]) * standard.scale[i]);
+    return standard;
+}
+
+typedef struct {
+    Device *host;
+    const Examples *examples;
+    Tensor features;
+    AdamOp adam; /* each of its tensors is the weight [classes, width], and then the bias */
+    int64_t classes;
+    Tensor inputs, logits; /* room for a batch */
+    float penalty;         /* λ */
+    int64_t drawn;         /* examples so far */
+} Fit;
+
+static Tensor weight_in(const Fit *fit, Tensor flat) {
+    return tensor_view(flat, 0, fit->classes, fit->features.cols, fit->features.cols);
+}
+
+static Tensor bias_in(const Fit *fit, Tensor flat) {
+    return tensor_cols(flat, fit->classes * fit->features.cols, fit->classes);
+}
+
+/* The examples are shuffled anew for every pass. */
+static const Example *example_at(const Examples *examples, int64_t place) {
+    const RandomStream order = random_stream(random_key(0, place / examples->count, 0), RANDOM_CLIP_ORDER, 0);
+    return &examples->items[random_permute(order, place % examples->count, examples->count)];
+}
+
+static int64_t row_count(const Example *example) {
+    return example->rows.end - example->rows.begin;
+}
+
+static float *row_at(Tensor tensor, int64_t row) {
+    return (float *)tensor.data + row * tensor.cols;
+}
+
+static Tensor logits_of(const Fit *fit, Tensor inputs) {
+    const Tensor logits = tensor_rows(fit->logits, 0, inputs.rows), flat = fit->adam.weights;
+    op_gemm(fit->host,
+            &(GemmOp){logits, inputs, weight_in(fit, flat), .transpose_b = true, .bias = bias_in(fit, flat)});
+    return logits;
+}
+
+static Tensor features_of(const Fit *fit, const Example *example) {
+    return tensor_rows(fit->features, example->rows.begin, row_count(example));
+}
+
+/* Leaves the gradient of the next batch's share of the objective, and returns its rows. */
+static int64_t add_gradient(Fit *fit) {
+    const int64_t first = fit->drawn;
+    int64_t rows = 0;
+    while (rows < min64(BATCH_ROWS, fit->examples->rows)) {
+        const Example *example = example_at(fit->examples, fit->drawn++);
+        const Tensor own = features_of(fit, example);
+        memcpy(row_at(fit->inputs, rows), own.data, (size_t)tensor_bytes(own));
+        rows += own.rows;
+    }
+    const Tensor inputs = tensor_rows(fit->inputs, 0, rows), logits = logits_of(fit, inputs);
+    const Tensor weight = weight_in(fit, fit->adam.weights), d_weight = weight_in(fit, fit->adam.gradients);
+    for (int64_t place = first, row = 0; place < fit->drawn; place++) {
+        const Example *example = example_at(fit->examples, place);
+        ctc_loss(row_at(logits, row), row_count(example), fit->classes, example->targets);
+        row += row_count(example);
+    }
+    const float share = fit->penalty * (float)rows / (float)fit->examples->rows;
+    for (int64_t i = 0; i < tensor_count(weight); i++)
+        row_at(d_weight, 0)[i] = share * row_at(weight, 0)[i];
+    op_gemm(fit->host, &(GemmOp){d_weight, logits, inputs, .transpose_a = true, .accumulate = true});
+    op_column_sums(fit->host, &(ColumnSumsOp){bias_in(fit, fit->adam.gradients), logits});
+    return rows;
+}
+
+/* From the weights as they are, with a rate that falls in a line to 0. */
+static void descend(Fit *fit, const Examples *examples, float penalty) {
+    fit->examples = examples;
+    fit->penalty = penalty;
+    op_zero(fit->host, &(ZeroOp){fit->adam.first_moments});
+    op_zero(fit->host, &(ZeroOp){fit->adam.second_moments});
+    const int64_t steps = max64(FEWEST_STEPS, FEWEST_PASSES * fit->examples->rows / BATCH_ROWS);
+    double totals[TOTAL_COUNT] = {0};
+    fit->adam.totals = tensor_at(totals, TYPE_F64, 1, TOTAL_COUNT);
+    for (int64_t step = 1; step <= steps; step++) {
+        const double rate = PEAK_RATE * (double)(steps + 1 - step) / (double)steps;
+        totals[TOTAL_FRAMES] = (double)add_gradient(fit);
+        fit->adam.step = (float)(rate * sqrt(1 - pow(BETA2, (double)step)) / (1 - pow(BETA1, (double)step)));
+        op_adam(fit->host, &fit->adam);
+    }
+}
+
+static double loss_on(const Fit *fit, const Examples *examples) {
+    double loss = 0;
+    for (const Example *example = examples->items; example < examples->items + examples->count; example++)
+        loss += ctc_loss(logits_of(fit, features_of(fit, example)).data, row_count(example), fit->classes,
+                         example->targets);
+    return loss;
+}
+
+/* Eases the penalty for as long as that lowers the loss on examples that are held out. With too few for that,
+ * it is 1. */
+static float choose_penalty(Fit *fit, const Examples *all) {
+    static const float PENALTIES[] = {100, 10, 1, 0.1f};
+    if (all->count < (int64_t)HOLD_OUT_EVERY * FEWEST_HELD_OUT)
+        return 1;
+    Examples kept = {NEW(Example, all->count)}, held_out = {NEW(Example, all->count)};
+    for (int64_t i = 0; i < all->count; i++) {
+        const Example *example = example_at(all, i);
+        Examples *side = i % HOLD_OUT_EVERY ? &kept : &held_out;
+        side->items[side->count++] = *example;
+        side->rows += row_count(example);
+    }
+    float best = PENALTIES[0];
+    double lowest = INFINITY;
+    for (int64_t i = 0; i < COUNT_OF(PENALTIES); i++) {
+        descend(fit, &kept, PENALTIES[i]);
+        const double loss = loss_on(fit, &held_out);
+        if (loss >= lowest)
+            break;
+        lowest = loss;
+        best = PENALTIES[i];
+    }
+    free(kept.items);
+    free(held_out.items);
+    return best;
+}
+
+static Tensor new_matrix(int64_t rows, int64_t cols) {
+    return tensor_at(NEW(float, rows *cols), TYPE_F32, rows, cols);
+}
+
+/* w·((x − mean)·scale) + b = (w·scale)·x + b − (w·scale)·mean */
+static void fold_into(CtcHead *head, const Fit *fit, Standard standard) {
+    const int64_t width = fit->features.cols;
+    for (int64_t token = 0; token < head->count; token++) {
+        const float *learnt = row_at(weight_in(fit, fit->adam.weights), token);
+        float *weight = head->weight + token * width;
+        double bias = row_at(bias_in(fit, fit->adam.weights), 0)[token];
+        for (int64_t i = 0; i < width; i++) {
+            weight[i] = (float)(learnt[i] * standard.scale[i]);
+            bias -= weight[i] * standard.mean[i];
+        }
+        head->bias[token] = (float)bias;
+    }
+}
+
+void fit_head(Device *host, CtcHead *head, float *features, int64_t width, const Examples *examples) {
+    int64_t longest = 0;
+    for (int64_t i = 0; i < examples->count; i++)
+        longest = max64(longest, row_count(&examples->items[i]));
+    const Standard standard = standardise(features, examples->rows, width);
+    const Tensor state = new_matrix(4, head->count * (width + 1));
+    Fit fit = {host,
+               examples,
+               tensor_at(features, TYPE_F32, examples->rows, width),
+               {tensor_rows(state, 0, 1), tensor_rows(state, 1, 1), tensor_rows(state, 2, 1),
+                tensor_rows(state, 3, 1), .beta1 = (float)BETA1, .beta2 = (float)BETA2, .epsilon = 1e-8f,
+                .decay = 1},
+               head->count,
+               new_matrix(BATCH_ROWS + longest, width),
+               new_matrix(BATCH_ROWS + longest, head->count)};
+    descend(&fit, examples, choose_penalty(&fit, examples));
+    fold_into(head, &fit, standard);
+    free(fit.inputs.data);
+    free(fit.logits.data);
+    free(state.data);
+    free(standard.mean);
+    free(standard.scale);
+}

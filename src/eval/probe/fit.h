@@ -1,0 +1,21 @@
+/* Trains one linear head on frozen features. It minimises Σ CTC loss + ½·λ·‖weight‖² over standardised
+ * features, with Adam, and chooses λ on part of the examples. Nothing in it depends on a seed, a rank or a
+ * thread. */
+#pragma once
+
+#include "src/eval/maths/ctc.h"
+#include "src/pretrained.h"
+
+typedef struct {
+    Range rows;
+    Targets targets;
+} Example;
+
+typedef struct {
+    Example *items;
+    int64_t count, rows;
+} Examples;
+
+/* The examples cover features[rows, width]. Fills the weight and bias of a head whose count is set, for
+ * features as they were before this changed them. `host` is a CPU device. */
+void fit_head(Device *host, CtcHead *head, float *features, int64_t width, const Examples *examples);

@@ -1,0 +1,151 @@
+#include "src/eval/probe/probe.h"
+
+#include "base/log.h"
+#include "dist/world.h"
+#include "src/eval/probe/heads.h"
+#include "src/eval/whole_recordings.h"
+
+#include <inttypes.h>
+
+/* One count for each wanted state. */
+typedef struct {
+    ErrorCounts model[MAX_LAYERS + 1], random[MAX_LAYERS + 1];
+} Results;
+
+static bool probe_weights(ProbeTask *task, const FrozenModel *frozen, ErrorCounts *counts, Error *error) {
+    CtcHead *heads = train_heads(task, frozen);
+    if (heads)
+        test_heads(task, frozen, heads, counts);
+    const bool ok = counts[0].clips > 0 || FAIL(error, "%s names no audio that can be decoded",
+                                                heads ? task->test.source : task->train.source);
+    free_heads(heads, frozen);
+    return ok;
+}
+
+static int64_t mistakes(const ProbeTask *task, ErrorCounts counts) {
+    return task->by_frame ? counts.character_errors : counts.clips - counts.exact;
+}
+
+static int64_t best_of(const ProbeTask *task, const ErrorCounts *counts, int64_t states) {
+    int64_t best = 0;
+    for (int64_t state = 1; state < states; state++)
+        best = mistakes(task, counts[state]) < mistakes(task, counts[best]) ? state : best;
+    return best;
+}
+
+static json_t *figures_json(const ProbeTask *task, ErrorCounts model, ErrorCounts random) {
+    if (!task->by_frame)
+        return json_pack("{s:f, s:f}", "accuracy", share_exact(model), "random_accuracy",
+                         share_exact(random));
+    return json_pack("{s:f, s:f, s:f, s:f}", "cer", character_error_rate(model), "wer",
+                     word_error_rate(model), "random_cer", character_error_rate(random), "random_wer",
+                     word_error_rate(random));
+}
+
+static void print_json(const ProbeTask *task, const FrozenModel *frozen, const Results *results,
+                       int64_t files_skipped) {
+    const int64_t states = state_count(frozen), first = frozen->states.begin;
+    for (int64_t state = 0; state < states; state++) {
+        json_t *line = json_pack("{s:I}", "layer", (json_int_t)(first + state));
+        json_object_update_new(line, figures_json(task, results->model[state], results->random[state]));
+        json_print_line(line);
+    }
+    const int64_t best = best_of(task, results->model, states),
+                  random = best_of(task, results->random, states);
+    json_t *line = figures_json(task, results->model[best], results->random[random]);
+    const struct {
+        const char *key;
+        int64_t value;
+    } counts[] = {{"best_layer", first + best},
+                  {"random_best_layer", first + random},
+                  {"train_clips", usable_count(&task->train.recordings)},
+                  {"test_clips", usable_count(&task->test.recordings)},
+                  {"files_skipped", files_skipped},
+                  {"empty_labels", task->faults.empty},
+                  {"long_transcripts", task->faults.too_long},
+                  {"unseen_labels", task->faults.unseen},
+                  {"clips_in_both", task->faults.in_both}};
+    for (int64_t i = 0; i < COUNT_OF(counts); i++)
+        json_object_set_new(line, counts[i].key, json_integer(counts[i].value));
+    if (!task->by_frame)
+        json_object_set_new(line, "chance_accuracy", json_real(accuracy_of_guessing(task)));
+    json_print_line(line);
+}
+
+static void print_table(const ProbeTask *task, const FrozenModel *frozen, const Results *results) {
+    const int64_t states = state_count(frozen), first = frozen->states.begin;
+    log_info(task->by_frame ? "layer      CER      WER   random: CER      WER" : "layer  accuracy   random");
+    for (int64_t state = 0; state < states; state++) {
+        const ErrorCounts model = results->model[state], random = results->random[state];
+        if (task->by_frame)
+            log_info("%5" PRId64 " %7.1f%% %7.1f%% %12.1f%% %7.1f%%", first + state,
+                     100 * character_error_rate(model), 100 * word_error_rate(model),
+                     100 * character_error_rate(random), 100 * word_error_rate(random));
+        else
+            log_info("%5" PRId64 " %8.1f%% %7.1f%%", first + state, 100 * share_exact(model),
+                     100 * share_exact(random));
+    }
+    const int64_t best = best_of(task, results->model, states),
+                  random = best_of(task, results->random, states);
+    double (*const figure)(ErrorCounts) = task->by_frame ? character_error_rate : share_exact;
+    log_info("best %s: %.1f%% at layer %" PRId64 ", against %.1f%% for random weights",
+             task->by_frame ? "CER" : "accuracy", 100 * figure(results->model[best]), first + best,
+             100 * figure(results->random[random]));
+    if (!task->by_frame)
+        log_info("always answering with the commonest class gives %.1f%%", 100 * accuracy_of_guessing(task));
+}
+
+static void note_count(int64_t count, const char *what) {
+    if (count > 0)
+        log_note("%s: %s", what, with_commas(count).chars);
+}
+
+static void print_results(const ProbeTask *task, const FrozenModel *frozen, const Results *results,
+                          bool json) {
+    const int64_t skipped = count_skipped(&task->train.recordings, 1, task->train.source) +
+                            count_skipped(&task->test.recordings, 1, task->test.source);
+    note_count(task->faults.empty, "empty labels");
+    note_count(task->faults.too_long, "transcripts that are too long");
+    note_count(task->faults.unseen, "test labels with something unseen in training");
+    note_count(task->faults.in_both, "test clips that are trained on too");
+    if (!json)
+        print_table(task, frozen, results);
+    else if (is_leader())
+        print_json(task, frozen, results, skipped);
+}
+
+static void describe_task(const ProbeTask *task) {
+    const Recordings *train = &task->train.recordings, *test = &task->test.recordings;
+    log_info("labels   %s %s; %s clips to train on (%s), and %s to test (%s)",
+             with_commas(task->tokens.count - 1).chars, task->by_frame ? "characters" : "classes",
+             with_commas(usable_count(train)).chars,
+             as_duration((double)usable_samples(train) / SAMPLE_RATE).chars,
+             with_commas(usable_count(test)).chars,
+             as_duration((double)usable_samples(test) / SAMPLE_RATE).chars);
+}
+
+bool print_probe(const Request *request, Error *error) {
+    FrozenModel frozen;
+    ProbeTask task = {0};
+    Results results = {0};
+    bool ok = frozen_open(&frozen, request, error) && task_open(&task, request, &frozen, error);
+    if (ok) {
+        if (request->layer == AUTO)
+            frozen.states = all_states(&frozen.source.config);
+        frozen_expect(&frozen, &task.train.recordings);
+        frozen_expect(&frozen, &task.test.recordings);
+        describe_task(&task);
+        ok = frozen_load(&frozen, error) && check_room(&task, &frozen, error) &&
+             probe_weights(&task, &frozen, results.model, error);
+    }
+    if (ok) {
+        log_info("again, with random weights");
+        draw_weights(frozen.model);
+        ok = probe_weights(&task, &frozen, results.random, error);
+    }
+    if (ok)
+        print_results(&task, &frozen, &results, request->json);
+    task_close(&task);
+    frozen_close(&frozen);
+    return ok;
+}

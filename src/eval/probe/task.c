@@ -1,0 +1,218 @@
+#include "src/eval/probe/task.h"
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "src/eval/labels/spelling.h"
+#include "src/eval/maths/error_rates.h"
+#include "src/eval/sweep.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Of frames × characters, which is what aligning them takes: about 3 minutes of speech. */
+#define MAX_ALIGNMENT_CELLS (INT64_C(1) << 24)
+
+enum { DEFAULT_CTC_HOURS = 1 };
+
+static bool is_used(const Labels *labels, int64_t index) {
+    return labels->recordings.lengths[index] > 0;
+}
+
+static size_t token_size(const ProbeTask *task, const char *label) {
+    return task->by_frame ? (size_t)character_size(label) : strlen(label);
+}
+
+Targets targets_of(const ProbeTask *task, const char *label) {
+    int32_t *items = NEW(int32_t, (int64_t)strlen(label));
+    int64_t count = 0;
+    for (size_t size; *label; label += size) {
+        const json_t *id = json_object_getn(task->ids, label, size = token_size(task, label));
+        items[count++] = id ? (int32_t)json_integer_value(id) : -1;
+    }
+    return (Targets){items, count};
+}
+
+/* One for each character, and one for a blank between two equal ones. */
+static int64_t frames_needed(const char *transcript) {
+    int64_t frames = 0;
+    for (size_t size; *transcript; transcript += size) {
+        size = (size_t)character_size(transcript);
+        frames += 1 + (strncmp(transcript, transcript + size, size) == 0);
+    }
+    return frames;
+}
+
+/* A test transcript that cannot be reached stays, and counts against the model. */
+static void check_labels(ProbeTask *task, Labels *labels, const FrozenModel *frozen) {
+    Recordings *recordings = &labels->recordings;
+    const bool training = labels == &task->train;
+    for (int64_t i = 0; i < recordings->count; i++) {
+        if (!is_used(labels, i))
+            continue;
+        const char *label = labels->texts.items[i];
+        const int64_t frames = frames_of(frozen, recordings, i),
+                      needed = task->by_frame ? frames_needed(label) : 0;
+        const bool unwieldy = training && frames * needed > MAX_ALIGNMENT_CELLS;
+        if (!*label)
+            warn_of_recording(recordings, i, "skipped, since its %s is empty",
+                              task->by_frame ? "transcript" : "label");
+        else if (needed > frames)
+            warn_of_recording(recordings, i,
+                              "%s transcript is too long for the audio: it needs %" PRId64
+                              " frames, and there are %" PRId64,
+                              training ? "skipped, since its" : "errors are certain, since its", needed,
+                              frames);
+        else if (unwieldy)
+            warn_of_recording(recordings, i, "skipped, since it is too long to align; cut it into sentences");
+        task->faults.empty += !*label;
+        task->faults.too_long += needed > frames || unwieldy;
+        if (!*label || unwieldy || (training && needed > frames))
+            recordings->lengths[i] = 0;
+    }
+}
+
+/* Keeps clips evenly spread over the list. */
+static void limit_hours(Labels *labels, double hours) {
+    Recordings *recordings = &labels->recordings;
+    const int64_t all = usable_samples(recordings), count = usable_count(recordings);
+    const double share = hours * 3600 * SAMPLE_RATE / (double)max64(all, 1);
+    if (share >= 1)
+        return;
+    for (int64_t i = 0, place = 0; i < recordings->count; i++) {
+        if (!is_used(labels, i))
+            continue;
+        if (ceil((double)(place + 1) * share) == ceil((double)place * share))
+            recordings->lengths[i] = 0;
+        place++;
+    }
+    log_note("training on %s of the %s clips of %s (%s of %s); --hours sets how much",
+             with_commas(usable_count(recordings)).chars, with_commas(count).chars, labels->source,
+             as_duration((double)usable_samples(recordings) / SAMPLE_RATE).chars,
+             as_duration((double)all / SAMPLE_RATE).chars);
+}
+
+static bool collect_tokens(ProbeTask *task, Error *error) {
+    const Labels *train = &task->train;
+    bool any_space = false;
+    string_list_take(&task->tokens, copy_string(""));
+    for (int64_t i = 0; i < train->texts.count; i++)
+        for (const char *token = train->texts.items[i]; is_used(train, i) && *token;) {
+            const size_t size = token_size(task, token);
+            any_space |= memchr(token, ' ', size) != NULL;
+            if (!json_object_getn(task->ids, token, size)) {
+                json_object_setn_new(task->ids, token, size, json_integer(task->tokens.count));
+                string_list_take(&task->tokens, format_string("%.*s", (int)size, token));
+            }
+            token += size;
+        }
+    const int64_t classes = task->tokens.count - 1;
+    if (!task->by_frame && classes < 2)
+        return FAIL(error, "%s has only one class, \"%s\"", train->source, task->tokens.items[1]);
+    return task->by_frame || !any_space || 10 * classes <= 9 * usable_count(&train->recordings) ||
+           FAIL(error, "%s has hardly two labels alike; if they are transcripts, add --ctc", train->source);
+}
+
+/* They stay apart, since case can matter, as it does in names of phones. */
+static void warn_of_similar_classes(const StringList *classes) {
+    json_t *by_spelling = json_object();
+    for (int64_t id = 1; id < classes->count; id++) {
+        char *spelling = tidy_text(classes->items[id], false);
+        const json_t *other = json_object_get(by_spelling, spelling);
+        if (other)
+            log_warning("\"%s\" and \"%s\" differ only in case or punctuation, and are taken as two classes",
+                        classes->items[json_integer_value(other)], classes->items[id]);
+        json_object_set_new(by_spelling, spelling, json_integer(id));
+        free(spelling);
+    }
+    json_decref(by_spelling);
+}
+
+static void find_unseen(ProbeTask *task) {
+    const Labels *test = &task->test;
+    for (int64_t i = 0; i < test->texts.count; i++)
+        for (const char *token = test->texts.items[i]; is_used(test, i) && *token;
+             token += token_size(task, token)) {
+            if (json_object_getn(task->ids, token, token_size(task, token)))
+                continue;
+            warn_of_recording(&test->recordings, i,
+                              "\"%.*s\" is unseen in training, so it counts as an error",
+                              (int)token_size(task, token), token);
+            task->faults.unseen++;
+            break;
+        }
+}
+
+/* Tells recordings apart however their paths are spelled. The caller frees it. */
+static char *place_of(const Recordings *recordings, int64_t index) {
+    char *path = recording_label(recordings, index), *real = realpath(path, NULL);
+    char *place = format_string("%s@%" PRId64, real ? real : path, listing_entry(recordings, index).start);
+    free(real);
+    free(path);
+    return place;
+}
+
+static void find_overlap(ProbeTask *task) {
+    json_t *trained_on = json_object();
+    for (const Labels *set = &task->train; set; set = set == &task->train ? &task->test : NULL)
+        for (int64_t i = 0; i < set->recordings.count; i++) {
+            char *place = is_used(set, i) ? place_of(&set->recordings, i) : NULL;
+            if (place && set == &task->train)
+                json_object_set_new_nocheck(trained_on, place, json_true());
+            else if (place && json_object_get(trained_on, place) && task->faults.in_both++ == 0)
+                warn_of_recording(&set->recordings, i,
+                                  "it is in both --train and --test, which flatters the result");
+            free(place);
+        }
+    json_decref(trained_on);
+}
+
+static bool any_left(const Labels *labels, Error *error) {
+    return usable_count(&labels->recordings) > 0 ||
+           FAIL(error, "%s has no clip with a usable label", labels->source);
+}
+
+bool task_open(ProbeTask *task, const Request *request, const FrozenModel *frozen, Error *error) {
+    *task = (ProbeTask){request->ctc, .ids = json_object()};
+    const LabelOptions options = {request->ctc ? WANT_TRANSCRIPTS : WANT_CLASSES, request->column,
+                                  request->verbatim, samples_for_frames(&frozen->source.config, 1)};
+    if (!labels_open(&task->train, request->train, options, error) ||
+        !labels_open(&task->test, request->test, options, error))
+        return false;
+    check_labels(task, &task->train, frozen);
+    check_labels(task, &task->test, frozen);
+    if (request->hours != AUTO || request->ctc)
+        limit_hours(&task->train, request->hours == AUTO ? DEFAULT_CTC_HOURS : request->hours);
+    if (!any_left(&task->train, error) || !any_left(&task->test, error) || !collect_tokens(task, error))
+        return false;
+    if (!task->by_frame)
+        warn_of_similar_classes(&task->tokens);
+    find_unseen(task);
+    find_overlap(task);
+    return true;
+}
+
+void task_close(ProbeTask *task) {
+    labels_close(&task->train);
+    labels_close(&task->test);
+    string_list_free(&task->tokens);
+    json_decref(task->ids);
+}
+
+static int64_t *count_classes(const ProbeTask *task, const Labels *labels) {
+    int64_t *counts = NEW(int64_t, task->tokens.count);
+    for (int64_t i = 0; i < labels->texts.count; i++) /* an unseen class falls to the blank */
+        counts[json_integer_value(json_object_get(task->ids, labels->texts.items[i]))] += is_used(labels, i);
+    return counts;
+}
+
+double accuracy_of_guessing(const ProbeTask *task) {
+    int64_t *in_train = count_classes(task, &task->train), *in_test = count_classes(task, &task->test),
+            commonest = 1;
+    for (int64_t id = 2; id < task->tokens.count; id++)
+        commonest = in_train[id] > in_train[commonest] ? id : commonest;
+    const double accuracy = (double)in_test[commonest] / (double)usable_count(&task->test.recordings);
+    free(in_train);
+    free(in_test);
+    return accuracy;
+}

@@ -1,0 +1,150 @@
+/* Ranks share out the recordings to get the features, and then ranks and threads share out the states. */
+#include "src/eval/probe/heads.h"
+
+#include "base/alloc.h"
+#include "base/machine.h"
+#include "dist/world.h"
+#include "kernels/cpu/cpu.h"
+#include "src/eval/probe/fit.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static int64_t rows_of(const ProbeTask *task, const FrozenModel *frozen, int64_t index) {
+    const Recordings *recordings = &task->train.recordings;
+    return recordings->lengths[index] <= 0 ? 0 : task->by_frame ? frames_of(frozen, recordings, index) : 1;
+}
+
+static int64_t rows_in(const ProbeTask *task, const FrozenModel *frozen, Range recordings) {
+    int64_t rows = 0;
+    for (int64_t i = recordings.begin; i < recordings.end; i++)
+        rows += rows_of(task, frozen, i);
+    return rows;
+}
+
+bool check_room(const ProbeTask *task, const FrozenModel *frozen, Error *error) {
+    const Recordings *recordings = &task->train.recordings;
+    const int64_t rows = rows_in(task, frozen, (Range){0, recordings->count});
+    const int64_t held = world().local_size * (ceil_div(state_count(frozen), world().size) + 1);
+    const double needed = (double)(held * rows * state_width(frozen)) * sizeof(float);
+    const double room = 0.9 * (double)available_host_memory();
+    const double hours = (double)usable_samples(recordings) / SAMPLE_RATE / 3600;
+    return world_agree(needed <= room ||
+                           FAIL(error,
+                                "the features of %s need %.0f MiB of memory, and %.0f MiB are free; take one "
+                                "--layer, or --hours %.2g",
+                                task->train.source, needed / MIB, room / MIB, 0.9 * hours * room / needed),
+                       error);
+}
+
+void add_to_mean(float *mean, const Piece *piece, int64_t state, int64_t width) {
+    if (piece->frames.begin == 0)
+        memset(mean, 0, (size_t)width * sizeof *mean);
+    const float *frame = piece_state(piece, state, width);
+    for (int64_t row = 0; row < piece_rows(piece); row++, frame += width)
+        for (int64_t i = 0; i < width; i++)
+            mean[i] += frame[i] / (float)piece->total;
+}
+
+/* Allocates features[state] for this rank's recordings, and returns the rows that they filled. */
+static int64_t collect_own_features(ProbeTask *task, const FrozenModel *frozen, float **features) {
+    const int64_t width = state_width(frozen);
+    Sweep sweep = sweep_start(frozen, &task->train.recordings, "training set");
+    const int64_t room = rows_in(task, frozen, (Range){sweep.cursor.recording, sweep.cursor.end});
+    for (int64_t state = 0; state < state_count(frozen); state++)
+        features[state] = NEW(float, room *width);
+    int64_t rows = 0;
+    for (Piece piece; sweep_next(&sweep, &piece);) {
+        for (int64_t state = 0; !piece.problem && state < state_count(frozen); state++)
+            if (task->by_frame)
+                memcpy(features[state] + (rows + piece.frames.begin) * width,
+                       piece_state(&piece, state, width),
+                       (size_t)(piece_rows(&piece) * width) * sizeof(float));
+            else
+                add_to_mean(features[state] + rows * width, &piece, state, width);
+        if (!piece.problem && is_last_piece(&piece))
+            rows += rows_of(task, frozen, piece.recording);
+    }
+    sweep_finish(&sweep);
+    return rows;
+}
+
+/* Leaves each state's features, of all recordings, with one rank, and NULL with the others. */
+static void deal_out_states(float **features, int64_t states, int64_t own_values) {
+    for (int64_t state = 0; world().size > 1 && state < states; state++) {
+        int64_t count;
+        float *all = world_concatenate(features[state], own_values, sizeof(float), &count);
+        free(features[state]);
+        features[state] = state % world().size == world().rank ? all : NULL;
+        if (!features[state])
+            free(all);
+    }
+}
+
+static Examples list_examples(const ProbeTask *task, const FrozenModel *frozen) {
+    Examples examples = {NEW(Example, task->train.texts.count)};
+    for (int64_t i = 0; i < task->train.texts.count; i++) {
+        const int64_t first = examples.rows;
+        examples.rows += rows_of(task, frozen, i);
+        if (examples.rows > first)
+            examples.items[examples.count++] =
+                (Example){{first, examples.rows}, targets_of(task, task->train.texts.items[i])};
+    }
+    return examples;
+}
+
+/* Each thread is a device of its own, since one head's products are too small to share. */
+static void fit_own_heads(CtcHead *heads, float **features, const FrozenModel *frozen,
+                          const Examples *examples) {
+    Meter meter = meter_start("fitting", state_count(frozen), "layers");
+    int64_t done = 0;
+#pragma omp parallel for schedule(dynamic)
+    for (int64_t state = world().rank; state < state_count(frozen); state += world().size) {
+        Device *host;
+#pragma omp critical
+        host = cpu_open(1, cpu_best_level());
+        fit_head(host, &heads[state], features[state], state_width(frozen), examples);
+        device_close(host);
+#pragma omp critical
+        meter_show(&meter, min64(done += world().size, meter.total));
+    }
+    meter_stop();
+    world_meet();
+}
+
+static CtcHead *fit_heads(const ProbeTask *task, float **features, const FrozenModel *frozen,
+                          const Examples *examples) {
+    const int64_t count = task->tokens.count, weights = count * state_width(frozen);
+    CtcHead *heads = NEW(CtcHead, state_count(frozen));
+    for (int64_t state = 0; state < state_count(frozen); state++) {
+        float *values = NEW(float, weights + count);
+        heads[state] = (CtcHead){count, values, values + weights, task->tokens, CTC_BLANK, -1};
+    }
+    fit_own_heads(heads, features, frozen, examples);
+    for (int64_t state = 0; state < state_count(frozen); state++) {
+        world_sum_floats(heads[state].weight, weights + count);
+        if (!task->by_frame)
+            heads[state].bias[CTC_BLANK] = -INFINITY;
+    }
+    return heads;
+}
+
+CtcHead *train_heads(ProbeTask *task, const FrozenModel *frozen) {
+    float *features[MAX_LAYERS + 1] = {0};
+    const int64_t own_rows = collect_own_features(task, frozen, features);
+    deal_out_states(features, state_count(frozen), own_rows * state_width(frozen));
+    const Examples examples = list_examples(task, frozen);
+    CtcHead *heads = examples.count > 0 ? fit_heads(task, features, frozen, &examples) : NULL;
+    for (int64_t i = 0; i < examples.count; i++)
+        free(examples.items[i].targets.items);
+    free(examples.items);
+    for (int64_t state = 0; state < COUNT_OF(features); state++)
+        free(features[state]);
+    return heads;
+}
+
+void free_heads(CtcHead *heads, const FrozenModel *frozen) {
+    for (int64_t state = 0; heads && state < state_count(frozen); state++)
+        free(heads[state].weight);
+    free(heads);
+}
