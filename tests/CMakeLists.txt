@@ -27,6 +27,10 @@ endforeach()
 foreach(name bad_models corpus pictures resume scaling settings sources survival training)
     add_suite(${name} programs)
 endforeach()
+add_suite(eval_maths unit)
+foreach(name features probe score transcribe)
+    add_suite(eval_${name} programs)
+endforeach()
 
 add_subdirectory(fuzz)
 

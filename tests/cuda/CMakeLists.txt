@@ -19,7 +19,7 @@ target_link_options(host-gpu PRIVATE -Wl,-Bsymbolic)
 # The CPU's ops with every stored value rounded as on a GPU; docs/figures.md uses it.
 add_library(rounding-cpu MODULE rounding_cpu.c)
 
-foreach(name host_floor host_ops host_programs host_updates)
+foreach(name host_eval host_floor host_ops host_programs host_updates)
     add_suite(${name} cuda ${CMAKE_DL_LIBS})
     add_dependencies(${name}_test host-gpu)
 endforeach()

@@ -1,0 +1,126 @@
+/* `w2v-eval features` */
+#include "base/alloc.h"
+#include "tests/support/npy.h"
+#include "tests/support/programs.h"
+#include "tests/support/sounds.h"
+
+#include <math.h>
+#include <sndfile.h>
+
+#define FEATURES "w2v-eval features run --threads 1"
+
+static void start(void) {
+    enter_workspace();
+    must_run("w2v-train micro.ini run.stop_after=2");
+}
+
+TestSuite(eval_features, .init = start, .fini = leave_workspace);
+
+static void write_voice(const char *path, double seconds) {
+    write_sound(path, (Sound){seconds, 16000, 1, SF_FORMAT_WAV | SF_FORMAT_FLOAT, 5});
+}
+
+static void expect_files(const char *folder, const char *names) {
+    cr_expect_str_eq(
+        shell("cd %s && printf %%s \"$(find . -type f | cut -c 3- | LC_ALL=C sort | xargs)\"", folder).out,
+        names);
+}
+
+Test(eval_features, a_clips_features_depend_on_nothing_else) {
+    must_run(FEATURES " --data audio --out all --json");
+    cr_expect_eq(printed_number("files_used"), 24);
+    const Matrix features = read_npy("all/deeper/7.wav.npy");
+    cr_expect(features.rows == (9760 - 400) / 320 + 1 && features.cols == 16);
+    free(features.values);
+    must_run(FEATURES " --data audio/deeper/7.wav --out one && cmp one/7.wav.npy all/deeper/7.wav.npy");
+    must_run("ranks 3 " FEATURES " --data audio --out shared && diff -r all shared");
+    must_run("ranks 3 " FEATURES " --data audio/0.wav --out few && cmp few/0.wav.npy all/0.wav.npy");
+}
+
+Test(eval_features, the_default_layer_is_the_last) {
+    must_run("for n in 0 1 2; do " FEATURES " --data audio/0.wav --out $n --layer $n || exit; done");
+    must_run(FEATURES " --data audio/0.wav --out last && diff -r last 2 && ! diff -r 1 2 && ! diff -r 0 1");
+    expect_status(2, FEATURES " --data audio --out f --layer 3");
+    expect_printed("from 0 to 2");
+}
+
+/* A window of 1.21 s is 60 frames, with margins of 10. The clip has 154. */
+Test(eval_features, a_long_clip_is_the_middles_of_its_windows) {
+    write_voice("long.wav", 3.1);
+    must_run(FEATURES " --data long.wav --out . --window 1.21");
+    const Matrix whole = read_npy("long.wav.npy");
+    cr_expect_eq(whole.rows, 154);
+    free(whole.values);
+    const int windows[][3] = {
+        {0, 0, 50}, {40, 50, 90}, {80, 90, 130}, {94, 130, 154}}; /* first; kept from, to */
+    for (int i = 0; i < 4; i++) {
+        float samples[59 * 320 + 400];
+        for (int j = 0; j < 59 * 320 + 400; j++)
+            samples[j] = voice_at(5, (windows[i][0] * 320 + j) / 16000.0);
+        write_samples("window.wav", samples, 59 * 320 + 400);
+        must_run(FEATURES " --data window.wav --out .");
+        cr_expect(npy_distance("long.wav.npy", windows[i][1], "window.wav.npy", windows[i][1] - windows[i][0],
+                               windows[i][2] - windows[i][1]) < 1e-6,
+                  "window %d", i);
+    }
+}
+
+Test(eval_features, any_length_from_one_frame_up_is_taken) {
+    must_run("mkdir odd && echo text > odd/text.wav");
+    write_voice("odd/frame.wav", 0.025);
+    write_voice("odd/less.wav", 0.024);
+    write_voice("odd/brim.wav", 1.2249); /* a window, and all but one sample of another frame */
+    write_samples("odd/silent.wav", (float[800]){0}, 800);
+    float *damaged = NEW(float, 48000);
+    damaged[40000] = NAN;
+    write_samples("odd/damaged.wav", damaged, 48000);
+    free(damaged);
+    must_run("ranks 2 " FEATURES " --data odd --out f --window 1.21 --json");
+    expect_printed_once("less.wav: too short");
+    expect_printed_once("text.wav");
+    expect_printed_once("damaged.wav");
+    cr_expect(printed_number("files_used") == 3 && printed_number("files_skipped") == 3);
+    expect_files("f", "brim.wav.npy frame.wav.npy silent.wav.npy");
+    expect_status(2, FEATURES " --data odd/damaged.wav --out none");
+}
+
+Test(eval_features, names_stay_inside_the_output_folder) {
+    must_run("mkdir -p lists only/one && cp audio/0.wav only/one && cp audio/2.wav lists");
+    must_run(FEATURES " --data only --out a");
+    expect_files("a", "one/0.wav.npy");
+    must_run("printf '%%s\\n' ../audio/0.wav 2.wav ../lists/../audio/4.wav 2.wav > lists/up.txt");
+    must_run(FEATURES " --data lists/up.txt --out out/b");
+    expect_printed_once("listed again");
+    expect_files("out", "b/2.wav.npy b/__/audio/0.wav.npy b/__/lists/__/audio/4.wav.npy");
+    must_run("ls $PWD/audio/0.wav $PWD/audio/deeper/1.wav > absolute.txt && " FEATURES
+             " --data absolute.txt --out c");
+    expect_files("c", "0.wav.npy deeper/1.wav.npy");
+    must_run("mkdir tars && tar cf tars/x.tar -C audio 0.wav && cp tars/{x,y}.tar && " FEATURES
+             " --data tars,only --out d");
+    expect_files("d", "only/one/0.wav.npy tars/x.tar/0.wav.npy tars/y.tar/0.wav.npy");
+    must_run("cmp d/tars/x.tar/0.wav.npy c/0.wav.npy && test -z \"$(find audio only lists -name '*.npy')\"");
+
+    must_run("mkdir -p lists/__/audio && cp audio/2.wav lists/__/audio/0.wav && echo __/audio/0.wav >> "
+             "lists/up.txt");
+    expect_status(2, FEATURES " --data lists/up.txt --out e");
+    expect_printed("would both be written to __/audio/0.wav.npy");
+}
+
+Test(eval_features, a_segments_name_carries_its_offset) {
+    write_voice("long.wav", 3);
+    write_voice("start.wav", 1);
+    write_file("cuts.jsonl", "{\"audio_filepath\": \"long.wav\", \"offset\": 1.25, \"duration\": 1}\n"
+                             "{\"audio_filepath\": \"long.wav\", \"offset\": 0, \"duration\": 1}\n");
+    must_run(FEATURES " --data cuts.jsonl --out f && " FEATURES " --data start.wav --out .");
+    expect_files("f", "long.wav@0.npy long.wav@1.25.npy");
+    cr_expect(npy_distance("f/long.wav@0.npy", 0, "start.wav.npy", 0, 0) == 0);
+    cr_expect(npy_distance("f/long.wav@1.25.npy", 0, "start.wav.npy", 0, 0) > 0.1);
+}
+
+Test(eval_features, a_failed_write_ends_the_job_and_leaves_no_part) {
+    expect_status(2, FEATURES " --data audio --out micro.ini");
+    write_voice("long.wav", 3);
+    expect_status(1, "ulimit -f 4 && " FEATURES " --data long.wav --out f --window 1");
+    expect_printed("cannot write f/long.wav.npy");
+    expect_files("f", "");
+}

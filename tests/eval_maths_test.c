@@ -1,0 +1,138 @@
+/* CTC, effective rank and error rates, against values recorded from PyTorch, NumPy and jiwer. */
+#include "base/alloc.h"
+#include "base/json.h"
+#include "src/eval/labels/spelling.h"
+#include "src/eval/maths/ctc.h"
+#include "src/eval/maths/effective_rank.h"
+#include "src/eval/maths/error_rates.h"
+
+#include <criterion/criterion.h>
+#include <math.h>
+
+static json_t *recorded;
+
+static void read_recorded(void) {
+    Error error;
+    cr_assert(json_read_object(SOURCE_DIR "/tests/data/measures.json", &recorded, &error), "%s",
+              error.message);
+}
+
+static void free_recorded(void) {
+    json_decref(recorded);
+}
+
+TestSuite(eval_maths, .init = read_recorded, .fini = free_recorded);
+
+static json_t *cases(const char *kind) {
+    cr_assert(json_array_size(json_object_get(recorded, kind)) > 0);
+    return json_object_get(recorded, kind);
+}
+
+static double number(const json_t *object, const char *key) {
+    cr_assert(json_is_number(json_object_get(object, key)), "%s", key);
+    return json_number_value(json_object_get(object, key));
+}
+
+/* Thousandths from −1 to 1, from the minimal standard generator. */
+static float *noise(int64_t count, int64_t state) {
+    float *values = NEW(float, count);
+    for (int64_t i = 0; i < count; i++) {
+        state = state * 48271 % 2147483647;
+        values[i] = (float)(state % 2001 - 1000) / 1000;
+    }
+    return values;
+}
+
+/* The last case has a probability of e^−10655, far under what a double holds. */
+Test(eval_maths, ctc_loss_and_gradient_are_pytorchs) {
+    size_t index, i;
+    json_t *test, *item;
+    json_array_foreach (cases("ctc"), index, test) {
+        const int64_t frames = number(test, "frames"), classes = number(test, "classes");
+        float *logits = noise(frames * classes, number(test, "seed"));
+        for (int64_t j = 0; j < frames * classes; j++) {
+            logits[j] *= (float)number(test, "scale");
+            logits[j] += j % classes == CTC_BLANK ? (float)number(test, "blank_bonus") : 0;
+        }
+        Targets targets = {NEW(int32_t, frames)};
+        json_array_foreach (json_object_get(test, "targets"), i, item)
+            targets.items[targets.count++] = json_integer_value(item);
+        const double loss = ctc_loss(logits, frames, classes, targets);
+        cr_expect(fabs(loss / number(test, "loss") - 1) < 1e-6, "case %zu: %.10g", index, loss);
+        json_array_foreach (json_object_get(test, "gradient"), i, item)
+            cr_expect(fabs(logits[i * (size_t)number(test, "gradient_step")] - json_number_value(item)) <
+                          1e-5,
+                      "case %zu, element %zu", index, i);
+        double norm = 0;
+        for (int64_t j = 0; j < frames * classes; j++)
+            norm = hypot(norm, logits[j]);
+        cr_expect(fabs(norm / number(test, "gradient_norm") - 1) < 1e-6, "case %zu: %.10g", index, norm);
+        free(targets.items);
+        free(logits);
+    }
+}
+
+/* Each row is a running sum of noise that shrinks from column to column, so the singular values spread
+ * widely. */
+Test(eval_maths, effective_rank_is_that_of_numpys_singular_values) {
+    size_t index;
+    json_t *test;
+    json_array_foreach (cases("rank"), index, test) {
+        const int64_t rows = number(test, "rows"), width = number(test, "width");
+        float *values = noise(rows * width, number(test, "seed"));
+        for (float *row = values; row < values + rows * width; row += width) {
+            float scale = 1, sum = 0;
+            for (int64_t j = 0; j < width; j++) {
+                sum += row[j] * scale;
+                row[j] = sum + (float)number(test, "offset");
+                scale *= (float)number(test, "decay");
+            }
+        }
+        double *gram = NEW(double, width *width);
+        add_to_gram(gram, values, 3, width);
+        add_to_gram(gram, values + 3 * width, rows - 3, width);
+        const double rank = effective_rank(gram, width);
+        cr_expect(fabs(rank / number(test, "rank") - 1) < 1e-5, "case %zu: %.10g", index, rank);
+        free(gram);
+        free(values);
+    }
+}
+
+Test(eval_maths, effective_rank_at_its_limits) {
+    cr_expect_float_eq(effective_rank((double[]){4, 0, 0, 0, 4, 0, 0, 0, 4}, 3), 3, 1e-12);
+    cr_expect_eq(effective_rank((double[9]){0}, 3), 0);
+    cr_expect(isnan(effective_rank((double[]){1, 0, NAN, NAN}, 2)));
+}
+
+Test(eval_maths, error_rates_are_jiwers) {
+    ErrorCounts pooled = {0};
+    size_t index;
+    json_t *test;
+    json_array_foreach (cases("errors"), index, test) {
+        const ErrorCounts counts = count_errors(json_string_value(json_object_get(test, "reference")),
+                                                json_string_value(json_object_get(test, "answer")));
+        cr_expect_float_eq(word_error_rate(counts), number(test, "wer"), 1e-12, "case %zu", index);
+        cr_expect_float_eq(character_error_rate(counts), number(test, "cer"), 1e-12, "case %zu", index);
+        add_error_counts(&pooled, counts);
+    }
+    cr_expect_float_eq(word_error_rate(pooled), number(json_array_get(cases("pooled"), 0), "wer"), 1e-12);
+    cr_expect_float_eq(character_error_rate(pooled), number(json_array_get(cases("pooled"), 0), "cer"),
+                       1e-12);
+}
+
+Test(eval_maths, transcripts_are_compared_in_one_spelling) {
+    const char *const texts[][3] = {
+        {"  Hello,\tWORLD! ", "hello world", "Hello, WORLD!"},
+        {"It\u2019s ill-disposed \u2014 and/or\u00a0not.", "it's ill disposed and or not",
+         "It\u2019s ill-disposed \u2014 and/or not."},
+        {"Z\u030cE\r\nStra\u00dfe", "\u017ee strasse", "\u017dE Stra\u00dfe"},
+        {"\u4eca\u65e5\u3002", "\u4eca\u65e5", "\u4eca\u65e5\u3002"},
+        {" ... ", "", "..."},
+    };
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
+        for (int verbatim = 0; verbatim < 2; verbatim++) {
+            char *tidy = tidy_text(texts[i][0], verbatim);
+            cr_expect_str_eq(tidy, texts[i][1 + verbatim]);
+            free(tidy);
+        }
+}

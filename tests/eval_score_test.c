@@ -1,0 +1,148 @@
+/* `w2v-eval MODEL...` */
+#include "base/alloc.h"
+#include "src/eval/maths/effective_rank.h"
+#include "tests/support/npy.h"
+#include "tests/support/programs.h"
+#include "tests/support/sounds.h"
+
+#include <math.h>
+
+#define UNTRAINED "w2v-train micro.ini run.stop_after=1" /* the first rate is 0 */
+#define MODELS SOURCE_DIR "/tests/data/models/transformers5"
+
+TestSuite(eval_score, .init = enter_workspace, .fini = leave_workspace);
+
+/* The caller releases it. */
+static json_t *score_from(const char *command) {
+    const Outcome outcome = shell("%s --json", command);
+    json_t *json = json_loads(outcome.out, 0, NULL);
+    cr_assert(outcome.status == 0 && json, "%s%s", outcome.out, outcome.err);
+    return json;
+}
+
+static void expect_close(const json_t *found, const json_t *expected, const char *key) {
+    if (json_is_number(expected))
+        cr_expect(json_is_number(found) &&
+                      fabs(json_number_value(found) - json_number_value(expected)) < 1e-5,
+                  "%s", key);
+    for (size_t i = 0; i < json_array_size(expected); i++)
+        expect_close(json_array_get(found, i), json_array_get(expected, i), key);
+}
+
+Test(eval_score, a_score_depends_on_no_batch_size_rank_or_order) {
+    must_run(UNTRAINED " && " UNTRAINED " run.dir=big data.batch_seconds=4.8 data.batches_per_update=1");
+    must_run("find audio -name '*.wav' | sort > sorted.txt && rev sorted.txt | sort | rev > shuffled.txt && "
+             "! cmp -s sorted.txt shuffled.txt");
+    json_t *expected = score_from("w2v-eval run --data sorted.txt"), *value;
+    cr_expect_eq(json_array_size(json_object_get(expected, "effective_rank")), 3);
+    const char *const commands[] = {"w2v-eval big --data sorted.txt", "w2v-eval run --data shuffled.txt",
+                                    "ranks 2 w2v-eval run --data audio",
+                                    "w2v-eval run --data audio --threads 3"},
+                      *key;
+    for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
+        json_t *found = score_from(commands[i]);
+        json_object_foreach (expected, key, value)
+            expect_close(json_object_get(found, key), value, key);
+        json_decref(found);
+    }
+    json_decref(expected);
+}
+
+Test(eval_score, verdicts_tell_learning_from_chance_and_collapse) {
+    must_run(UNTRAINED " run.dir=random model.conv_dim=24");
+    must_run("w2v-train micro.ini run.dir=learnt optimizer.max_update=400 optimizer.lr=1e-2 "
+             "run.save_interval_updates=0 "
+             "run.validate_interval_updates=0 model.feature_grad_mult=1 model.dropout_features=0 "
+             "model.conv_dim=24");
+    must_run("w2v-train micro.ini run.dir=dead optimizer.max_update=100 optimizer.lr=0.3 "
+             "objective.diversity_weight=0 "
+             "run.collapse_patience=0 run.save_interval_updates=0 run.validate_interval_updates=0");
+    must_run("w2v-eval learnt random dead --data audio | tr -s ' '");
+    expect_printed("model learnt random dead\n");
+    expect_printed("verdict healthy at chance collapsed\n");
+    expect_printed("bits per masked frame");
+    expect_printed("(chance 2.585)");
+    must_run("w2v-eval dead --data audio --json");
+    expect_printed("\"verdict\": \"collapsed\"");
+    cr_expect(printed_number("dead_codes") >= 10 && printed_number("dead_codes") <= 14);
+    cr_expect(printed_number("equal_negatives") > 0.75);
+    cr_expect_float_eq(printed_number("chance_accuracy"), 1.0 / 6, 1e-8);
+}
+
+Test(eval_score, the_ranks_are_those_of_the_features) {
+    must_run(UNTRAINED " model.layer_norm_first=true");
+    json_t *score = score_from("w2v-eval run --data audio/8.wav");
+    for (int layer = 0; layer <= 2; layer++) {
+        must_run("w2v-eval features run --data audio/8.wav --out . --layer %d", layer);
+        const Matrix features = read_npy("8.wav.npy");
+        double gram[16 * 16] = {0};
+        add_to_gram(gram, features.values, features.rows, 16);
+        cr_expect_float_eq(json_number_value(json_array_get(json_object_get(score, "effective_rank"), layer)),
+                           effective_rank(gram, 16), 1e-5);
+        free(features.values);
+    }
+    json_decref(score);
+}
+
+Test(eval_score, clips_that_cannot_be_scored_are_counted_and_named) {
+    must_run(UNTRAINED " && mkdir odd && cp audio/0.wav odd && echo text > odd/text.wav");
+    write_samples("odd/silent.wav", (float[8000]){0}, 8000);
+    write_samples("short.wav", (float[1000]){0.1f}, 1000);
+    must_run("for n in $(seq 0 11); do cp short.wav odd/short$n.wav; done");
+    must_run("ranks 2 w2v-eval run --data odd --json");
+    cr_expect_eq(times_printed("short11.wav") + times_printed("short9.wav") + times_printed("text.wav"), 3,
+                 "%s", last_output());
+    expect_printed_once("1 clip: 1 silent");
+    cr_expect(printed_number("clips") == 1 && printed_number("files_skipped") == 13 &&
+              printed_number("clips_skipped") == 1);
+    expect_status(2, "w2v-eval run --data odd/silent.wav");
+    expect_status(2, "w2v-eval run --data audio/0.wav --min-seconds 0.5");
+    expect_printed("too short");
+    must_run("w2v-eval run --data audio/0.wav --max-seconds 0.1 --json");
+    cr_expect_eq(printed_number("clips"), 4);
+}
+
+Test(eval_score, a_published_model_is_scored_on_the_task_of_the_run_beside_it) {
+    must_run(UNTRAINED " && w2v-eval run --json");
+    const double clips = printed_number("clips");
+    must_run("w2v-eval run '%s/pretraining' --json", MODELS);
+    cr_expect_eq(printed_number("clips"), clips);
+    cr_expect_float_eq(printed_number("chance_loss"), log2(6), 1e-8);
+    expect_not_printed("different");
+    expect_status(2, "w2v-eval '%s/pretraining'", MODELS);
+    expect_printed("--data");
+    must_run(UNTRAINED " run.dir=other objective.num_negatives=7 data.max_seconds=0.6 && w2v-eval run other");
+    expect_printed_once("scored on different clips");
+    expect_printed_once("different masks or negatives");
+}
+
+Test(eval_score, a_model_with_no_quantizer_gets_its_ranks) {
+    json_t *score = score_from("w2v-eval '" MODELS "/ctc' --data audio --min-seconds 0.3");
+    cr_expect(json_is_null(json_object_get(score, "loss")) &&
+              json_is_null(json_object_get(score, "dead_codes")));
+    cr_expect(json_number_value(json_array_get(json_object_get(score, "effective_rank"), 0)) > 2);
+    json_decref(score);
+    must_run("w2v-eval '%s/ctc' --data audio --min-seconds 0.3", MODELS);
+    expect_printed("not collapsed");
+    expect_not_printed("contrastive");
+}
+
+Test(eval_score, bad_usage_is_named) {
+    const char *const cases[][2] = {
+        {"features run --data audio", "features needs --out"},
+        {"probe run --train a.csv", "probe needs --test"},
+        {"transcribe a b --data audio", "takes one model"},
+        {"report --out page.html", "no run given"},
+        {"run --ctc", "score takes no --ctc"},
+        {"run --data --json", "--data needs a value"},
+        {"run --data a --data b", "given twice"},
+        {"features run --data audio --out f --layer 1.5", "--layer must be a whole number"},
+        {"features run --data audio --out f --window 0", "--window must be a number"},
+        {"run --device tpu", "--device"},
+        {"run --jsn", "unknown option --jsn"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        expect_status(2, "w2v-eval %s", cases[i][0]);
+        expect_printed(cases[i][1]);
+    }
+}

@@ -1,0 +1,79 @@
+/* `w2v-eval transcribe`, with a tiny CTC model that transformers saved. */
+#include "tests/support/programs.h"
+#include "tests/support/sounds.h"
+
+#include <math.h>
+
+#define CTC_MODEL SOURCE_DIR "/tests/data/models/transformers5/ctc"
+#define TRANSCRIBE "w2v-eval transcribe '" CTC_MODEL "' --threads 1"
+
+/* What transformers 5.9 makes of these clips. */
+#define TRANSCRIPTS "three/0.wav\tB B\nthree/2.wav\tB B B B\nthree/22.wav\tB B B\n"
+
+static void start(void) {
+    enter_workspace();
+    must_run("mkdir three && cp audio/{0,2,22}.wav three");
+}
+
+TestSuite(eval_transcribe, .init = start, .fini = leave_workspace);
+
+Test(eval_transcribe, the_output_is_the_text_of_transformers_and_nothing_else) {
+    write_file("listed.csv", "path,duration\nthree/22.wav,1.06\nthree/0.wav,0.4\nthree/2.wav,0.46\n");
+    write_file("fairseq.tsv", ".\nthree/22.wav\t16960\nthree/0.wav\t6400\nthree/2.wav\t7360\n");
+    const char *const commands[] = {TRANSCRIBE " --data three",
+                                    "ranks 2 " TRANSCRIBE " --data three",
+                                    TRANSCRIBE " --data listed.csv",
+                                    TRANSCRIBE " --data fairseq.tsv",
+                                    TRANSCRIBE " --data <(ls three/{0,2,22}.wav)",
+                                    TRANSCRIBE " --data three/0.wav,three/2.wav,three/22.wav"};
+    for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
+        const Outcome outcome = shell("set -o pipefail; %s | sed 's|.*three/|three/|'", commands[i]);
+        cr_expect(outcome.status == 0 && strcmp(outcome.out, TRANSCRIPTS) == 0, "%s\n%s", commands[i],
+                  last_output());
+        expect_not_printed("WER");
+    }
+}
+
+Test(eval_transcribe, references_give_the_error_rates) {
+    write_file("labels.csv",
+               "file,sentence\nthree/0.wav,\"b, b!\"\nthree/2.wav,B a B\nthree/22.wav,\nabsent.wav,B\n");
+    must_run("ranks 2 " TRANSCRIBE " --data labels.csv --json");
+    cr_expect_float_eq(printed_number("wer"), 2.0 / 5, 1e-8);
+    cr_expect_float_eq(printed_number("cer"), 3.0 / 8, 1e-8);
+    cr_expect(printed_number("clips") == 2 && printed_number("files_skipped") == 1 &&
+              printed_number("empty_labels") == 1);
+    expect_printed_once("2.wav\", \"text\": \"B B B B\", \"reference\": \"b a b\", \"word_errors\": 2}");
+    expect_printed_once("22.wav\", \"text\": \"B B B\"}");
+    expect_printed_once("22.wav: the transcript is empty");
+    expect_printed_once("absent.wav: no such file");
+    must_run(TRANSCRIBE " --data labels.csv --verbatim");
+    expect_printed("WER 80.00% (4 of 5 words)");
+    expect_status(2, TRANSCRIBE " --data labels.csv --column words");
+    expect_printed("no column \"words\"");
+}
+
+Test(eval_transcribe, a_damaged_clip_leaves_nothing_in_the_next) {
+    float samples[48000];
+    for (int i = 0; i < 48000; i++)
+        samples[i] = i == 40000 ? NAN : voice_at(3, i / 16000.0);
+    write_samples("three/1.wav", samples, 48000);
+    const Outcome outcome = shell(TRANSCRIBE " --data three --window 1.1 | sed 's|.*three/|three/|'");
+    cr_expect_str_eq(outcome.out, TRANSCRIPTS);
+    expect_printed_once("1.wav");
+    expect_status(2, TRANSCRIBE " --data three/1.wav");
+}
+
+Test(eval_transcribe, odd_names_stay_text) {
+    must_run("mkdir odd && cp three/0.wav odd/$'a\\tb\\n\"%%s\\xff.wav' && " TRANSCRIBE " --data odd");
+    expect_printed("odd/a\\x09b\\x0a\"%s\\xff.wav\tB B\n");
+    must_run(TRANSCRIBE " --data odd --json");
+    expect_printed("odd/a\\tb\\n\\\"%s\\\\xff.wav\", \"text\": \"B B\"}");
+}
+
+Test(eval_transcribe, a_model_needs_a_head_and_a_vocabulary) {
+    expect_status(2, "w2v-eval transcribe '%s/tests/data/checkpoint-v1' --data three", SOURCE_DIR);
+    expect_printed("has no CTC head");
+    expect_status(2, "cp -r '%s' bare && rm bare/vocab.json && w2v-eval transcribe bare --data three",
+                  CTC_MODEL);
+    expect_printed("no vocabulary");
+}
