@@ -1,10 +1,13 @@
-/* CTC, effective rank and error rates, against values recorded from PyTorch, NumPy and jiwer. */
+/* CTC, effective rank and error rates, against values recorded from PyTorch, NumPy and jiwer; and the fitting
+ * of a head. */
 #include "base/alloc.h"
 #include "base/json.h"
+#include "kernels/cpu/cpu.h"
 #include "src/eval/labels/spelling.h"
 #include "src/eval/maths/ctc.h"
 #include "src/eval/maths/effective_rank.h"
 #include "src/eval/maths/error_rates.h"
+#include "src/eval/probe/fit.h"
 
 #include <criterion/criterion.h>
 #include <math.h>
@@ -102,6 +105,41 @@ Test(eval_maths, effective_rank_at_its_limits) {
     cr_expect_float_eq(effective_rank((double[]){4, 0, 0, 0, 4, 0, 0, 0, 4}, 3), 3, 1e-12);
     cr_expect_eq(effective_rank((double[9]){0}, 3), 0);
     cr_expect(isnan(effective_rank((double[]){1, 0, NAN, NAN}, 2)));
+}
+
+/* Fits 96 rows of 48 features, far from standard, to two classes that the first feature gives, or that
+ * nothing does. Returns the mean margin of the right class on the same rows. */
+static double fitted_margin(bool learnable) {
+    enum { ROWS = 96, WIDTH = 48 };
+    float *values = noise((int64_t)ROWS * WIDTH, 1), *coins = noise(ROWS, 2), features[ROWS * WIDTH];
+    int32_t labels[ROWS];
+    Example items[ROWS];
+    for (int64_t row = 0; row < ROWS; row++) {
+        labels[row] = 1 + (coins[row] > 0);
+        items[row] = (Example){{row, row + 1}, {&labels[row], 1}};
+        values[row * WIDTH] = learnable ? 2 * (float)labels[row] : values[row * WIDTH];
+    }
+    for (int i = 0; i < ROWS * WIDTH; i++)
+        features[i] = values[i] = 100 + 20 * values[i];
+    float weight[3][WIDTH], bias[3];
+    Device *host = cpu_open(1, cpu_best_level());
+    fit_head(host, &(CtcHead){3, weight[0], bias}, features, WIDTH, &(Examples){items, ROWS, ROWS});
+    double margin = 0;
+    for (int row = 0; row < ROWS; row++) {
+        const int right = labels[row], wrong = 3 - right;
+        margin += bias[right] - bias[wrong];
+        for (int i = 0; i < WIDTH; i++)
+            margin += (weight[right][i] - weight[wrong][i]) * values[row * WIDTH + i];
+    }
+    device_close(host);
+    free(values);
+    free(coins);
+    return margin / ROWS;
+}
+
+Test(eval_maths, a_head_is_sure_of_a_rule_and_does_not_learn_noise_by_heart) {
+    cr_expect(fitted_margin(true) > 5, "%g", fitted_margin(true));
+    cr_expect(fitted_margin(false) < 0.5, "%g", fitted_margin(false));
 }
 
 Test(eval_maths, error_rates_are_jiwers) {

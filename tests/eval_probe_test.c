@@ -174,7 +174,7 @@ Test(eval_probe, a_file_that_cannot_be_read_as_labels_is_refused) {
          "choose among \"age\", \"accent\" with --column"},
         {"(echo file,offset,label; sed 's/,/,soon,/' train.csv) > bad",
          "bad:2: \"soon\" is not a number of seconds"},
-        {"sed 's/letters/nowhere/' train.csv > bad", "bad names no usable audio: 12 no such file"},
+        {"sed 's/letters/nowhere/' train.csv > bad", "bad has no usable audio: 12 no such file"},
         {"sed 's/,.*/,a/' train.csv > bad", "only one class"},
         {"sed 's/,.*/,a b/; s/$/ /' train.csv | paste -d '' - <(seq 12) > bad", "add --ctc"},
         {"rm bad && cp -r audio bad", "trans.txt"},

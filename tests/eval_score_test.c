@@ -127,6 +127,15 @@ Test(eval_score, a_model_with_no_quantizer_gets_its_ranks) {
     expect_not_printed("contrastive");
 }
 
+Test(eval_score, weights_that_overflow_are_not_called_healthy) {
+    must_run("cp -r '%s/pretraining' huge && head -c 4000 /dev/zero | tr '\\0' '\\176' | "
+             "dd of=huge/model.safetensors bs=1 seek=$(($(stat -c %%s huge/model.safetensors) - 4000)) "
+             "conv=notrunc",
+             MODELS);
+    must_run("w2v-eval huge --data audio --min-seconds 0.3 --json");
+    expect_printed("\"verdict\": \"diverged\"");
+}
+
 Test(eval_score, bad_usage_is_named) {
     const char *const cases[][2] = {
         {"features run --data audio", "features needs --out"},

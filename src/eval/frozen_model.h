@@ -39,6 +39,11 @@ static inline int64_t state_width(const FrozenModel *frozen) {
     return frozen->source.config.encoder_embed_dim;
 }
 
+/* The samples of one frame. */
+static inline int64_t shortest_input(const FrozenModel *frozen) {
+    return samples_for_frames(&frozen->source.config, 1);
+}
+
 static inline int64_t frames_of(const FrozenModel *frozen, const Recordings *recordings, int64_t index) {
     return frame_count(&frozen->source.config, recordings->lengths[index]);
 }

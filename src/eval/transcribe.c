@@ -144,7 +144,7 @@ bool print_transcripts(const Request *request, Error *error) {
         frozen_open(&t.frozen, request, error) && check_head(&t.frozen.source.ctc, request->paths[0], error);
     for (int64_t i = 0; ok && i < sources.count; i++) {
         const LabelOptions options = {WANT_ANY_TRANSCRIPTS, request->column, request->verbatim,
-                                      samples_for_frames(&t.frozen.source.config, 1)};
+                                      shortest_input(&t.frozen)};
         ok = labels_open(&labels[i], sources.items[i], options, error);
         frozen_expect(&t.frozen, &labels[i].recordings);
     }

@@ -9,8 +9,7 @@
 #include "dist/world.h"
 #include "src/eval/labels/readers.h"
 #include "src/eval/labels/spelling.h"
-#include "src/index.h"
-#include "src/skipped_files.h"
+#include "src/eval/whole_recordings.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
@@ -82,57 +81,16 @@ static bool take_in_order(Labels *labels, LabelReader *reader, Error *error) {
     return ok;
 }
 
-static bool measure(Labels *labels, Error *error) {
-    Recordings *recordings = &labels->recordings;
-    int64_t leaders = recordings->count;
-    world_broadcast(&leaders, sizeof leaders);
-    if (!world_agree(leaders == recordings->count || FAIL(error, "%s differs from rank 0's", labels->source),
-                     error))
-        return false;
-    const Range share = share_of(recordings->count, world().rank, world().size);
-    Measurement *own = NEW(Measurement, share.end - share.begin);
-#pragma omp parallel for schedule(dynamic)
-    for (int64_t i = share.begin; i < share.end; i++)
-        measure_recording(recordings, i, (Measurements){0}, &own[i - share.begin]);
-    int64_t count;
-    Measurement *all = world_concatenate(own, share.end - share.begin, sizeof *own, &count);
-    for (int64_t i = 0; i < count; i++)
-        settle_recording(recordings, i, all[i].facts);
-    free(all);
-    free(own);
-    return true;
-}
-
-static bool index_unlabelled(Labels *labels, Error *error) {
-    Survey survey = survey_create();
-    const bool ok = index_source(labels->source, "", &labels->recordings, &survey, error);
-    survey_free(&survey);
-    return ok;
-}
-
-static bool check_audio(Labels *labels, int64_t min_samples, Error *error) {
-    Recordings *recordings = &labels->recordings;
-    for (int64_t i = 0; i < recordings->count; i++)
-        if (recordings->lengths[i] >= 0 && recordings->lengths[i] < min_samples)
-            recordings->lengths[i] = -(int64_t)AUDIO_TOO_SHORT;
-    const FileTally tally = tally_files(recordings, 1);
-    const bool any = tally.by_problem[AUDIO_OK] > 0;
-    warn_of_skipped(recordings, 1, any ? NULL : "");
-    char *causes = describe_tally(&tally);
-    error_set(error, "%s names no usable audio: %s", labels->source, causes);
-    free(causes);
-    return any;
-}
-
 bool labels_open(Labels *labels, const char *source, LabelOptions options, Error *error) {
     *labels = (Labels){source};
     LabelReader reader = {source, options};
-    const bool ok = read_labels(&reader, error) && take_in_order(labels, &reader, error);
-    const bool unlabelled = is_unlabelled(&reader);
+    const bool ok = read_labels(&reader, error)
+                        ? take_in_order(labels, &reader, error)
+                        : is_unlabelled(&reader) && list_source(source, &labels->recordings, error);
     listing_free(&reader.listing);
     string_list_free(&reader.texts);
-    return world_agree(ok || unlabelled, error) && (unlabelled ? index_unlabelled : measure)(labels, error) &&
-           check_audio(labels, options.min_samples, error);
+    return world_agree(ok, error) &&
+           settle_whole_recordings(&labels->recordings, source, options.min_samples, error);
 }
 
 void labels_close(Labels *labels) {

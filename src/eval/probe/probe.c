@@ -46,7 +46,7 @@ static void print_json(const ProbeTask *task, const FrozenModel *frozen, const R
                        int64_t files_skipped) {
     const int64_t states = state_count(frozen), first = frozen->states.begin;
     for (int64_t state = 0; state < states; state++) {
-        json_t *line = json_pack("{s:I}", "layer", (json_int_t)(first + state));
+        json_t *line = json_pack("{s:I}", "layer", (json_int_t)first + state);
         json_object_update_new(line, figures_json(task, results->model[state], results->random[state]));
         json_print_line(line);
     }

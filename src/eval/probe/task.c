@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Of frames × characters, which is what aligning them takes: about 3 minutes of speech. */
+/* Of frames × characters, which is what aligning them takes: about 2.5 minutes of speech. */
 #define MAX_ALIGNMENT_CELLS (INT64_C(1) << 24)
 
 enum { DEFAULT_CTC_HOURS = 1 };
@@ -175,7 +175,7 @@ static bool any_left(const Labels *labels, Error *error) {
 bool task_open(ProbeTask *task, const Request *request, const FrozenModel *frozen, Error *error) {
     *task = (ProbeTask){request->ctc, .ids = json_object()};
     const LabelOptions options = {request->ctc ? WANT_TRANSCRIPTS : WANT_CLASSES, request->column,
-                                  request->verbatim, samples_for_frames(&frozen->source.config, 1)};
+                                  request->verbatim, shortest_input(frozen)};
     if (!labels_open(&task->train, request->train, options, error) ||
         !labels_open(&task->test, request->test, options, error))
         return false;

@@ -14,7 +14,7 @@ static int64_t clip_step(const Scorer *scorer) {
     int64_t frames = 0;
     for (int64_t i = 0; i < clips->count; i++)
         frames += frames_in(scorer->recipe.mask, min64(clips->items[i].length, scorer->max_samples));
-    return ceil_div(frames, RANK_FRAMES);
+    return max64(ceil_div(frames, RANK_FRAMES), 1);
 }
 
 static int64_t add_own_clips(Scorer *scorer, double *grams) {
