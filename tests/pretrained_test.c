@@ -186,6 +186,15 @@ Test(pretrained, a_setting_that_contradicts_the_model_is_refused_by_name) {
     expect_printed("data.normalize is true, but the model expects audio that is not normalised");
 }
 
+Test(pretrained, a_dry_run_and_a_benchmark_have_the_models_architecture) {
+    must_run("w2v-train --dry-run continue.ini run.init=models/fairseq/base.pt && "
+             "w2v-train --bench continue.ini run.init=models/fairseq/base.pt");
+    cr_expect_eq(times_printed("1,822 parameters"), 2, "%s", last_output());
+    expect_status(2,
+                  "w2v-train --dry-run continue.ini run.init=models/fairseq/base.pt data.min_seconds=0.01");
+    expect_printed("data.min_seconds must be at least");
+}
+
 Test(pretrained, a_continued_run_resumes_exactly_once_its_model_is_gone) {
     const char *command = "w2v-train continue.ini run.init=models/fairseq/large.pt optimizer.max_update=6";
     must_run("%s run.dir=whole && %s run.stop_after=3 && rm -r models && %s", command, command, command);

@@ -76,7 +76,7 @@ bool settings_load(Settings *settings, const char *path, char *const *overrides,
     for (int i = 0; i < override_count; i++)
         if (!settings_override(settings, overrides[i], error))
             return FAIL_IN(error, "command line");
-    return settings_check(settings, error) || FAIL_IN(error, "%s", path);
+    return settings->run.init[0] || settings_check(settings, error) || FAIL_IN(error, "%s", path);
 }
 
 bool settings_check(const Settings *settings, Error *error) {

@@ -67,7 +67,8 @@ typedef struct {
 
 void settings_default(Settings *settings);
 
-/* The defaults, then the file, then overrides of the form section.key=value; then settings_check(). */
+/* The defaults, then the file, then overrides of the form section.key=value; then settings_check(), which
+ * with run.init is left until the architecture is known. */
 bool settings_load(Settings *settings, const char *path, char *const *overrides, int override_count,
                    Error *error);
 

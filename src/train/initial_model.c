@@ -43,7 +43,8 @@ bool adopt_initial_model(Settings *settings, Error *error) {
         return false;
     world_broadcast(&settings->model, sizeof settings->model);
     world_broadcast(&settings->data.normalize, sizeof settings->data.normalize);
-    return settings_check(settings, error) || FAIL_IN(error, "with the architecture of run.init");
+    return settings_check(settings, error) ||
+           FAIL_IN(error, "the settings, with the architecture of run.init");
 }
 
 static void describe_start(const Settings *settings, const Pretrained *model) {

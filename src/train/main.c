@@ -4,6 +4,7 @@
 #include "src/train/alarms.h"
 #include "src/train/bench.h"
 #include "src/train/dry_run.h"
+#include "src/train/initial_model.h"
 #include "src/train/run.h"
 
 #include <string.h>
@@ -81,6 +82,8 @@ static ExitStatus run_command(const Arguments *arguments, Error *error) {
         error_set(error, "data.train is not set; give it a folder of audio or a manifest");
         return STATUS_BAD_INPUT;
     }
+    if (!adopt_initial_model(&settings, error))
+        return STATUS_BAD_INPUT;
     if (arguments->dry_run)
         return dry_run(&settings, arguments->verify, arguments->json, error);
     return arguments->bench ? bench(&settings, error) : train(&settings, error);

@@ -5,7 +5,6 @@
 #include "dist/world.h"
 #include "src/train/bottlenecks.h"
 #include "src/train/checkpoint_shelf.h"
-#include "src/train/initial_model.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -101,11 +100,7 @@ static ExitStatus set_up_and_train(Run *run, Origin *origin, Error *error) {
     return training_loop(run, error);
 }
 
-ExitStatus train(const Settings *given, Error *error) {
-    Settings complete = *given;
-    const Settings *settings = &complete;
-    if (!adopt_initial_model(&complete, error))
-        return STATUS_BAD_INPUT;
+ExitStatus train(const Settings *settings, Error *error) {
     Run run = {
         .settings = settings, .folder = run_folder_at(settings->run.dir), .start_time = clock_seconds()};
     Origin origin = {0};

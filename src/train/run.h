@@ -20,7 +20,7 @@ typedef struct {
 } Run;
 
 /* Sets a run up, trains, and takes it down. Collective, as is the next. */
-ExitStatus train(const Settings *given, Error *error);
+ExitStatus train(const Settings *settings, Error *error);
 
 /* Updates until the run's end, or until it is told to stop. In loop.c. */
 ExitStatus training_loop(Run *run, Error *error);
