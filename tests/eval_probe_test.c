@@ -125,12 +125,10 @@ Test(eval_probe, every_faulty_label_is_counted_and_named) {
 Test(eval_probe, labels_read_alike_in_every_form) {
     const char *const forms[] = {
         "cp train.csv form",
-        "(printf '\\xef\\xbb\\xbfPath;Label;\\r\\n'; sed 's/,/;/; s/$/;\\r/' train.csv; printf ';;\\r\\n') > "
-        "form",
+        "(printf '\\xef\\xbb\\xbfPath;Label;\\r\\n'; sed 's/,/;/; s/$/;\\r/' train.csv; echo ';;') > form",
         "(echo My clips; echo; echo Datei,Klasse; sed 's/^/\"/; s/,/\",\" /; s/$/\"/' train.csv) > form",
         "tr , '\\t' < train.csv | sed 's|/|\\\\|' | iconv -f UTF-8 -t UTF-16 > form",
-        "awk -F , 'NR % 6 == 1 { print \",speaker,class,file\" } { print NR \",\\\"b, c\\\",\" $2 \",\" $1 "
-        "}' train.csv > form",
+        "sed -E 's/(.*),(.*)/0,\"b, c\",\\2,\\1/; 1~6i ,speaker,class,file' train.csv > form",
         "sed 's/\u017e/z\u030c/' train.csv > form",
         "LC_ALL=C sed 's/\u017e/\\x9e/' train.csv > form",
         "(echo $PWD/letters; cut -d / -f 2 train.csv) > form",
