@@ -27,10 +27,25 @@ Cores count_cores(void) {
         in_use += users > 0;
         cores.share += users > 0 && CPU_ISSET(core, &own) ? 1.0 / users : 0;
     }
+    cores.common = true;
+    for (int rank = 0; rank < ranks; rank++)
+        cores.common = cores.common && CPU_EQUAL(&own, &all[rank]);
     free(all);
     cores.share = fmin(cores.share, core_quota() / ranks);
     if (sched_getaffinity(getppid(), sizeof launcher, &launcher) == 0)
         cores.on_host = CPU_COUNT(&launcher);
     cores.pinned = world().launched && cores.allowed <= THREADS_IN_A_CORE && in_use < cores.on_host;
     return cores;
+}
+
+void keep_to_own_cores(Cores cores, int threads) {
+    cpu_set_t mask;
+    if (!cores.common || threads * world().local_size != cores.allowed ||
+        sched_getaffinity(0, sizeof mask, &mask) != 0)
+        return;
+    int place = 0;
+    for (size_t core = 0; core < CPU_SETSIZE; core++)
+        if (CPU_ISSET(core, &mask) && place++ / threads != world().local_rank)
+            CPU_CLR(core, &mask);
+    sched_setaffinity(0, sizeof mask, &mask); /* a refusal only costs speed */
 }

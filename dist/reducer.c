@@ -5,8 +5,10 @@
 
 #include <stdlib.h>
 
-/* In floats. Long enough to hide the latency, short enough that little is left when backward ends. */
-enum { LONGEST_CHUNK = 6 << 20, SHORTEST_CHUNK = 1 << 18, WANTED_CHUNKS = 8 };
+/* In floats. Long enough to hide the latency, short enough that little is left when backward ends. A model
+ * under the shortest goes in one piece afterwards: sharing a core with backward would cost more than its sum
+ * takes. */
+enum { LONGEST_CHUNK = 6 << 20, SHORTEST_CHUNK = 1 << 20, WANTED_CHUNKS = 8 };
 
 static Reduction new_reduction(Device *device, Tensor tensor) {
     return (Reduction){tensor, device->runtime.create_event(device), device->runtime.create_event(device)};

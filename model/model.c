@@ -31,6 +31,7 @@ void model_plan(Model *model, BatchShape shape, bool training) {
         .row_of_frame =
             tensor_placeholder(TYPE_I32, 1, shape.clips * frame_count(&model->config, shape.samples)),
     };
+    model->trains |= training;
     model->device->planning = true;
     model_forward(model, &pass);
     if (training)
@@ -39,7 +40,7 @@ void model_plan(Model *model, BatchShape shape, bool training) {
 }
 
 bool model_allocate(Model *model, Error *error) {
-    return parameters_allocate(&model->parameters, model->device, error) &&
+    return parameters_allocate(&model->parameters, model->device, model->trains, error) &&
            arena_commit(&model->arena, error) && model->device->runtime.commit_plans(model->device, error);
 }
 

@@ -16,6 +16,7 @@ typedef struct {
     Device *device;
     Parameters parameters;
     Arena arena;
+    bool trains;    /* a backward pass has been planned, so it needs gradients */
     bool recompute; /* see Pass; set it before planning */
 
     /* The latest pass. */

@@ -192,9 +192,9 @@ Parameters parameters_declare(const ModelConfig *config, DataType compute_type) 
     return p;
 }
 
-bool parameters_allocate(Parameters *p, Device *device, Error *error) {
+bool parameters_allocate(Parameters *p, Device *device, bool with_gradients, Error *error) {
     if (!tensor_create(device, TYPE_F32, 1, p->length, &p->master, error) ||
-        !tensor_create(device, TYPE_F32, 1, p->length, &p->gradients, error) ||
+        (with_gradients && !tensor_create(device, TYPE_F32, 1, p->length, &p->gradients, error)) ||
         (tensor_present(p->rounded) &&
          !tensor_create(device, p->rounded.type, 1, p->length, &p->rounded, error)))
         return FAIL_IN(error, "the weights and their gradients");

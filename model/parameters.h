@@ -77,7 +77,7 @@ typedef struct {
 
 /* Lays the table out. Until parameters_allocate() its tensors serve for planning only. */
 Parameters parameters_declare(const ModelConfig *config, DataType compute_type);
-bool parameters_allocate(Parameters *parameters, Device *device, Error *error);
+bool parameters_allocate(Parameters *parameters, Device *device, bool with_gradients, Error *error);
 void parameters_destroy(Parameters *parameters, Device *device);
 
 /* Sets the weights from a flat buffer on the host. */

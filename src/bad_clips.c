@@ -60,14 +60,14 @@ static void warn_of(BadClips *bad, Clip clip, AudioProblem problem) {
         log_warning("further bad files are only listed, in %s", bad->list_path);
 }
 
-/* Silence is ordinary in long recordings, so it is counted and listed but not warned of. */
+/* Silence is ordinary in long recordings, so it is warned of only where there is no list to hold it. */
 static void report(BadClips *bad, BadClip found, Text *list) {
     const Clip clip = bad->clips->items[found.clip];
     append_skipped_line(list, recordings_of(bad->clips, clip), clip.recording, found.problem);
     bad->tally.by_problem[AUDIO_OK]--;
     bad->tally.by_problem[found.problem]++;
     bad->tally.skipped++;
-    if (found.problem != AUDIO_SILENT)
+    if (found.problem != AUDIO_SILENT || !bad->list_path)
         warn_of(bad, clip, found.problem);
 }
 

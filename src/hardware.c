@@ -67,6 +67,7 @@ static bool open_device(Hardware *hardware, const RunSettings *run, Error *error
     if (run->precision == PRECISION_BF16)
         return FAIL_IN(error, "run.precision is bf16, which needs a GPU");
     snprintf(hardware->reason, sizeof hardware->reason, "%s", error->message);
+    keep_to_own_cores(hardware->cores, (int)hardware->threads);
     hardware->device = open_host_device(hardware);
     return true;
 }

@@ -111,6 +111,16 @@ static Measurements settle_from_sample(Listing *listing, Measurements cache, int
     return (Measurements){0};
 }
 
+bool index_exactly(Listing *listing, const char *source, Error *error) {
+    if (!same_on_every_rank(listing, source, error))
+        return false;
+    int64_t files, opened = 0;
+    int64_t *entries = first_entries(listing, &files);
+    free(settle_from_headers(listing, entries, files, (Measurements){0}, &opened).items);
+    free(entries);
+    return true;
+}
+
 bool index_source(const char *source, const char *cache_folder, Recordings *recordings, Survey *survey,
                   Error *error) {
     if (!world_agree(list_source(source, recordings, error), error) ||

@@ -14,6 +14,9 @@ typedef struct {
 Survey survey_create(void);
 void survey_free(Survey *survey);
 
+/* Collective. Reads every header, whatever the listing claims. */
+bool index_exactly(Listing *listing, const char *source, Error *error);
+
 /* Collective. Adds to the survey. An empty `cache_folder` means no cache. Free the recordings either way. */
 bool index_source(const char *source, const char *cache_folder, Recordings *recordings, Survey *survey,
                   Error *error);

@@ -93,6 +93,7 @@ Test(eval_score, clips_that_cannot_be_scored_are_counted_and_named) {
     cr_expect_eq(times_printed("short11.wav") + times_printed("short9.wav") + times_printed("text.wav"), 3,
                  "%s", last_output());
     expect_printed_once("1 clip: 1 silent");
+    expect_printed_once("odd/silent.wav");
     cr_expect(printed_number("clips") == 1 && printed_number("files_skipped") == 13 &&
               printed_number("clips_skipped") == 1);
     expect_status(2, "w2v-eval run --data odd/silent.wav");

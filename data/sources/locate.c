@@ -3,25 +3,36 @@
 #include "base/alloc.h"
 #include "base/files.h"
 #include "base/numbers.h"
+#include "data/sources/encoding.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <utf8proc.h>
 
 enum { TRIED = 32 };
 
-/* An accent is one character or two. macOS prefers two, and Linux takes them for different names. */
-typedef enum { AS_WRITTEN, COMPOSED, DECOMPOSED, SPELLINGS } Spelling;
+/* An accent is one character or two: macOS prefers two, and Linux takes them for different names. Windows has
+ * its own encoding and slashes. */
+typedef enum { AS_WRITTEN, COMPOSED, DECOMPOSED, FROM_WINDOWS, SPELLINGS } Spelling;
+
+static char *from_windows(const char *name) {
+    char *changed = as_utf8(name);
+    for (char *slash = changed; slash && (slash = strchr(slash, '\\'));)
+        *slash = '/';
+    return changed;
+}
 
 static char *spelled(const char *name, Spelling spelling) {
     const utf8proc_uint8_t *bytes = (const utf8proc_uint8_t *)name;
-    char *changed = spelling == AS_WRITTEN
-                        ? NULL
-                        : (char *)(spelling == COMPOSED ? utf8proc_NFC(bytes) : utf8proc_NFD(bytes));
+    char *changed = spelling == COMPOSED       ? (char *)utf8proc_NFC(bytes)
+                    : spelling == DECOMPOSED   ? (char *)utf8proc_NFD(bytes)
+                    : spelling == FROM_WINDOWS ? from_windows(name)
+                                               : NULL;
     return changed ? changed : copy_string(name);
 }
 
-static bool is_ascii(const char *name) {
-    while (*name && (unsigned char)*name < 0x80)
+static bool has_one_spelling(const char *name) {
+    while (*name && (unsigned char)*name < 0x80 && *name != '\\')
         name++;
     return !*name;
 }
@@ -38,12 +49,12 @@ char *root_named(const char *name, const char *manifest) {
     return root;
 }
 
-/* From each part of the listing, its first name with an accent, or else its last. */
+/* From each part of the listing, its first name that could be spelled otherwise, or else its last. */
 static int64_t sample_names(const Listing *listing, const char **sample) {
     const int64_t count = min64(listing->count, TRIED);
     for (int64_t i = 0; i < count; i++) {
         Range part = share_of(listing->count, i, count);
-        while (part.begin + 1 < part.end && is_ascii(listing->names[part.begin]))
+        while (part.begin + 1 < part.end && has_one_spelling(listing->names[part.begin]))
             part.begin++;
         sample[i] = listing->names[part.begin];
     }

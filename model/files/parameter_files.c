@@ -39,6 +39,7 @@ bool write_parameter_file(const char *path, const Parameters *parameters, const 
 }
 
 void place_parameter(const ParameterEntry *entry, const StoredTensor *stored, float *flat) {
+#pragma omp parallel for schedule(static)
     for (int64_t i = 0; i < entry->count; i++)
         flat[entry->offset + place_in_memory(entry, i)] = (float)stored_value(stored, i);
 }

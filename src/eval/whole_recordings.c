@@ -2,46 +2,13 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "base/meter.h"
 #include "dist/world.h"
 
-#include <omp.h>
 #include <stdlib.h>
 
-/* A file's segments follow one another, and only the first is measured. */
-static void settle_lengths(Recordings *recordings) {
-    const Range share = share_of(recordings->count, world().rank, world().size);
-    AudioFacts *own = NEW(AudioFacts, share.end - share.begin);
-    Meter meter = meter_start("indexing", recordings->count, "recordings");
-#pragma omp parallel for schedule(dynamic)
-    for (int64_t i = share.begin; i < share.end; i++) {
-        Measurement measurement = {0};
-        if (i == 0 || !in_same_file(recordings, i - 1, i))
-            measure_recording(recordings, i, (Measurements){0}, &measurement);
-        own[i - share.begin] = measurement.facts;
-        if (omp_get_thread_num() == 0)
-            meter_show(&meter, (i - share.begin) * world().size);
-    }
-    meter_stop();
-    world_meet();
-    int64_t count;
-    AudioFacts *all = world_concatenate(own, share.end - share.begin, sizeof *own, &count);
-    for (int64_t i = 0; i < count; i++) {
-        if (i > 0 && in_same_file(recordings, i - 1, i))
-            all[i] = all[i - 1];
-        settle_recording(recordings, i, all[i]);
-    }
-    free(all);
-    free(own);
-}
-
 bool settle_whole_recordings(Recordings *recordings, const char *source, int64_t min_samples, Error *error) {
-    const uint64_t own = recordings_fingerprint(recordings);
-    uint64_t leaders = own;
-    world_broadcast(&leaders, sizeof leaders);
-    if (!world_agree(own == leaders || FAIL(error, "%s is not the same here as for rank 0", source), error))
+    if (!index_exactly(recordings, source, error))
         return false;
-    settle_lengths(recordings);
     for (int64_t i = 0; i < recordings->count; i++)
         if (recordings->lengths[i] >= 0 && recordings->lengths[i] < min_samples)
             recordings->lengths[i] = -(int64_t)AUDIO_TOO_SHORT;

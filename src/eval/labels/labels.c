@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/numbers.h"
+#include "data/sources/encoding.h"
 #include "data/sources/folder_scan.h"
 #include "data/sources/tar.h"
 #include "dist/world.h"

@@ -4,9 +4,9 @@
 #include "base/alloc.h"
 #include "base/files.h"
 #include "base/numbers.h"
+#include "data/sources/locate.h"
 #include "data/sources/manifest.h"
 #include "data/sources/rows.h"
-#include "src/eval/labels/spelling.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -45,53 +45,6 @@ static bool read_row(LabelReader *reader, const TableForm *form, const Rows *row
         entry.length = max64(entry.length - entry.start, 0);
     string_list_take(&reader->texts, copy_string(field_at(row, form->label)));
     return add_manifest_entry(&reader->listing, entry, error);
-}
-
-/* The name as it is if that exists, or else with Windows' slashes and encoding undone. The caller frees it.
- */
-static char *name_below(const char *root, const char *name) {
-    char *repaired = folder_has(root, name) ? NULL : as_utf8(name);
-    for (char *slash = repaired; slash && (slash = strchr(slash, '\\'));)
-        *slash = '/';
-    if (repaired && folder_has(root, repaired))
-        return repaired;
-    free(repaired);
-    return copy_string(name);
-}
-
-/* The table's folder, the current one, or Common Voice's clips/: the first that has the most of the files. */
-static char *likeliest_root(const char *table, const Listing *listing) {
-    enum { LOOKS = 32 };
-    StringList roots = {0};
-    string_list_take(&roots, path_parent(table));
-    string_list_take(&roots, path_absolute("."));
-    string_list_take(&roots, path_join(roots.items[0], "clips"));
-    int64_t best = 0, most = 0;
-    for (int64_t root = 0; root < roots.count; root++) {
-        int64_t found = 0;
-        for (int64_t i = 0; i < listing->count; i += ceil_div(listing->count, LOOKS)) {
-            char *name = name_below(roots.items[root], listing->names[i]);
-            found += folder_has(roots.items[root], name);
-            free(name);
-        }
-        best = found > most ? root : best;
-        most = max64(most, found);
-    }
-    char *chosen = copy_string(roots.items[best]);
-    string_list_free(&roots);
-    return chosen;
-}
-
-static void locate_files(const char *table, Listing *listing) {
-    if (!listing->root)
-        listing->root = likeliest_root(table, listing);
-    for (int64_t i = 0; i < listing->count; i++) {
-        if (is_utf8(listing->names[i]) && !strchr(listing->names[i], '\\'))
-            continue;
-        char *name = name_below(listing->root, listing->names[i]);
-        listing->names[i] = keep_name(listing, name);
-        free(name);
-    }
 }
 
 bool read_label_table(LabelReader *reader, char *text, Error *error) {
