@@ -50,14 +50,12 @@ Test(eval_score, a_score_depends_on_no_batch_size_rank_or_order) {
 
 Test(eval_score, verdicts_tell_learning_from_chance_and_collapse) {
     must_run(UNTRAINED " run.dir=random model.conv_dim=24");
-    must_run("w2v-train micro.ini run.dir=learnt optimizer.max_update=400 optimizer.lr=1e-2 "
-             "run.save_interval_updates=0 "
-             "run.validate_interval_updates=0 model.feature_grad_mult=1 model.dropout_features=0 "
-             "model.conv_dim=24");
+    write_melodies();
+    must_run(LEARN_MELODIES " run.dir=learnt");
     must_run("w2v-train micro.ini run.dir=dead optimizer.max_update=100 optimizer.lr=0.3 "
              "objective.diversity_weight=0 "
              "run.collapse_patience=0 run.save_interval_updates=0 run.validate_interval_updates=0");
-    must_run("w2v-eval learnt random dead --data audio | tr -s ' '");
+    must_run("w2v-eval learnt random dead --data melodies | tr -s ' '");
     expect_printed("model learnt random dead\n");
     expect_printed("verdict healthy at chance collapsed\n");
     expect_printed("bits per masked frame");

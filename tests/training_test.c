@@ -40,28 +40,9 @@ Test(training, a_run_leaves_its_folder_complete) {
     expect_printed("nothing to do");
 }
 
-/* Eight pitches, in notes of ten frames, so that a masked frame can be told from its neighbours. */
-static void write_melodies(void) {
-    static float samples[12800];
-    for (int clip = 0; clip < 24; clip++) {
-        for (int i = 0; i < 12800; i++)
-            samples[i] =
-                0.27 * sin(2 * M_PI * 400 * (1 + (clip + i / 3200 * (1 + clip / 8 * 2)) % 8) * i / 16000);
-        char name[32];
-        snprintf(name, sizeof name, "melodies/%d.wav", clip);
-        write_samples(name, samples, 12800);
-    }
-}
-
 Test(training, the_model_learns) {
-    must_run("mkdir melodies");
     write_melodies();
-    must_run("w2v-train micro.ini data.train=melodies optimizer.max_update=200 optimizer.lr=5e-3 "
-             "run.log_interval=50 "
-             "run.save_interval_updates=0 run.validate_interval_updates=0 model.feature_grad_mult=1 "
-             "model.dropout_features=0 "
-             "model.conv_dim=24 model.extractor_mode=layer_norm model.layer_norm_first=true "
-             "objective.penalty_weight=0 objective.diversity_weight=2");
+    must_run(LEARN_MELODIES);
     cr_expect(metric("run", "train", 200, "loss_contrastive") < log2(6) - 0.3, "%s", last_output());
     cr_expect(metric("run", "train", 200, "code_perplexity") > 6, "%s", last_output());
 }

@@ -31,8 +31,8 @@ bool trainer_create(Trainer *trainer, Model *model, const Settings *settings, co
         return false;
     model->recompute = need.recompute;
     if (need.recompute && settings->run.recompute == RECOMPUTE_AUTO)
-        log_note("memory is short, so the layers are computed again in backward: the same results, about a "
-                 "fifth slower");
+        log_note(
+            "memory is short, so the layers are computed again in backward: the same results, more slowly");
     return world_agree(allocate_all(trainer, settings, shapes, error), error) &&
            reducer_create(&trainer->reducer, model->device,
                           tensor_cols(parameters->gradients, 0, parameters->trainable), trainer->totals,

@@ -6,6 +6,7 @@
 #include <math.h>
 #include <sndfile.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 float voice_at(int voice, double seconds) {
     double sum = 0;
@@ -46,4 +47,17 @@ void write_samples(const char *path, const float *samples, int count) {
     write_frames(path,
                  (SF_INFO){.samplerate = 16000, .channels = 1, .format = SF_FORMAT_WAV | SF_FORMAT_FLOAT},
                  samples, count);
+}
+
+void write_melodies(void) {
+    static float samples[12800];
+    cr_assert(mkdir("melodies", 0777) == 0);
+    for (int clip = 0; clip < 24; clip++) {
+        for (int i = 0; i < 12800; i++)
+            samples[i] =
+                0.27 * sin(2 * M_PI * 400 * (1 + (clip + i / 3200 * (1 + clip / 8 * 2)) % 8) * i / 16000);
+        char name[32];
+        snprintf(name, sizeof name, "melodies/%d.wav", clip);
+        write_samples(name, samples, 12800);
+    }
 }

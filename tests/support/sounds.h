@@ -16,3 +16,16 @@ void write_sound(const char *path, Sound sound);
 
 /* As a 16 kHz float WAV. */
 void write_samples(const char *path, const float *samples, int count);
+
+/* Fills melodies/ with notes of eight pitches and ten frames each, so that a masked frame can be told from
+ * its neighbours. */
+void write_melodies(void);
+
+/* A command that learns them, whatever the seed and the rounding. */
+#define LEARN_MELODIES                                                                       \
+    "w2v-train micro.ini data.train=melodies optimizer.max_update=200 optimizer.lr=5e-3 "    \
+    "run.log_interval=50 "                                                                   \
+    "run.save_interval_updates=0 run.validate_interval_updates=0 model.feature_grad_mult=1 " \
+    "model.dropout_features=0 "                                                              \
+    "model.conv_dim=24 model.extractor_mode=layer_norm model.layer_norm_first=true "         \
+    "objective.penalty_weight=0 objective.diversity_weight=2"
