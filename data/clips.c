@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/numbers.h"
+#include "data/keyed.h"
 
 #include <stdlib.h>
 
@@ -46,41 +47,30 @@ uint64_t clip_identity(const ClipList *clips, int64_t index) {
     return recording_identity(recordings_of(clips, clip), clip.recording, clip.window);
 }
 
-typedef struct {
-    uint64_t identity;
-    int64_t index;
-} Candidate;
-
-static int compare_candidates(const void *a, const void *b) {
-    const Candidate *left = a, *right = b;
-    return left->identity != right->identity ? (left->identity < right->identity ? -1 : 1)
-                                             : (left->index > right->index) - (left->index < right->index);
-}
-
 /* The clips in the fraction, and the lowest in any case, in order of identity. */
-static Candidate *find_candidates(const ClipList *clips, Range run, double fraction, int64_t *count) {
+static Keyed *find_candidates(const ClipList *clips, Range run, double fraction, int64_t *count) {
     int64_t capacity = 1;
-    Candidate *candidates = NEW(Candidate, capacity), lowest = {UINT64_MAX, run.begin};
+    Keyed *candidates = NEW(Keyed, capacity), lowest = {UINT64_MAX, run.begin};
     *count = 0;
     for (int64_t i = run.begin; i < run.end; i++) {
-        const Candidate candidate = {clip_identity(clips, i), i};
-        if (candidate.identity < lowest.identity)
+        const Keyed candidate = {clip_identity(clips, i), i};
+        if (candidate.key < lowest.key)
             lowest = candidate;
-        if ((double)candidate.identity * 0x1p-64 < fraction) {
+        if ((double)candidate.key * 0x1p-64 < fraction) {
             RESERVE(candidates, capacity, *count + 1);
             candidates[(*count)++] = candidate;
         }
     }
     if (*count == 0)
         candidates[(*count)++] = lowest;
-    qsort(candidates, (size_t)*count, sizeof *candidates, compare_candidates);
+    sort_keyed(candidates, *count);
     return candidates;
 }
 
 /* Leaves a length of 0 in the place of each. */
 static void hold_out_of(ClipList *clips, Range run, double fraction, int64_t max_samples, ClipList *held) {
     int64_t count, samples = 0;
-    Candidate *candidates = find_candidates(clips, run, fraction, &count);
+    Keyed *candidates = find_candidates(clips, run, fraction, &count);
     for (int64_t i = 0; i < min64(count, run.end - run.begin - 1); i++) {
         Clip *clip = &clips->items[candidates[i].index];
         samples += clip->length;

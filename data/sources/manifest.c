@@ -14,10 +14,20 @@
 
 #define MAX_MANIFEST_BYTES (INT64_C(32) << 30)
 
-bool seconds_as_samples(double seconds, int64_t *samples) {
+static bool seconds_as_samples(double seconds, int64_t *samples) {
     const bool ok = seconds >= 0 && seconds <= 1e7;
     *samples = ok ? (int64_t)(seconds * SAMPLE_RATE + 0.5) : 0;
     return ok;
+}
+
+bool parse_position(char *field, bool in_seconds, int64_t *samples) {
+    if (!in_seconds)
+        return parse_integer(field, samples) && *samples >= 0 && *samples < INT64_C(1) << 44;
+    char *comma = strchr(field, ',');
+    if (comma)
+        *comma = '.';
+    double seconds;
+    return parse_real(field, &seconds) && seconds_as_samples(seconds, samples);
 }
 
 bool add_manifest_entry(Listing *listing, ListedFile entry, Error *error) {

@@ -13,5 +13,6 @@ bool read_table(char *text, const char *manifest, Listing *listing, int64_t *lin
 /* Checks the name, and tidies its start. */
 bool add_manifest_entry(Listing *listing, ListedFile entry, Error *error);
 
-/* To samples at 16 kHz; false if it is negative or absurd. */
-bool seconds_as_samples(double seconds, int64_t *samples);
+/* A field of seconds, with a decimal point or comma, as samples at 16 kHz; or else a count of samples. False
+ * if it is negative or absurd. The comma is mended in place. */
+bool parse_position(char *field, bool in_seconds, int64_t *samples);

@@ -4,20 +4,10 @@
 #include "data/sources/listing.h"
 
 #include "base/alloc.h"
+#include "data/keyed.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-typedef struct {
-    uint64_t key;
-    int64_t index;
-} Keyed;
-
-static int compare_keyed(const void *a, const void *b) {
-    const Keyed *left = a, *right = b;
-    return left->key != right->key ? (left->key < right->key ? -1 : 1)
-                                   : (left->index > right->index) - (left->index < right->index);
-}
 
 static uint64_t eight_bytes(const char *text) {
     uint64_t key = 0;
@@ -37,7 +27,7 @@ static void sort_run(const Listing *listing, Keyed *run, int64_t count, int64_t 
         sorted = sorted && (i == 0 || run[i - 1].key <= run[i].key);
     }
     if (!sorted)
-        qsort(run, (size_t)count, sizeof *run, compare_keyed);
+        sort_keyed(run, count);
     for (int64_t first = 0, end; depth >= 0 && first < count; first = end) {
         const bool names_go_on = (run[first].key & 0xff) != 0;
         for (end = first + 1; end < count && run[end].key == run[first].key;)

@@ -113,18 +113,11 @@ static Form recognise(const char *text, const char *manifest) {
 static bool read_number(const Rows *rows, const Form *form, int role, int64_t *value, Error *error) {
     const int64_t column = form->column[role];
     char *field = column != NONE && column < rows->count ? rows->fields[column] : NULL;
+    const bool in_seconds = role == SECONDS || role == OFFSET;
     *value = 0;
-    if (!field || !*field)
-        return true;
-    if (role != SECONDS && role != OFFSET)
-        return (parse_integer(field, value) && *value >= 0 && *value < INT64_C(1) << 44) ||
-               FAIL(error, "expected a count of samples in column %d, not \"%.40s\"", (int)column + 1, field);
-    char *comma = strchr(field, ',');
-    if (comma)
-        *comma = '.';
-    double seconds;
-    return (parse_real(field, &seconds) && seconds_as_samples(seconds, value)) ||
-           FAIL(error, "expected seconds in column %d, not \"%.40s\"", (int)column + 1, field);
+    return !field || !*field || parse_position(field, in_seconds, value) ||
+           FAIL(error, "expected %s in column %d, not \"%.40s\"",
+                in_seconds ? "seconds" : "a count of samples", (int)column + 1, field);
 }
 
 static bool is_repeated_header(const Rows *rows, const Form *form) {

@@ -19,14 +19,8 @@ static const char *field_at(const Rows *row, int64_t column) {
 /* In samples; 0 if the field is empty. */
 static bool read_position(const Rows *row, int64_t column, bool in_seconds, int64_t *samples, Error *error) {
     const char *field = field_at(row, column);
-    char *comma = in_seconds && *field ? strchr(row->fields[column], ',') : NULL;
-    if (comma)
-        *comma = '.';
-    double seconds;
     *samples = 0;
-    return !*field ||
-           (in_seconds ? parse_real(field, &seconds) && seconds_as_samples(seconds, samples)
-                       : parse_integer(field, samples) && *samples >= 0 && *samples >> 44 == 0) ||
+    return !*field || parse_position(row->fields[column], in_seconds, samples) ||
            FAIL(error, "\"%.40s\" is not a number of %s", field, in_seconds ? "seconds" : "samples");
 }
 
