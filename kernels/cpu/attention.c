@@ -1,9 +1,8 @@
 /* Attention for one head and one block of queries at a time. The probabilities stay in a core's cache and
  * are never stored: backward computes them again from the log-sum-exp. */
-#include "kernels/cpu/blas.h"
 #include "kernels/cpu/functions.h"
-#include "kernels/cpu/internal.h"
 #include "kernels/cpu/random_rows.h"
+#include "kernels/cpu/tiled_product.h"
 
 enum { QUERIES, KEYS, VALUES };
 
@@ -18,8 +17,9 @@ static Shape shape_of(const AttentionOp *op) {
     enum { BLOCK_SCORES = 64 * 1024, MIN_BLOCK_ROWS = 64 };
     Shape s = {.frames = op->log_sums.cols, .heads = op->heads, .head_size = op->output.cols / op->heads};
     s.blocks = ceil_div(s.frames, max64(BLOCK_SCORES / s.frames, MIN_BLOCK_ROWS));
-    s.block_rows = ceil_div(s.frames, s.blocks);
-    s.score_stride = round_up(s.frames, LANES);
+    s.block_rows = round_up(ceil_div(s.frames, s.blocks), TILE_ROWS);
+    s.blocks = ceil_div(s.frames, s.block_rows);
+    s.score_stride = spread_stride(s.frames);
     s.scale = 1 / sqrtf((float)s.head_size);
     return s;
 }
@@ -31,57 +31,75 @@ static Tensor head_rows(const Shape *s, Tensor tensor, int64_t part, int64_t hea
     return tensor_cols(rows, (part * s->heads + head % s->heads) * s->head_size, s->head_size);
 }
 
-static Tensor score_block(const Shape *s, float *memory, Range queries) {
-    return (Tensor){memory, TYPE_F32, queries.end - queries.begin, s->frames, s->score_stride};
+static Range block_queries(const Shape *s, int64_t block) {
+    return (Range){block * s->block_rows, min64((block + 1) * s->block_rows, s->frames)};
+}
+
+/* A thread's scratch, for a block of queries. */
+typedef struct {
+    float *strip, *dropout;
+    Tensor scores, d_scores;
+} Room;
+
+static Scratch attention_scratch(Device *device, const Shape *s) {
+    return cpu_scratch(device, STRIP_ROOM + 2 * s->block_rows * s->score_stride + dropout_room(s->frames), 0);
+}
+
+static Room own_room(const Shape *s, Scratch scratch, Range queries) {
+    const int64_t rows = queries.end - queries.begin, size = s->block_rows * s->score_stride;
+    float *strip = thread_scratch(scratch), *scores = strip + STRIP_ROOM;
+    return (Room){strip,
+                  scores + 2 * size,
+                  {scores, TYPE_F32, rows, s->frames, s->score_stride},
+                  {scores + size, TYPE_F32, rows, s->frames, s->score_stride}};
+}
+
+static void forward_block(const Shape *s, const AttentionOp *op, Scratch scratch, int64_t head,
+                          Range queries) {
+    const Range all = {0, s->frames};
+    const Room room = own_room(s, scratch, queries);
+    tiled_product(room.strip, (Product){room.scores, as_is(head_rows(s, op->qkv, QUERIES, head, queries)),
+                                        transposed(head_rows(s, op->qkv, KEYS, head, all))});
+    for (int64_t query = queries.begin; query < queries.end; query++) {
+        float *p = row_of(room.scores, query - queries.begin);
+        row_of(op->log_sums, head)[query] = softmax(p, p, s->frames, s->scale);
+        const DropoutRow kept = draw_dropout(room.dropout, op->dropout, head * s->frames + query, s->frames);
+        FOR_VECTORS (v, kept.halves ? s->frames : 0)
+            store(p, v, drop(kept, v, load(p, v)));
+    }
+    tiled_product(room.strip, (Product){head_rows(s, op->output, 0, head, queries), as_is(room.scores),
+                                        as_is(head_rows(s, op->qkv, VALUES, head, all))});
 }
 
 static void attention(Device *device, const AttentionOp *op) {
     const Shape s = shape_of(op);
-    const Range all = {0, s.frames};
-    const int64_t block_size = s.block_rows * s.score_stride;
-    const Scratch scratch = cpu_scratch(device, block_size + dropout_room(s.frames), 0);
+    const Scratch scratch = attention_scratch(device, &s);
 #pragma omp parallel for schedule(static)
-    for (int64_t task = 0; task < op->log_sums.rows * s.blocks; task++) {
-        const int64_t head = task / s.blocks;
-        const Range queries = share_of(s.frames, task % s.blocks, s.blocks);
-        float *own = thread_scratch(scratch);
-        const Tensor scores = score_block(&s, own, queries);
-        blas_multiply(scores, as_is(head_rows(&s, op->qkv, QUERIES, head, queries)),
-                      transposed(head_rows(&s, op->qkv, KEYS, head, all)), 1, false);
-        for (int64_t query = queries.begin; query < queries.end; query++) {
-            float *p = row_of(scores, query - queries.begin);
-            row_of(op->log_sums, head)[query] = softmax(p, p, s.frames, s.scale);
-            const DropoutRow kept =
-                draw_dropout(own + block_size, op->dropout, head * s.frames + query, s.frames);
-            FOR_VECTORS (v, kept.halves ? s.frames : 0)
-                store(p, v, drop(kept, v, load(p, v)));
-        }
-        blas_multiply(head_rows(&s, op->output, 0, head, queries), as_is(scores),
-                      as_is(head_rows(&s, op->qkv, VALUES, head, all)), 1, false);
-    }
+    for (int64_t task = 0; task < op->log_sums.rows * s.blocks; task++)
+        forward_block(&s, op, scratch, task / s.blocks, block_queries(&s, task % s.blocks));
 }
 
 /* dV += drop(P)ᵀ·dO;  dS = P·(drop(dO·Vᵀ) − ⟨dO, O⟩)/√d;  dK += dSᵀ·Q;  dQ = dS·K */
-static void backward_block(const Shape *s, const AttentionBackwardOp *op, float *own, int64_t head,
+static void backward_block(const Shape *s, const AttentionBackwardOp *op, Scratch scratch, int64_t head,
                            Range queries) {
     const AttentionOp *forward = &op->forward;
     const Range all = {0, s->frames};
-    const int64_t block_size = s->block_rows * s->score_stride;
+    const Room room = own_room(s, scratch, queries);
     const Tensor q = head_rows(s, forward->qkv, QUERIES, head, queries);
     const Tensor k = head_rows(s, forward->qkv, KEYS, head, all);
     const Tensor output = head_rows(s, forward->output, 0, head, queries);
     const Tensor d_output = head_rows(s, op->d_output, 0, head, queries);
-    const Tensor scores = score_block(s, own, queries), d_scores = score_block(s, own + block_size, queries);
+    const Tensor scores = room.scores, d_scores = room.d_scores;
 
-    blas_multiply(scores, as_is(q), transposed(k), 1, false);
-    blas_multiply(d_scores, as_is(d_output), transposed(head_rows(s, forward->qkv, VALUES, head, all)), 1,
-                  false);
+    tiled_product(room.strip, (Product){scores, as_is(q), transposed(k)});
+    tiled_product(room.strip, (Product){d_scores, as_is(d_output),
+                                        transposed(head_rows(s, forward->qkv, VALUES, head, all))});
     for (int64_t i = 0; i < scores.rows; i++) {
         const int64_t query = queries.begin + i;
         const float log_sum = row_of(forward->log_sums, head)[query];
         const float expected = dot_product(row_of(d_output, i), row_of(output, i), s->head_size);
         const DropoutRow kept =
-            draw_dropout(own + 2 * block_size, forward->dropout, head * s->frames + query, s->frames);
+            draw_dropout(room.dropout, forward->dropout, head * s->frames + query, s->frames);
         float *score = row_of(scores, i), *d_score = row_of(d_scores, i);
         FOR_VECTORS (v, s->frames) {
             const Vec p = exponential(load(score, v) * s->scale - log_sum);
@@ -90,20 +108,21 @@ static void backward_block(const Shape *s, const AttentionBackwardOp *op, float 
         }
     }
     const bool accumulate = queries.begin > 0;
-    blas_multiply(head_rows(s, op->d_qkv, VALUES, head, all), transposed(scores), as_is(d_output), 1,
-                  accumulate);
-    blas_multiply(head_rows(s, op->d_qkv, KEYS, head, all), transposed(d_scores), as_is(q), 1, accumulate);
-    blas_multiply(head_rows(s, op->d_qkv, QUERIES, head, queries), as_is(d_scores), as_is(k), 1, false);
+    tiled_product(room.strip, (Product){head_rows(s, op->d_qkv, VALUES, head, all), transposed(scores),
+                                        as_is(d_output), accumulate});
+    tiled_product(room.strip, (Product){head_rows(s, op->d_qkv, KEYS, head, all), transposed(d_scores),
+                                        as_is(q), accumulate});
+    tiled_product(room.strip,
+                  (Product){head_rows(s, op->d_qkv, QUERIES, head, queries), as_is(d_scores), as_is(k)});
 }
 
 static void attention_backward(Device *device, const AttentionBackwardOp *op) {
     const Shape s = shape_of(&op->forward);
-    const Scratch scratch =
-        cpu_scratch(device, 2 * s.block_rows * s.score_stride + dropout_room(s.frames), 0);
+    const Scratch scratch = attention_scratch(device, &s);
 #pragma omp parallel for schedule(static)
     for (int64_t head = 0; head < op->forward.log_sums.rows; head++)
         for (int64_t block = 0; block < s.blocks; block++)
-            backward_block(&s, op, thread_scratch(scratch), head, share_of(s.frames, block, s.blocks));
+            backward_block(&s, op, scratch, head, block_queries(&s, block));
 }
 
 void LEVEL_NAME(install_attention)(OpTable *ops) {

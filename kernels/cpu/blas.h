@@ -1,21 +1,8 @@
 /* The library's matrix product, called from inside our own threads: that is faster than its threading on
- * every shape of the model, and lets attention keep a block in one core's cache. */
+ * every shape of the model. */
 #pragma once
 
-#include "kernels/tensor.h"
-
-typedef struct {
-    Tensor matrix;
-    bool transposed;
-} Factor;
-
-static inline Factor as_is(Tensor matrix) {
-    return (Factor){matrix, false};
-}
-
-static inline Factor transposed(Tensor matrix) {
-    return (Factor){matrix, true};
-}
+#include "kernels/cpu/product.h"
 
 void blas_start(void);
 const char *blas_name(void);

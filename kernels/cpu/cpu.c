@@ -14,7 +14,7 @@
 #include <pmmintrin.h>
 #endif
 
-enum { CACHE_LINE_FLOATS = 16, LARGE_COPY = 16 << 20 };
+enum { LARGE_COPY = 16 << 20 };
 
 typedef struct {
     Device device;

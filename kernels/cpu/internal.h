@@ -31,6 +31,13 @@ FOR_EACH_OP_FILE(DECLARE_INSTALLER, avx512)
 
 double peak_flops_baseline(void), peak_flops_avx2(void), peak_flops_avx512(void);
 
+enum { CACHE_LINE_FLOATS = 16 };
+
+/* Rows an odd number of cache lines apart are spread over all of the cache's sets. */
+static inline int64_t spread_stride(int64_t cols) {
+    return round_up(cols, CACHE_LINE_FLOATS) | CACHE_LINE_FLOATS;
+}
+
 static inline float *row_of(Tensor tensor, int64_t row) {
     return (float *)tensor.data + row * tensor.stride;
 }

@@ -155,3 +155,12 @@ INLINE void copy_floats(float *to, const float *from, int64_t count) {
 INLINE void clear_floats(float *values, int64_t count) {
     memset(values, 0, (size_t)count * sizeof(float));
 }
+
+/* Hints, which may point anywhere: for the first level of the cache, and for the second. */
+INLINE void prefetch_near(const float *values) {
+    __builtin_prefetch(values, 0, 3);
+}
+
+INLINE void prefetch_far(const float *values) {
+    __builtin_prefetch(values, 0, 2);
+}

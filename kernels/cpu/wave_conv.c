@@ -1,13 +1,14 @@
 /* The extractor's first block, a few frames at a time so that they stay in the cache. */
 #include "kernels/cpu/internal.h"
 #include "kernels/cpu/norm_row.h"
-#include "kernels/cpu/sliding_product.h"
+#include "kernels/cpu/tiled_product.h"
+#include "kernels/cpu/transpose.h"
 #include "kernels/wave_moments.h"
 
-enum { BLOCK_FRAMES = 32 };
+enum { BLOCK_FRAMES = 8 * TILE_ROWS };
 
 /* Rows of scratch, each `width` floats. The threads share the first kind and each has the second, after its
- * sums. */
+ * sums and before its strip. */
 enum { SCALE, SHIFT, WEIGHT, SHARED_ROWS = WEIGHT + MAX_WAVE_TAPS };
 enum {
     CONVOLVED = D_WEIGHT + MAX_WAVE_TAPS,
@@ -29,19 +30,20 @@ static float *own_row(const Job *job, int64_t row) {
     return thread_scratch(job->scratch) + row * job->width;
 }
 
+static Tensor rows_from(const Job *job, float *first, int64_t count) {
+    return (Tensor){first, TYPE_F32, count, job->channels, job->width};
+}
+
 static Job start_job(Device *device, const WaveConvOp *op) {
-    const int64_t width = round_up(op->weight.rows, LANES);
+    const int64_t width = round_up(op->weight.rows, CACHE_LINE_FLOATS);
     const Job job = {op,
                      op->weight.rows,
                      width,
                      op->weight.cols,
                      wave_conv_frames(op),
-                     cpu_scratch(device, THREAD_ROWS * width, SHARED_ROWS * width)};
+                     cpu_scratch(device, THREAD_ROWS * width + STRIP_ROOM, SHARED_ROWS * width)};
     REQUIRE(job.taps <= MAX_WAVE_TAPS);
-    clear_floats(job.scratch.shared, SHARED_ROWS * width);
-    for (int64_t channel = 0; channel < job.channels; channel++)
-        for (int64_t tap = 0; tap < job.taps; tap++)
-            shared_row(&job, WEIGHT + tap)[channel] = row_of(op->weight, channel)[tap];
+    transpose(rows_from(&job, shared_row(&job, WEIGHT), job.taps), op->weight);
     return job;
 }
 
@@ -92,25 +94,20 @@ static RowNorm row_norm(const Job *job) {
     return (RowNorm){job->op->gain.data, job->op->bias.data, job->channels, true};
 }
 
+/* The samples under each frame of a block: [frames, taps], with rows that overlap. */
+static Tensor windows_of(const Job *job, int64_t clip, int64_t first) {
+    return (Tensor){row_of(job->op->wave, clip) + first * job->op->stride, TYPE_F32,
+                    min64(BLOCK_FRAMES, job->frames - first), job->taps, job->op->stride};
+}
+
 /* Fills the thread's CONVOLVED rows, and returns how many there are. */
 static int64_t convolve_block(const Job *job, int64_t clip, int64_t first) {
-    const WaveConvOp *op = job->op;
-    const int64_t count = min64(BLOCK_FRAMES, job->frames - first);
-    const bool biased = tensor_present(op->conv_bias) && !op->over_time;
-    for (int64_t i = 0; biased && i < count; i++)
-        for (int64_t col = 0; col < job->width; col += LANES)
-            store_whole(own_row(job, CONVOLVED + i) + col,
-                        load(op->conv_bias.data, (Span){col, min64(LANES, job->channels - col)}));
-    sliding_product((SlidingProduct){.c = own_row(job, CONVOLVED),
-                                     .a = row_of(op->wave, clip) + first * op->stride,
-                                     .b = shared_row(job, WEIGHT),
-                                     .rows = count,
-                                     .depth = job->taps,
-                                     .width = job->width,
-                                     .row_step = op->stride,
-                                     .depth_step = 1,
-                                     .accumulate = biased});
-    return count;
+    const Tensor windows = windows_of(job, clip, first);
+    tiled_product(own_row(job, THREAD_ROWS),
+                  (Product){rows_from(job, own_row(job, CONVOLVED), windows.rows), as_is(windows),
+                            as_is(rows_from(job, shared_row(job, WEIGHT), job->taps)),
+                            .bias = job->op->over_time ? NULL : job->op->conv_bias.data});
+    return windows.rows;
 }
 
 static void forward_block(const Job *job, int64_t clip, int64_t first) {
@@ -155,7 +152,6 @@ static void backward_block(const Job *job, Tensor d_outputs, int64_t clip, int64
         const float *convolved = own + (CONVOLVED + i) * width;
         const float *d_output = row_of(d_outputs, clip * op->pitch + first + i);
         float *d_convolved = own + (D_CONVOLVED + i) * width;
-        store_whole(d_convolved + width - LANES, splat(0)); /* the columns past the last channel */
         if (op->over_time) {
             FOR_VECTORS (v, job->channels)
                 store(d_convolved, v, load(d_output, v) * gelu_slope(folded(job, convolved, v)));
@@ -164,18 +160,13 @@ static void backward_block(const Job *job, Tensor d_outputs, int64_t clip, int64
                                    moments_of(convolved, job->channels), own + D_GAIN * width,
                                    own + D_BIAS * width);
         }
-        FOR_VECTORS (v, width)
+        FOR_VECTORS (v, job->channels)
             add_to(own + D_CONV_BIAS * width, v, load(d_convolved, v));
     }
-    sliding_product((SlidingProduct){.c = own + D_WEIGHT * width,
-                                     .a = row_of(op->wave, clip) + first * op->stride,
-                                     .b = own + D_CONVOLVED * width,
-                                     .rows = job->taps,
-                                     .depth = count,
-                                     .width = width,
-                                     .row_step = 1,
-                                     .depth_step = op->stride,
-                                     .accumulate = true});
+    tiled_product(own_row(job, THREAD_ROWS),
+                  (Product){rows_from(job, own_row(job, D_WEIGHT), job->taps),
+                            transposed(windows_of(job, clip, first)),
+                            as_is(rows_from(job, own_row(job, D_CONVOLVED), count)), .accumulate = true});
 }
 
 static void add_clip_gradients(const Job *job, const WaveConvBackwardOp *op, int64_t clip) {

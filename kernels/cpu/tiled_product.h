@@ -1,0 +1,36 @@
+/* Our own matrix product, on the calling thread. The rows of a factor may overlap, which no BLAS allows, so a
+ * convolution reads its input where it lies.
+ *
+ * A narrow, deep strip of b is packed into the L2 cache. A few rows of a, read in place, then stay in L1
+ * while they meet each of the strip's panels, and a tile of c stays in registers for the strip's depth. */
+#pragma once
+
+#include "kernels/cpu/internal.h"
+#include "kernels/cpu/product.h"
+#include "kernels/cpu/vector.h"
+
+enum {
+    TILE_ROWS = 6,
+    TILE_VECTORS = VECTOR_REGISTERS / 8,
+    TILE_COLS = TILE_VECTORS * LANES,
+    STRIP_DEPTH = 832,
+    STRIP_COLS = TILE_COLS > 48 ? TILE_COLS : 48, /* a shallower strip may be wider */
+    STRIP_ROOM = STRIP_DEPTH * STRIP_COLS
+};
+
+/* `room` is STRIP_ROOM floats of scratch. A transposed a is slow unless it is already in the cache. */
+#define tiled_product LEVEL_NAME(tiled_product)
+void tiled_product(float *room, Product p);
+
+static inline int64_t strip_width(int64_t depth) {
+    return STRIP_DEPTH / depth * STRIP_COLS;
+}
+
+/* tiled_product() takes the depth in runs of about equal length. */
+static inline int64_t depth_runs(int64_t depth) {
+    return ceil_div(depth, STRIP_DEPTH);
+}
+
+static inline Range depth_run(int64_t depth, int64_t run) {
+    return aligned_share(depth, run, depth_runs(depth), CACHE_LINE_FLOATS);
+}
