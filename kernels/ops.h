@@ -50,7 +50,7 @@ typedef struct {
 } ConvertOp;
 
 /* c = a·b (+ bias) (+ c), where a and b may be stored transposed. They share a type; c has it too, or is
- * fp32. No stride is less than its row's length. */
+ * fp32. None is empty, and no stride is less than its row's length. */
 typedef struct {
     Tensor c, a, b;
     bool transpose_a, transpose_b;

@@ -18,6 +18,9 @@ else()
     target_link_libraries(cpu PRIVATE PkgConfig::OPENBLAS)
 endif()
 
+# The innermost loop is faster where it lies in two lines of the instruction cache than in three.
+set_source_files_properties(tiled_product.c PROPERTIES COMPILE_OPTIONS -falign-loops=64)
+
 # The ops are compiled once for each instruction set; cpu.c chooses among them at run time.
 foreach(level ${levels})
     add_library(cpu_${level} OBJECT attention.c contrastive.c elementwise.c gemm.c group_conv.c norm.c

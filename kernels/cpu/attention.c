@@ -74,7 +74,7 @@ static void forward_block(const Shape *s, const AttentionOp *op, Scratch scratch
 static void attention(Device *device, const AttentionOp *op) {
     const Shape s = shape_of(op);
     const Scratch scratch = attention_scratch(device, &s);
-#pragma omp parallel for schedule(static)
+#pragma omp parallel for schedule(dynamic)
     for (int64_t task = 0; task < op->log_sums.rows * s.blocks; task++)
         forward_block(&s, op, scratch, task / s.blocks, block_queries(&s, task % s.blocks));
 }
@@ -119,7 +119,7 @@ static void backward_block(const Shape *s, const AttentionBackwardOp *op, Scratc
 static void attention_backward(Device *device, const AttentionBackwardOp *op) {
     const Shape s = shape_of(&op->forward);
     const Scratch scratch = attention_scratch(device, &s);
-#pragma omp parallel for schedule(static)
+#pragma omp parallel for schedule(dynamic)
     for (int64_t head = 0; head < op->forward.log_sums.rows; head++)
         for (int64_t block = 0; block < s.blocks; block++)
             backward_block(&s, op, scratch, head, block_queries(&s, block));

@@ -200,6 +200,6 @@ Device *cpu_open(int threads, CpuLevel level) {
         .close = close_cpu,
     };
     snprintf(device->description, sizeof device->description, "CPU (%s, %s)", install_ops(device, level),
-             blas_name());
+             level == CPU_AVX2 ? "own GEMM" : blas_name());
     return device;
 }

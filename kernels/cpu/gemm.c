@@ -61,7 +61,7 @@ static Grid strips(Tensor c, int64_t depth, int64_t threads) {
     enum { MIN_ROWS = 96, MAX_ROWS = 1024, BLOCKS_A_THREAD = 4 };
     const int64_t across = max64(c.cols / strip_width(min64(depth, STRIP_DEPTH)), 1);
     const int64_t wanted = threads > 1 ? ceil_div(BLOCKS_A_THREAD * threads, across) : 1;
-    int64_t down = max64(ceil_div(c.rows, MAX_ROWS), min64(wanted, c.rows / MIN_ROWS));
+    const int64_t down = max64(ceil_div(c.rows, MAX_ROWS), min64(wanted, c.rows / MIN_ROWS));
     if (down * across < threads)
         return (Grid){down, ceil_div(threads, down), TILE_ROWS, TILE_COLS};
     return (Grid){down, across, TILE_ROWS, TILE_COLS};
@@ -92,15 +92,15 @@ static void multiply_by_blocks(Device *device, const GemmOp *op) {
     multiply_blocks(scratch, op);
 }
 
-/* Every strip reads all of a, so a transposed a is turned first, one run of the depth at a time. */
+/* Every strip reads all of a, so a large, transposed a is turned first, a run of the depth at a time. */
 static void multiply_turned(Device *device, const GemmOp *op) {
     enum { TURN_ROWS = 64 };
-    const int64_t depth = gemm_depth(op), rows = op->c.rows;
+    const int64_t depth = gemm_depth(op), runs = ceil_div(depth, STRIP_DEPTH), rows = op->c.rows;
     const int64_t stride = spread_stride(min64(depth, STRIP_DEPTH));
     const Scratch scratch = cpu_scratch(device, STRIP_ROOM, rows * stride);
 #pragma omp parallel
-    for (int64_t run = 0; run < depth_runs(depth); run++) {
-        const Range k = depth_run(depth, run), all = {0, k.end - k.begin};
+    for (int64_t run = 0; run < runs; run++) {
+        const Range k = depth_run(depth, run, runs), all = {0, k.end - k.begin};
         const Product part = product_part(product_of(op, 0), (Range){0, rows}, (Range){0, op->c.cols}, k);
         const Tensor turned = {scratch.shared, TYPE_F32, rows, all.end, stride};
 #pragma omp for schedule(static)
@@ -130,10 +130,13 @@ static void multiply_by_depth(Device *device, const GemmOp *op) {
 }
 
 static void gemm(Device *device, const GemmOp *op) {
+    enum { CACHED_FLOATS = 256 * 1024 };
     const int64_t threads = omp_get_max_threads();
+    REQUIRE(op->c.rows > 0 && gemm_depth(op) > 0);
     const bool single = gemm_batches(op) == 1;
     const bool deep = gemm_depth(op) >= 2 * threads * max64(op->c.rows, op->c.cols);
-    if (OWN_GEMM && single && op->transpose_a && op->c.rows > 128)
+    const bool large = op->c.rows * min64(gemm_depth(op), STRIP_DEPTH) > CACHED_FLOATS;
+    if (OWN_GEMM && single && op->transpose_a && large)
         multiply_turned(device, op);
     else if (deep && threads > 1 && single && op->accumulate && !tensor_present(op->bias))
         multiply_by_depth(device, op);

@@ -47,7 +47,7 @@ static Tensor windows_of(const Group *g, Tensor tensor, int64_t clip, int64_t ze
 
 static void group_conv(Device *device, const GroupConvOp *op) {
     const Scratch scratch = group_scratch(device, op);
-#pragma omp parallel for schedule(static)
+#pragma omp parallel for schedule(dynamic)
     for (int64_t index = 0; index < op->groups; index++) {
         const Group g = start_group(op, scratch, index);
         for (int64_t clip = 0; clip < op->clips; clip++)
@@ -82,7 +82,7 @@ static void input_gradient(const Group *g, const GroupConvBackwardOp *op) {
 
 static void group_conv_backward(Device *device, const GroupConvBackwardOp *op) {
     const Scratch scratch = group_scratch(device, &op->forward);
-#pragma omp parallel for schedule(static)
+#pragma omp parallel for schedule(dynamic)
     for (int64_t index = 0; index < op->forward.groups; index++) {
         const Group g = start_group(&op->forward, scratch, index);
         weight_gradient(&g, op);

@@ -6,20 +6,44 @@
 
 /* Floats of scratch that draw_words() needs for `count` words. */
 INLINE int64_t words_room(int64_t count) {
-    return round_up(count, 4 * (int64_t)LANES);
+    return round_up(count, 2 * (int64_t)LANES);
 }
 
-/* At least `count` words of the stream, from block `first` on. The compiler vectorises the inner loop. */
-static inline const uint32_t *draw_words(float *room, RandomStream stream, uint32_t first, int64_t count) {
-    for (int64_t done = 0; done < count; done += 4 * (int64_t)LANES, first += LANES) {
-        uint32_t words[LANES][4];
-        for (uint32_t lane = 0; lane < LANES; lane++) {
-            const RandomBlock block = random_block(stream, first + lane);
-            for (int i = 0; i < 4; i++)
-                words[lane][i] = block.word[i];
-        }
-        memcpy(room + done, words, sizeof words);
+/* random_block() for LANES / 2 blocks from `first` on. A word lies in the low half of a wide lane, where the
+ * multiplication wants it; the high half is junk. */
+INLINE void draw_blocks(float *words, RandomStream stream, uint32_t first) {
+    const WideVec zero = {0};
+    WideVec c0 = zero, c1 = zero + stream.site;
+    WideVec c2 = zero + stream.key.occasion, c3 = c2 >> 32;
+    WideVec k0 = zero + stream.key.seed, k1 = k0 >> 32;
+    for (uint32_t lane = 0; lane < LANES / 2; lane++)
+        c0[lane] = lane / 2 + lane % 2 * (LANES / 4);
+    c0 += first;
+    UNROLLED
+    for (int round = 0; round < PHILOX_ROUNDS; round++) {
+        const WideVec p0 = multiply_low_halves(c0, PHILOX_MULTIPLIER_0);
+        const WideVec p1 = multiply_low_halves(c2, PHILOX_MULTIPLIER_1);
+        c0 = p1 >> 32 ^ (c1 ^ k0);
+        c1 = p1;
+        c2 = p0 >> 32 ^ (c3 ^ k1);
+        c3 = p0;
+        k0 += PHILOX_KEY_STEP_0;
+        k1 += PHILOX_KEY_STEP_1;
     }
+    const WideVec front = (c0 & UINT32_MAX) | c1 << 32, back = (c2 & UINT32_MAX) | c3 << 32;
+    WideVec even, odd;
+    for (int lane = 0; lane < LANES / 2; lane += 2) {
+        even[lane] = front[lane], even[lane + 1] = back[lane];
+        odd[lane] = front[lane + 1], odd[lane + 1] = back[lane + 1];
+    }
+    store_whole(words, (Vec)even);
+    store_whole(words + LANES, (Vec)odd);
+}
+
+/* At least `count` words of the stream, from block `first` on. */
+static inline const uint32_t *draw_words(float *room, RandomStream stream, uint32_t first, int64_t count) {
+    for (int64_t done = 0; done < count; done += 2 * (int64_t)LANES, first += LANES / 2)
+        draw_blocks(room + done, stream, first);
     return (const uint32_t *)room;
 }
 

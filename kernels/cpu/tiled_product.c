@@ -27,6 +27,7 @@ typedef struct {
     int64_t depth, depth_step;
     Tensor c;
     const float *bias;
+    const float *upcoming; /* `depth` values to fetch meanwhile */
     float scale;
     bool accumulate;
 } Band;
@@ -54,7 +55,7 @@ INLINE void store_tile(const Band *band, int64_t col, Sums sums, int64_t vectors
 /* `vectors` is a constant wherever this is inlined. The loop over the depth is better not unrolled: compilers
  * then shuffle the sums between registers. */
 INLINE void multiply_tile(const Band *band, const float *panel, int64_t col, int64_t vectors) {
-    enum { FETCH_STEPS = 32 }; /* c's rows are fetched one by one: a burst of hints is dropped or evicted */
+    enum { FETCH_STEPS = 64 }; /* hints come a few at a time: a burst of them is dropped or evicted */
     Sums sums;
     UNROLLED
     for (int i = 0; i < TILE_ROWS; i++) {
@@ -62,8 +63,12 @@ INLINE void multiply_tile(const Band *band, const float *panel, int64_t col, int
         for (int j = 0; j < vectors; j++)
             sums[i][j] = splat(0);
     }
+    for (int64_t i = ceil_div(band->depth, FETCH_STEPS); i < TILE_ROWS; i++) /* those that the loop misses */
+        prefetch_near(row_of(band->c, i) + col);
     for (int64_t k = 0; k < band->depth; k += FETCH_STEPS) {
         prefetch_near(row_of(band->c, min64(k / FETCH_STEPS & 7, TILE_ROWS - 1)) + col);
+        for (int64_t line = 0; line < FETCH_STEPS; line += CACHE_LINE_FLOATS)
+            prefetch_far(band->upcoming + k + line);
         const float *end = panel + min64(FETCH_STEPS, band->depth - k) * TILE_COLS;
         for (int64_t at = k * band->depth_step; panel != end; panel += TILE_COLS, at += band->depth_step) {
             UNROLLED
@@ -96,30 +101,59 @@ static __attribute__((noinline)) void multiply_band(const Band *band, const floa
     }
 }
 
-static void multiply_strip(float *panels, Product p) {
-    const int64_t stride = p.a.matrix.stride, row_step = p.a.transposed ? 1 : stride;
-    Band band = {.depth = product_depth(&p),
-                 .depth_step = p.a.transposed ? stride : 1,
-                 .bias = p.bias,
-                 .scale = product_scale(&p),
-                 .accumulate = p.accumulate};
+/* A band of a transposed a takes a few values from each stored row. If those crowd into a few sets of the
+ * cache, the band is packed, and the strips are shallow and wide to repay that. */
+static bool is_crowded(Factor a) {
+    return a.transposed && a.matrix.stride % (2 * (int64_t)CACHE_LINE_FLOATS) == 0;
+}
+
+enum { CROWDED_DEPTH = STRIP_DEPTH / 4 };
+
+/* Returns the same columns, side by side. */
+static Tensor pack_band(float *packed, Tensor columns) {
+    for (int64_t k = 0; k < columns.rows; k++)
+        if (columns.cols == TILE_ROWS)
+            memcpy(packed + k * TILE_ROWS, row_of(columns, k), TILE_ROWS * sizeof(float));
+        else
+            memcpy(packed + k * TILE_ROWS, row_of(columns, k), (size_t)columns.cols * sizeof(float));
+    return (Tensor){packed, TYPE_F32, columns.rows, columns.cols, TILE_ROWS};
+}
+
+/* Weights come from memory. So if b is transposed, as they are, each of the last bands fetches one stored row
+ * of the strip that starts at `next`. */
+static void multiply_strip(float *panels, Product p, const float *next) {
+    float packed[CROWDED_DEPTH * TILE_ROWS];
+    Band band = {
+        .depth = product_depth(&p), .bias = p.bias, .scale = product_scale(&p), .accumulate = p.accumulate};
     pack_strip(panels, p.b, band.depth, p.c.cols);
     for (int64_t row = 0; row < p.c.rows; row += TILE_ROWS) {
-        const int64_t end = min64(row + TILE_ROWS, p.c.rows);
-        band.c = block_of(p.c, (Range){row, end}, (Range){0, p.c.cols});
-        for (int i = 0; i < TILE_ROWS; i++)
-            band.a[i] = (const float *)p.a.matrix.data + min64(row + i, end - 1) * row_step;
+        const Range rows = {row, min64(row + TILE_ROWS, p.c.rows)};
+        Tensor a = factor_block(p.a, rows, (Range){0, band.depth}).matrix;
+        if (is_crowded(p.a))
+            a = pack_band(packed, a);
+        band.c = block_of(p.c, rows, (Range){0, p.c.cols});
+        band.depth_step = p.a.transposed ? a.stride : 1;
+        for (int64_t i = 0; i < TILE_ROWS; i++)
+            band.a[i] = row_of(a, 0) + min64(i, band.c.rows - 1) * (p.a.transposed ? 1 : a.stride);
+        const int64_t fetched = p.c.cols - ceil_div(p.c.rows - row, TILE_ROWS);
+        band.upcoming = p.b.transposed && fetched >= 0 ? next + fetched * p.b.matrix.stride : panels;
         multiply_band(&band, panels);
     }
 }
 
 void tiled_product(float *room, Product p) {
     const int64_t depth = product_depth(&p);
-    for (int64_t run = 0; run < depth_runs(depth); run++) {
-        const Range k = depth_run(depth, run);
+    const int64_t runs = ceil_div(depth, is_crowded(p.a) ? CROWDED_DEPTH : STRIP_DEPTH);
+    for (int64_t run = 0; run < runs; run++) {
+        const Range k = depth_run(depth, run, runs);
         const int64_t width = strip_width(k.end - k.begin);
-        for (int64_t col = 0; col < p.c.cols; col += width)
-            multiply_strip(
-                room, product_part(p, (Range){0, p.c.rows}, (Range){col, min64(col + width, p.c.cols)}, k));
+        for (int64_t col = 0; col < p.c.cols; col += width) {
+            const Range cols = {col, min64(col + width, p.c.cols)};
+            /* After the last strip, the caller is likely to go on to the right. */
+            const float *next = cols.end < p.c.cols ? row_of(p.b.matrix, cols.end) + k.begin
+                                : k.end < depth     ? row_of(p.b.matrix, 0) + k.end
+                                                    : row_of(p.b.matrix, cols.end);
+            multiply_strip(room, product_part(p, (Range){0, p.c.rows}, cols, k), next);
+        }
     }
 }

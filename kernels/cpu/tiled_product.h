@@ -18,19 +18,16 @@ enum {
     STRIP_ROOM = STRIP_DEPTH * STRIP_COLS
 };
 
-/* `room` is STRIP_ROOM floats of scratch. A transposed a is slow unless it is already in the cache. */
+/* `room` is STRIP_ROOM floats of scratch. A transposed a is slow unless it is small enough to stay in the
+ * cache. */
 #define tiled_product LEVEL_NAME(tiled_product)
 void tiled_product(float *room, Product p);
 
 static inline int64_t strip_width(int64_t depth) {
-    return STRIP_DEPTH / depth * STRIP_COLS;
+    return STRIP_ROOM / depth / TILE_COLS * TILE_COLS;
 }
 
-/* tiled_product() takes the depth in runs of about equal length. */
-static inline int64_t depth_runs(int64_t depth) {
-    return ceil_div(depth, STRIP_DEPTH);
-}
-
-static inline Range depth_run(int64_t depth, int64_t run) {
-    return aligned_share(depth, run, depth_runs(depth), CACHE_LINE_FLOATS);
+/* A long depth is taken in runs of about equal length. */
+static inline Range depth_run(int64_t depth, int64_t run, int64_t runs) {
+    return aligned_share(depth, run, runs, CACHE_LINE_FLOATS);
 }

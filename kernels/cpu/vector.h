@@ -23,6 +23,8 @@ enum { LANES = 4, VECTOR_REGISTERS = 16 };
 typedef float Vec __attribute__((vector_size(4 * LANES)));
 typedef int32_t IntVec __attribute__((vector_size(4 * LANES))); /* comparisons give −1 or 0 in each lane */
 
+typedef uint64_t WideVec __attribute__((vector_size(4 * LANES)));
+
 /* A vector's place in a row. Only a row's last one has fewer than LANES values. */
 typedef struct {
     int64_t at, count;
@@ -99,8 +101,20 @@ INLINE void add_to(float *row, Span span, Vec vector) {
 INLINE Vec larger(Vec a, Vec b) {
 #if defined(__AVX512F__)
     return _mm512_max_ps(a, b);
+#elif defined(__AVX2__)
+    return _mm256_max_ps(a, b);
 #else
     return choose(a > b, a, b);
+#endif
+}
+
+INLINE WideVec multiply_low_halves(WideVec x, uint32_t factor) {
+#if defined(__AVX512F__)
+    return (WideVec)_mm512_mul_epu32((__m512i)x, _mm512_set1_epi64(factor));
+#elif defined(__AVX2__)
+    return (WideVec)_mm256_mul_epu32((__m256i)x, _mm256_set1_epi64x(factor));
+#else
+    return (WideVec){(uint32_t)x[0] * (uint64_t)factor, (uint32_t)x[1] * (uint64_t)factor};
 #endif
 }
 

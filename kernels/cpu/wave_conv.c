@@ -51,27 +51,21 @@ static double *tap_moments_of(const WaveConvOp *op, int64_t clip) {
     return (double *)op->tap_moments.data + clip * op->tap_moments.cols;
 }
 
-static void measure_taps(const Job *job, int64_t clip) {
-    const float *wave = row_of(job->op->wave, clip);
+/* A tap's mean over time, and its covariance with each of the taps. */
+static void measure_tap(const Job *job, int64_t clip, int64_t tap) {
     const int64_t taps = job->taps, stride = job->op->stride;
-    double sums[MAX_WAVE_TAPS] = {0}, products[MAX_WAVE_TAPS][MAX_WAVE_TAPS] = {0};
-    for (int64_t frame = 0; frame < job->frames; frame++) {
-        double window[MAX_WAVE_TAPS] = {0};
-        for (int64_t i = 0; i < taps; i++)
-            window[i] = wave[frame * stride + i];
-        for (int64_t i = 0; i < taps; i++) {
-            sums[i] += window[i];
-            for (int64_t j = 0; j < MAX_WAVE_TAPS; j++)
-                products[i][j] += window[i] * window[j];
+    const float *window = row_of(job->op->wave, clip);
+    double sums[MAX_WAVE_TAPS] = {0}, products[MAX_WAVE_TAPS] = {0};
+    for (int64_t frame = 0; frame < job->frames; frame++, window += stride)
+        for (int64_t other = 0; other < taps; other++) {
+            sums[other] += window[other];
+            products[other] += (double)window[tap] * window[other];
         }
-    }
     double *moments = tap_moments_of(job->op, clip);
     const double count = (double)job->frames;
-    for (int64_t i = 0; i < taps; i++) {
-        moments[i] = sums[i] / count;
-        for (int64_t j = 0; j < taps; j++)
-            moments[taps + i * taps + j] = (products[i][j] - sums[i] * sums[j] / count) / count;
-    }
+    moments[tap] = sums[tap] / count;
+    for (int64_t other = 0; other < taps; other++)
+        moments[taps + tap * taps + other] = (products[other] - sums[tap] * sums[other] / count) / count;
 }
 
 /* A norm over time is y = scale·conv + shift, for each clip and channel. */
@@ -128,8 +122,8 @@ static void wave_conv(Device *device, const WaveConvOp *op) {
     const Job job = start_job(device, op);
     if (op->over_time) {
 #pragma omp parallel for schedule(static)
-        for (int64_t clip = 0; clip < op->wave.rows; clip++)
-            measure_taps(&job, clip);
+        for (int64_t task = 0; task < op->wave.rows * job.taps; task++)
+            measure_tap(&job, task / job.taps, task % job.taps);
     }
     for (int64_t clip = 0; clip < op->wave.rows; clip++) {
         if (op->over_time)

@@ -3,12 +3,21 @@
 
 #include <math.h>
 
-/* ⟨a[:, tap, :], b[:, tap, :]⟩ */
-static float tap_product(Tensor a, Tensor b, int64_t tap, int64_t inputs) {
-    double sum = 0;
-    for (int64_t row = 0; row < a.rows; row++)
-        sum += dot_product(row_of(a, row) + tap * inputs, row_of(b, row) + tap * inputs, inputs);
-    return (float)sum;
+/* products[tap] = ⟨a[:, tap, :], b[:, tap, :]⟩. A task takes several taps, so as to read long runs. */
+static void tap_products(float *products, Tensor a, Tensor b, int64_t taps) {
+    enum { TAPS_A_TASK = 16 };
+    const int64_t inputs = a.cols / taps;
+#pragma omp parallel for schedule(static)
+    for (int64_t first = 0; first < taps; first += TAPS_A_TASK) {
+        const int64_t end = min64(first + TAPS_A_TASK, taps);
+        double sums[TAPS_A_TASK] = {0};
+        for (int64_t row = 0; row < a.rows; row++)
+            for (int64_t tap = first; tap < end; tap++)
+                sums[tap - first] +=
+                    dot_product(row_of(a, row) + tap * inputs, row_of(b, row) + tap * inputs, inputs);
+        for (int64_t tap = first; tap < end; tap++)
+            products[tap] = (float)sums[tap - first];
+    }
 }
 
 static void weight_norm(Device *device, const WeightNormOp *op) {
@@ -16,9 +25,9 @@ static void weight_norm(Device *device, const WeightNormOp *op) {
     const int64_t taps = op->gain.cols, inputs = op->weight.cols / taps;
     const float *gain = op->gain.data;
     float *norms = op->norms.data;
-#pragma omp parallel for schedule(static)
+    tap_products(norms, op->direction, op->direction, taps);
     for (int64_t tap = 0; tap < taps; tap++)
-        norms[tap] = sqrtf(tap_product(op->direction, op->direction, tap, inputs));
+        norms[tap] = sqrtf(norms[tap]);
 #pragma omp parallel for schedule(static)
     for (int64_t row = 0; row < op->weight.rows; row++)
         for (int64_t tap = 0; tap < taps; tap++) {
@@ -36,9 +45,9 @@ static void weight_norm_backward(Device *device, const WeightNormBackwardOp *op)
     const int64_t taps = forward->gain.cols, inputs = forward->weight.cols / taps;
     const float *gain = forward->gain.data, *norms = forward->norms.data;
     float *d_gain = cpu_scratch(device, 0, taps).shared;
-#pragma omp parallel for schedule(static)
+    tap_products(d_gain, op->d_weight, forward->direction, taps);
     for (int64_t tap = 0; tap < taps; tap++) {
-        d_gain[tap] = tap_product(op->d_weight, forward->direction, tap, inputs) / norms[tap];
+        d_gain[tap] /= norms[tap];
         row_of(op->d_gain, 0)[tap] += d_gain[tap];
     }
 #pragma omp parallel for schedule(static)
