@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
-#include <iconv.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -155,62 +154,4 @@ void unmap_file(MappedFile *file) {
     if (file->bytes)
         munmap((void *)(uintptr_t)file->bytes, (size_t)file->size);
     *file = (MappedFile){0};
-}
-
-static bool read_stream(const char *path, int64_t limit, Text *content, Error *error) {
-    enum { CHUNK = 1 << 16 };
-    FILE *stream = fopen(path, "rbe");
-    if (!stream)
-        return FAIL(error, "cannot read %s: %s", path, strerror(errno));
-    size_t got;
-    do {
-        RESERVE(content->chars, content->capacity, content->length + CHUNK + 1);
-        got = fread(content->chars + content->length, 1, CHUNK, stream);
-        content->length += (int64_t)got;
-    } while (got == CHUNK && content->length <= limit);
-    const int cause = ferror(stream) ? errno : 0;
-    fclose(stream);
-    content->chars[content->length] = '\0';
-    if (cause)
-        return FAIL(error, "cannot read %s: %s", path, strerror(cause));
-    if (content->length > limit)
-        return FAIL(error, "%s is larger than the limit of %.0f MiB", path, (double)limit / MIB);
-    return true;
-}
-
-static bool convert_from_utf16(Text *content) {
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    if ((intptr_t)converter == -1)
-        return false;
-    Text converted = {.capacity = 2 * content->length + 1};
-    converted.chars = NEW(char, converted.capacity);
-    char *in = content->chars, *out = converted.chars;
-    size_t in_left = (size_t)content->length, out_left = (size_t)converted.capacity - 1;
-    const bool ok = iconv(converter, &in, &in_left, &out, &out_left) != (size_t)-1;
-    iconv_close(converter);
-    converted.length = out - converted.chars;
-    free(content->chars);
-    *content = converted;
-    return ok;
-}
-
-static bool decode_text(const char *path, Text *content, Error *error) {
-    const bool utf16 =
-        strncmp(content->chars, "\xFF\xFE", 2) == 0 || strncmp(content->chars, "\xFE\xFF", 2) == 0;
-    if (utf16 && !convert_from_utf16(content))
-        return FAIL(error, "%s starts as UTF-16 text but is not valid UTF-16", path);
-    if ((int64_t)strlen(content->chars) != content->length)
-        return FAIL(error, "%s is not a text file (save it as UTF-8)", path);
-    const size_t marks = strncmp(content->chars, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
-    memmove(content->chars, content->chars + marks, (size_t)content->length - marks + 1);
-    return true;
-}
-
-bool read_text_file(const char *path, int64_t limit, char **text, Error *error) {
-    Text content = {0};
-    const bool ok = read_stream(path, limit, &content, error) && decode_text(path, &content, error);
-    if (!ok)
-        free(content.chars);
-    *text = ok ? content.chars : NULL;
-    return ok;
 }

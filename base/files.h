@@ -1,4 +1,4 @@
-/* Paths, folders and whole-file reads. Returned strings are the caller's to free. Errors name the path. */
+/* Paths, folders and mapped files. Returned strings are the caller's to free. Errors name the path. */
 #pragma once
 
 #include "base/text.h"
@@ -36,7 +36,3 @@ typedef struct {
 
 bool map_file(const char *path, MappedFile *file, Error *error);
 void unmap_file(MappedFile *file);
-
-/* Reads a file or pipe of at most `limit` bytes as UTF-8: a byte-order mark is dropped and UTF-16 is
- * converted. Binary content is an error. */
-bool read_text_file(const char *path, int64_t limit, char **text, Error *error);

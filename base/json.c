@@ -2,7 +2,8 @@
 
 #include "base/alloc.h"
 #include "base/durable.h"
-#include "base/files.h"
+#include "base/text.h"
+#include "base/text_file.h"
 
 #include <inttypes.h>
 #include <math.h>

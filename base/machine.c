@@ -1,8 +1,8 @@
 #include "base/machine.h"
 
 #include "base/alloc.h"
-#include "base/files.h"
 #include "base/numbers.h"
+#include "base/text_file.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,6 @@
 #include "base/text.h"
 
 #include "base/alloc.h"
-#include "base/numbers.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -92,24 +91,6 @@ bool parse_integer(const char *text, int64_t *value) {
         return false;
     *value = (int64_t)real;
     return true;
-}
-
-int64_t edit_distance(const char *a, const char *b) {
-    const int64_t columns = (int64_t)strlen(b);
-    int64_t *row = NEW(int64_t, columns + 1);
-    for (int64_t j = 0; j <= columns; j++)
-        row[j] = j;
-    for (; *a; a++) {
-        int64_t diagonal = row[0]++;
-        for (int64_t j = 1; j <= columns; j++) {
-            const int64_t replaced = diagonal + (*a != b[j - 1]);
-            diagonal = row[j];
-            row[j] = min64(replaced, min64(row[j], row[j - 1]) + 1);
-        }
-    }
-    const int64_t distance = row[columns];
-    free(row);
-    return distance;
 }
 
 Label with_commas(int64_t value) {

@@ -33,8 +33,13 @@ char *next_line(char **cursor);
 bool parse_integer(const char *text, int64_t *value);
 bool parse_real(const char *text, double *value); /* finite values only */
 
-/* Insertions, deletions and replacements that turn one text into the other. */
-int64_t edit_distance(const char *a, const char *b);
+/* The bytes of the UTF-8 character at the start of a text that is not empty. */
+static inline int64_t character_size(const char *text) {
+    int64_t size = 1;
+    while ((text[size] & 0xc0) == 0x80)
+        size++;
+    return size;
+}
 
 /* Short text returned by value, for use as a printf argument: with_commas(n).chars. */
 typedef struct {

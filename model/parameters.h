@@ -83,10 +83,6 @@ void parameters_destroy(Parameters *parameters, Device *device);
 /* Sets the weights from a flat buffer on the host. */
 void parameters_upload(const Parameters *parameters, Device *device, const float *flat);
 
-/* Fills a flat buffer on the host with fairseq's initial values: all of it, or one entry. */
-void parameters_draw(const Parameters *parameters, uint64_t seed, float *flat);
-void parameter_draw(const Parameters *parameters, int64_t index, uint64_t seed, float *flat);
-
 /* One past a parameter's last element in the flat buffers. */
 static inline int64_t parameter_end(const Parameter *parameter) {
     return parameter->offset + tensor_count(parameter->master);

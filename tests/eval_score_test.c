@@ -101,6 +101,16 @@ Test(eval_score, clips_that_cannot_be_scored_are_counted_and_named) {
     cr_expect_eq(printed_number("clips"), 4);
 }
 
+/* Audio blanked behind the index's back shows only once it is decoded. */
+Test(eval_score, the_index_of_a_run_spares_reading_every_header_again) {
+    must_run(UNTRAINED " && for file in $(find audio -name '*.wav'); do touch -r $file stamp && "
+                       "shred -xzn0 $file && touch -r stamp $file; done");
+    expect_status(2, "w2v-eval run");
+    expect_printed("every clip to score is silent or damaged");
+    expect_status(2, "rm -r run/index && w2v-eval run");
+    expect_printed("holds no usable audio");
+}
+
 Test(eval_score, a_published_model_is_scored_on_the_task_of_the_run_beside_it) {
     must_run(UNTRAINED " && w2v-eval run --json");
     const double clips = printed_number("clips");

@@ -2,6 +2,7 @@
 #include "base/alloc.h"
 #include "kernels/cpu/cpu.h"
 #include "src/selftest/cases.h"
+#include "model/initial_weights.h"
 
 #include <criterion/criterion.h>
 #include <stdlib.h>

@@ -1,11 +1,12 @@
 #include "data/sources/manifest.h"
 
 #include "base/alloc.h"
-#include "base/files.h"
+#include "base/text.h"
 #include "base/json.h"
 #include "base/numbers.h"
 #include "data/sources/locate.h"
 #include "data/sources/rows.h"
+#include "base/text_file.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -85,7 +86,7 @@ static void keep_packed_names(Listing *listing, char *text) {
         listing->names[i] = name;
 }
 
-static bool looks_like_json(const char *text) {
+bool looks_like_json(const char *text) {
     static const char KEY[] = "\"audio_filepath\":", SPACE[] = " \t\r\n";
     const char *start = text + strspn(text, SPACE);
     return ((*start == '{' || *start == '[') && strchr("\"{", start[1 + strspn(start + 1, SPACE)])) ||

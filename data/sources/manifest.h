@@ -5,6 +5,9 @@
 
 bool read_manifest(const char *path, Listing *listing, Error *error);
 
+/* Whether the text is meant as JSON lines, well formed or not. */
+bool looks_like_json(const char *text);
+
 /* ---- For the readers of each form. On failure they set *line. ---- */
 
 bool read_json_lines(char *text, Listing *listing, int64_t *line, Error *error);

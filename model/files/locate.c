@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/files.h"
 #include "base/numbers.h"
+#include "base/text_file.h"
 
 #include <stdlib.h>
 #include <string.h>

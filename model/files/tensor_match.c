@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "model/files/parameter_files.h"
 #include "model/files/tensor_names.h"
+#include "model/initial_weights.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,6 +1,7 @@
 #include "model/files/tensor_set.h"
 
 #include "base/alloc.h"
+#include "base/files.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -70,11 +71,6 @@ static const char *name_impostor(const MappedFile *file) {
     return NULL;
 }
 
-static bool has_suffix(const char *path, const char *suffix) {
-    const char *dot = strrchr(path, '.');
-    return dot && strcmp(dot, suffix) == 0;
-}
-
 static bool add_file(TensorSet *set, char *path, Error *error) {
     WeightFile *file = &set->files[set->file_count++];
     file->path = path;
@@ -87,7 +83,7 @@ static bool add_file(TensorSet *set, char *path, Error *error) {
         return add_torch(set, file, error) || FAIL_IN(error, "%s", path);
     const bool has_header = file->mapped.size > 8 && file->mapped.bytes[8] == '{';
     unmap_file(&file->mapped);
-    return has_header || has_suffix(path, ".safetensors")
+    return has_header || has_extension(path, "safetensors")
                ? add_safetensors(set, file, error)
                : FAIL(error, "%s is neither a safetensors file nor one of torch's", path);
 }
@@ -127,7 +123,7 @@ static bool add_shards(TensorSet *set, const char *path, Error *error) {
 
 bool tensor_set_open(const char *path, TensorSet *set, Error *error) {
     *set = (TensorSet){0};
-    if (has_suffix(path, ".json"))
+    if (has_extension(path, "json"))
         return add_shards(set, path, error);
     set->files = NEW(WeightFile, 1);
     return add_file(set, copy_string(path), error);

@@ -7,6 +7,7 @@
 #include "model/files/transformers_config.h"
 #include "model/files/vocabulary.h"
 #include "src/pretrained.h"
+#include "base/text_file.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "dist/world.h"
+#include "model/initial_weights.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "src/corpus.h"
+#include "model/initial_weights.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,7 @@
 #include "src/settings/table.h"
 
 #include "base/alloc.h"
+#include "base/edits.h"
 #include "data/buckets.h"
 
 #include <ctype.h>
@@ -168,7 +169,8 @@ static const Setting *nearest_setting(const char *name) {
     int64_t least = INT64_MAX;
     for (int64_t i = 0; i < SETTING_COUNT; i++) {
         const int64_t distance =
-            8 * edit_distance(key_of(name), key_of(SETTINGS[i].name)) + edit_distance(name, SETTINGS[i].name);
+            8 * fewest_edits(key_of(name), key_of(SETTINGS[i].name), BY_CHARACTER).count +
+            fewest_edits(name, SETTINGS[i].name, BY_CHARACTER).count;
         if (distance < least) {
             least = distance;
             nearest = &SETTINGS[i];

@@ -6,6 +6,7 @@
 #include "dist/world.h"
 #include "kernels/profile.h"
 #include "src/train/run.h"
+#include "model/initial_weights.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

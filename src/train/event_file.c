@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/numbers.h"
+#include "src/train/protobuf.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,69 +18,11 @@
 #define NAME_PREFIX "events.out.tfevents."
 #define NAME_SUFFIX ".w2v"
 
-/* ---- Protocol buffers, as far as TensorFlow's event.proto and summary.proto need them ---- */
-
-enum { WIRE_VARINT = 0, WIRE_8_BYTES = 1, WIRE_BLOCK = 2, WIRE_4_BYTES = 5 };
+/* Field numbers and values from TensorFlow's event.proto and summary.proto. */
 enum { EVENT_WALL_TIME = 1, EVENT_STEP = 2, EVENT_FILE_VERSION = 3, EVENT_SUMMARY = 5, EVENT_SESSION = 7 };
 enum { SUMMARY_VALUE = 1, VALUE_TAG = 1, VALUE_SIMPLE = 2, SESSION_STATUS = 1, SESSION_START = 1 };
 
-typedef struct {
-    uint8_t *items;
-    int64_t count, capacity;
-} Bytes;
-
-static void put_bytes(Bytes *bytes, const void *source, int64_t count) {
-    RESERVE(bytes->items, bytes->capacity, bytes->count + count);
-    memcpy(bytes->items + bytes->count, source, (size_t)count);
-    bytes->count += count;
-}
-
-static void put_little_endian(Bytes *bytes, uint64_t value, int size) {
-    for (int i = 0; i < size; i++)
-        put_bytes(bytes, &(uint8_t){(uint8_t)(value >> 8 * i)}, 1);
-}
-
-static void put_varint(Bytes *bytes, uint64_t value) {
-    for (; value >= 0x80; value >>= 7)
-        put_little_endian(bytes, value | 0x80, 1);
-    put_little_endian(bytes, value, 1);
-}
-
-static void put_key(Bytes *bytes, unsigned field, unsigned wire_type) {
-    put_varint(bytes, field << 3 | wire_type);
-}
-
-/* A string, or a message within a message. */
-static void put_block(Bytes *bytes, unsigned field, const void *content, int64_t size) {
-    put_key(bytes, field, WIRE_BLOCK);
-    put_varint(bytes, (uint64_t)size);
-    put_bytes(bytes, content, size);
-}
-
-static void put_scalar(Bytes *summary, const char *tag, float number) {
-    uint32_t bits;
-    memcpy(&bits, &number, sizeof bits);
-    Bytes value = {0};
-    put_block(&value, VALUE_TAG, tag, (int64_t)strlen(tag));
-    put_key(&value, VALUE_SIMPLE, WIRE_4_BYTES);
-    put_little_endian(&value, bits, 4);
-    put_block(summary, SUMMARY_VALUE, value.items, value.count);
-    free(value.items);
-}
-
-/* ---- Records: a length of 8 bytes and its checksum, then an event and its checksum ---- */
-
-/* CRC-32C of the bytes from `start` on, rotated and offset as TFRecord requires. */
-static void put_checksum(Bytes *bytes, int64_t start) {
-    uint32_t crc = UINT32_MAX;
-    for (int64_t i = start; i < bytes->count; i++) {
-        crc ^= bytes->items[i];
-        for (int bit = 0; bit < 8; bit++)
-            crc = crc >> 1 ^ (crc & 1 ? 0x82f63b78U : 0);
-    }
-    crc = ~crc;
-    put_little_endian(bytes, (crc >> 15 | crc << 17) + 0xa282ead8U, 4);
-}
+/* ---- Events ---- */
 
 static void warn_once(EventFile *file, const char *message) {
     if (!file->failed)
@@ -95,11 +38,7 @@ static void warn_of_write(EventFile *file, int cause) {
 
 /* Readers stop at a torn record for good, so the next one is written over it. */
 static void write_record(EventFile *file, const Bytes *event) {
-    Bytes record = {0};
-    put_little_endian(&record, (uint64_t)event->count, 8);
-    put_checksum(&record, 0);
-    put_bytes(&record, event->items, event->count);
-    put_checksum(&record, record.count - event->count);
+    const Bytes record = as_tf_record(event);
     const ssize_t written = pwrite(file->descriptor, record.items, (size_t)record.count, file->size);
     if (written == record.count)
         file->size += written;
@@ -109,13 +48,9 @@ static void write_record(EventFile *file, const Bytes *event) {
 }
 
 static void write_event(EventFile *file, int64_t step, unsigned field, const void *content, int64_t size) {
-    uint64_t time_bits;
-    memcpy(&time_bits, &file->time, sizeof time_bits);
     Bytes event = {0};
-    put_key(&event, EVENT_WALL_TIME, WIRE_8_BYTES);
-    put_little_endian(&event, time_bits, 8);
-    put_key(&event, EVENT_STEP, WIRE_VARINT);
-    put_varint(&event, (uint64_t)step);
+    put_double(&event, EVENT_WALL_TIME, file->time);
+    put_integer(&event, EVENT_STEP, step);
     put_block(&event, field, content, size);
     write_record(file, &event);
     free(event.items);
@@ -166,9 +101,11 @@ EventFile event_file_replace(const char *dir) {
     }
     /* A start at step 0 makes a TensorBoard that is watching forget the file before. */
     const char version[] = "brain.Event:2";
-    const uint8_t start[] = {SESSION_STATUS << 3 | WIRE_VARINT, SESSION_START};
+    Bytes start = {0};
+    put_integer(&start, SESSION_STATUS, SESSION_START);
     write_event(&file, 0, EVENT_FILE_VERSION, version, sizeof version - 1);
-    write_event(&file, 0, EVENT_SESSION, start, sizeof start);
+    write_event(&file, 0, EVENT_SESSION, start.items, start.count);
+    free(start.items);
     return file;
 }
 
@@ -177,6 +114,14 @@ void event_file_close(EventFile *file) {
         close(file->descriptor);
     free(file->path);
     *file = (EventFile){0};
+}
+
+static void put_scalar(Bytes *summary, const char *tag, float number) {
+    Bytes value = {0};
+    put_block(&value, VALUE_TAG, tag, (int64_t)strlen(tag));
+    put_float(&value, VALUE_SIMPLE, number);
+    put_block(summary, SUMMARY_VALUE, value.items, value.count);
+    free(value.items);
 }
 
 /* Null stands for a value that was not finite. */

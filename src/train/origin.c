@@ -5,6 +5,7 @@
 #include "dist/world.h"
 #include "src/train/checkpoint_shelf.h"
 #include "src/train/initial_model.h"
+#include "model/initial_weights.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "model/files/safetensors.h"
 #include "tests/support/sounds.h"
+#include "base/text_file.h"
 
 #include <math.h>
 #include <sndfile.h>

@@ -6,11 +6,13 @@
 #include "base/numbers.h"
 #include "data/sources/encoding.h"
 #include "data/sources/folder_scan.h"
+#include "data/sources/manifest.h"
 #include "data/sources/tar.h"
 #include "dist/world.h"
 #include "src/eval/labels/readers.h"
 #include "src/eval/labels/spelling.h"
 #include "src/eval/whole_recordings.h"
+#include "base/text_file.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
@@ -32,9 +34,8 @@ static bool read_labels(LabelReader *reader, Error *error) {
     char *text;
     if (!read_text_file(source, MAX_LABEL_BYTES, &text, error))
         return false;
-    const char *start = text + strspn(text, " \t\r\n");
-    const bool is_json = start[0] == '{' && start[1 + strspn(start + 1, " \t")] == '"';
-    const bool ok = is_json ? read_json_labels(reader, text, error) : read_label_table(reader, text, error);
+    const bool ok =
+        looks_like_json(text) ? read_json_labels(reader, text, error) : read_label_table(reader, text, error);
     if (is_unlabelled(reader))
         log_note("there will be no error rates: %s", error->message);
     free(text);

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "data/sources/folder_scan.h"
+#include "base/text_file.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "data/sources/manifest.h"
+#include "base/text_file.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -29,11 +29,3 @@ static inline double character_error_rate(ErrorCounts counts) {
 static inline double share_exact(ErrorCounts counts) {
     return (double)counts.exact / (double)counts.clips;
 }
-
-/* The bytes of the UTF-8 character at the start of a text that is not empty. */
-static inline int64_t character_size(const char *text) {
-    int64_t size = 1;
-    while ((text[size] & 0xc0) == 0x80)
-        size++;
-    return size;
-}

@@ -3,7 +3,6 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "src/eval/labels/spelling.h"
-#include "src/eval/maths/error_rates.h"
 #include "src/eval/sweep.h"
 
 #include <inttypes.h>

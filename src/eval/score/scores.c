@@ -26,6 +26,8 @@ static bool set_task(Scorecard *card, const Settings *guide, const Request *requ
         own->model.cross_sample_negatives = guide->model.cross_sample_negatives;
     }
     DataSettings *data = &own->data;
+    if (!request->data && card->source.trained_here)
+        *data = data_of_run(own);
     if (request->max_seconds != AUTO) {
         data->batch_seconds = data->max_seconds = request->max_seconds;
         data->min_seconds = fmin(data->min_seconds, data->max_seconds);
