@@ -44,6 +44,10 @@ void string_list_free(StringList *list) {
     *list = (StringList){0};
 }
 
+bool starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
 char *trim(char *text) {
     while (isspace((unsigned char)*text))
         text++;

@@ -23,6 +23,8 @@ void string_list_take(StringList *list, char *item);
 void string_list_sort(StringList *list); /* by bytes, whatever the locale */
 void string_list_free(StringList *list);
 
+bool starts_with(const char *text, const char *start);
+
 /* Cuts white space from both ends, in place. */
 char *trim(char *text);
 

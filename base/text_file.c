@@ -48,13 +48,12 @@ static bool convert_from_utf16(Text *content) {
 }
 
 static bool decode_text(const char *path, Text *content, Error *error) {
-    const bool utf16 =
-        strncmp(content->chars, "\xFF\xFE", 2) == 0 || strncmp(content->chars, "\xFE\xFF", 2) == 0;
+    const bool utf16 = starts_with(content->chars, "\xFF\xFE") || starts_with(content->chars, "\xFE\xFF");
     if (utf16 && !convert_from_utf16(content))
         return FAIL(error, "%s starts as UTF-16 text but is not valid UTF-16", path);
     if ((int64_t)strlen(content->chars) != content->length)
         return FAIL(error, "%s is not a text file (save it as UTF-8)", path);
-    const size_t marks = strncmp(content->chars, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    const size_t marks = starts_with(content->chars, "\xEF\xBB\xBF") ? 3 : 0;
     memmove(content->chars, content->chars + marks, (size_t)content->length - marks + 1);
     return true;
 }

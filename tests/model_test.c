@@ -1,8 +1,8 @@
 /* What the fixtures cannot cover: dropout, layerdrop, the initial weights and the draws made inside ops. */
 #include "base/alloc.h"
 #include "kernels/cpu/cpu.h"
-#include "src/selftest/cases.h"
 #include "model/initial_weights.h"
+#include "src/selftest/cases.h"
 
 #include <criterion/criterion.h>
 #include <stdlib.h>

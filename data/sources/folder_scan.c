@@ -46,7 +46,7 @@ static bool is_new_folder(const char *path, void **visited) {
 static void sort_entries(const char *root, const char *folder, const StringList *entries, StringList *names,
                          StringList *folders, void **visited) {
     for (int64_t i = 0; i < entries->count; i++) {
-        if (strncmp(entries->items[i], "._", 2) == 0) /* macOS keeps a file's attributes in one of these */
+        if (starts_with(entries->items[i], "._")) /* macOS keeps a file's attributes in one of these */
             continue;
         char *name = path_join(folder, entries->items[i]), *path = path_join(root, name);
         if (is_new_folder(path, visited))

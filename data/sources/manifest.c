@@ -1,12 +1,12 @@
 #include "data/sources/manifest.h"
 
 #include "base/alloc.h"
-#include "base/text.h"
 #include "base/json.h"
 #include "base/numbers.h"
+#include "base/text.h"
+#include "base/text_file.h"
 #include "data/sources/locate.h"
 #include "data/sources/rows.h"
-#include "base/text_file.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -35,7 +35,7 @@ bool add_manifest_entry(Listing *listing, ListedFile entry, Error *error) {
     static const char *const PREFIXES[] = {"./", "$data_root/",
                                            "{data_root}/"}; /* the last two are SpeechBrain's */
     for (int64_t i = 0; i < COUNT_OF(PREFIXES); i++)
-        if (strncmp(entry.name, PREFIXES[i], strlen(PREFIXES[i])) == 0)
+        if (starts_with(entry.name, PREFIXES[i]))
             entry.name += strlen(PREFIXES[i]);
     if (!*entry.name || strlen(entry.name) >= PATH_MAX)
         return FAIL(error, "expected a path of 1 to %d bytes", PATH_MAX - 1);
@@ -68,7 +68,7 @@ static bool read_json_line(const char *line, Listing *listing, Error *error) {
     return ok;
 }
 
-bool read_json_lines(char *text, Listing *listing, int64_t *line, Error *error) {
+static bool read_json_lines(char *text, Listing *listing, int64_t *line, Error *error) {
     listing->lengths_cut = true;
     for (char *row; ++*line, (row = next_line(&text));)
         if (*trim(row) && !read_json_line(row, listing, error))

@@ -8,9 +8,9 @@ bool read_manifest(const char *path, Listing *listing, Error *error);
 /* Whether the text is meant as JSON lines, well formed or not. */
 bool looks_like_json(const char *text);
 
-/* ---- For the readers of each form. On failure they set *line. ---- */
+/* ---- For readers of rows ---- */
 
-bool read_json_lines(char *text, Listing *listing, int64_t *line, Error *error);
+/* On failure it sets *line. */
 bool read_table(char *text, const char *manifest, Listing *listing, int64_t *line, Error *error);
 
 /* Checks the name, and tidies its start. */

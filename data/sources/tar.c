@@ -79,9 +79,9 @@ static void parse_pax(char *records, int64_t size, Override *next) {
             return;
         record += length;
         record[-1] = '\0';
-        if (strncmp(key, " path=", 6) == 0)
+        if (starts_with(key, " path="))
             snprintf(next->name, sizeof next->name, "%s", key + 6);
-        else if (strncmp(key, " size=", 6) == 0)
+        else if (starts_with(key, " size="))
             next->size = min64(strtoll(key + 6, NULL, 10), INT64_C(1) << 56);
     }
 }
@@ -103,10 +103,10 @@ static void add_member(Listing *listing, const Header *header, Member member, Ov
     if (!next->name[0])
         snprintf(next->name, sizeof next->name, "%.*s%s%.100s", has_prefix ? 155 : 0, header->prefix,
                  has_prefix ? "/" : "", header->name);
-    const char *name = next->name + (strncmp(next->name, "./", 2) == 0 ? 2 : 0);
+    const char *name = next->name + (starts_with(next->name, "./") ? 2 : 0);
     if (header->type != '0' && header->type != '\0' && header->type != '7')
         member.size = -1;
-    if (header->type != '5' && has_audio_extension(name) && strncmp(path_name(name), "._", 2) != 0)
+    if (header->type != '5' && has_audio_extension(name) && !starts_with(path_name(name), "._"))
         listing_add(listing, (ListedFile){keep_name(listing, name), .member = member});
     *next = (Override){0};
 }

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/numbers.h"
+#include "base/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -40,10 +41,6 @@ static const Rule WEIGHT_NORM_RULES[] = {
 static const char PREFIX[] = "wav2vec2.", FINE_TUNED_PREFIX[] = "w2v_encoder.w2v_model.";
 static const char *const NETWORK[] = {"feature_extractor.", "feature_projection.", "masked_spec_embed",
                                       "encoder.", "adapter."};
-
-bool starts_with(const char *text, const char *start) {
-    return strncmp(text, start, strlen(start)) == 0;
-}
 
 static const char *without(const char *name, const char *prefix) {
     return starts_with(name, prefix) ? name + strlen(prefix) : name;

@@ -11,5 +11,3 @@ char *standard_name(const char *name, bool from_fairseq);
 
 /* Whether a standard name lies between the wave and the last hidden state. */
 bool is_in_network(const char *name);
-
-bool starts_with(const char *text, const char *start);

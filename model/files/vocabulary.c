@@ -2,8 +2,8 @@
 
 #include "base/alloc.h"
 #include "base/files.h"
-#include "model/files/transformers_config.h"
 #include "base/text_file.h"
+#include "model/files/transformers_config.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -2,12 +2,12 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
+#include "base/text_file.h"
 #include "model/files/parameter_files.h"
 #include "model/files/tensor_names.h"
 #include "model/files/transformers_config.h"
 #include "model/files/vocabulary.h"
 #include "src/pretrained.h"
-#include "base/text_file.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -21,7 +21,7 @@ static void append_parts(Text *name, const char *path) {
 char *feature_name(const Corpus *corpus, int64_t source, int64_t index) {
     const Recordings *recordings = &corpus->recordings[source];
     const ListedFile entry = listing_entry(recordings, index);
-    const bool leaves_root = entry.name[0] == '/' || strncmp(entry.name, "../", 3) == 0;
+    const bool leaves_root = entry.name[0] == '/' || starts_with(entry.name, "../");
     Text name = {0};
     if (corpus->count > 1)
         append_parts(&name, corpus->names.items[source]);

@@ -114,7 +114,7 @@ static bool parse_option(int argc, char **argv, int *index, Request *request, bo
         return !word[length] || FAIL(error, "%s takes no value", option->name);
     }
     const char *value = word[length] ? word + length + 1 : *index + 1 < argc ? argv[++*index] : "";
-    if (!*value || strncmp(value, "--", 2) == 0)
+    if (!*value || starts_with(value, "--"))
         return FAIL(error, "%s needs a value", option->name);
     return set_value(request, option, value, error);
 }

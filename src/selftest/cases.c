@@ -1,8 +1,8 @@
 #include "src/selftest/cases.h"
 
 #include "base/alloc.h"
-#include "src/corpus.h"
 #include "model/initial_weights.h"
+#include "src/corpus.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,15 +1,12 @@
 /* The settings that a model's weights decide. */
+#include "base/text.h"
 #include "src/settings/table.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static bool is_in_section(const Setting *setting, const char *section) {
-    return strncmp(setting->name, section, strlen(section)) == 0;
-}
-
 static bool is_of_model(const Setting *setting) {
-    return is_in_section(setting, "model.") || is_in_section(setting, "objective.");
+    return starts_with(setting->name, "model.") || starts_with(setting->name, "objective.");
 }
 
 static bool is_architecture(const Setting *setting) {
@@ -50,7 +47,7 @@ static bool is_same_latent_dim(const ModelConfig *ours, const ModelConfig *their
 bool settings_fit_model(const Settings *settings, const Settings *model, bool has_objective, Error *error) {
     Text refused = {0};
     for (const Setting *setting = SETTINGS; setting < SETTINGS + SETTING_COUNT; setting++) {
-        if (!is_architecture(setting) || (!has_objective && is_in_section(setting, "objective.")) ||
+        if (!is_architecture(setting) || (!has_objective && starts_with(setting->name, "objective.")) ||
             (strcmp(setting->name, "objective.latent_dim") == 0 &&
              is_same_latent_dim(&settings->model, &model->model)))
             continue;

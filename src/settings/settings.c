@@ -1,12 +1,12 @@
 #include "src/settings/settings.h"
 
 #include "base/alloc.h"
-#include "base/text.h"
 #include "base/log.h"
+#include "base/text.h"
+#include "base/text_file.h"
 #include "data/mask.h"
 #include "src/settings/ini.h"
 #include "src/settings/table.h"
-#include "base/text_file.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -104,7 +104,7 @@ static bool parse_choice(const Setting *setting, const char *text, int *value) {
 
 static bool parse_path(const char *text, char *path) {
     const char *home = getenv("HOME");
-    char *expanded = home && strncmp(text, "~/", 2) == 0 ? path_join(home, text + 2) : copy_string(text);
+    char *expanded = home && starts_with(text, "~/") ? path_join(home, text + 2) : copy_string(text);
     char *absolute = *text ? path_absolute(expanded) : copy_string("");
     const bool ok =
         snprintf(path, sizeof(Path), "%s", absolute) < (int)sizeof(Path) && !strpbrk(absolute, "\r\n");

@@ -5,8 +5,8 @@
 #include "base/log.h"
 #include "dist/world.h"
 #include "kernels/profile.h"
-#include "src/train/run.h"
 #include "model/initial_weights.h"
+#include "src/train/run.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

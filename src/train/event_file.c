@@ -60,7 +60,7 @@ static void write_event(EventFile *file, int64_t step, unsigned field, const voi
 
 /* The number in the name of a file written here, or −1 for any other name. */
 static int64_t stamp_in(const char *name) {
-    if (strncmp(name, NAME_PREFIX, strlen(NAME_PREFIX)) != 0)
+    if (!starts_with(name, NAME_PREFIX))
         return -1;
     char *end;
     const int64_t stamp = strtoll(name + strlen(NAME_PREFIX), &end, 10);

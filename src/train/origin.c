@@ -3,9 +3,9 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "dist/world.h"
+#include "model/initial_weights.h"
 #include "src/train/checkpoint_shelf.h"
 #include "src/train/initial_model.h"
-#include "model/initial_weights.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* The real cuDNN, with no device, finds tensor-core engines for the model's graphs. */
 #include "base/numbers.h"
-#include "kernels/cuda/model_graphs.h"
 #include "base/text_file.h"
+#include "kernels/cuda/model_graphs.h"
 
 #include <criterion/criterion.h>
 #include <stdlib.h>

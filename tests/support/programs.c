@@ -1,9 +1,9 @@
 #include "tests/support/programs.h"
 
 #include "base/alloc.h"
+#include "base/text_file.h"
 #include "model/files/safetensors.h"
 #include "tests/support/sounds.h"
-#include "base/text_file.h"
 
 #include <math.h>
 #include <sndfile.h>

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/numbers.h"
+#include "base/text_file.h"
 #include "data/sources/encoding.h"
 #include "data/sources/folder_scan.h"
 #include "data/sources/manifest.h"
@@ -12,7 +13,6 @@
 #include "src/eval/labels/readers.h"
 #include "src/eval/labels/spelling.h"
 #include "src/eval/whole_recordings.h"
-#include "base/text_file.h"
 
 #include <stdarg.h>
 #include <stdlib.h>

@@ -5,8 +5,8 @@
 #include "base/alloc.h"
 #include "base/files.h"
 #include "base/json.h"
-#include "data/sources/folder_scan.h"
 #include "base/text_file.h"
+#include "data/sources/folder_scan.h"
 
 #include <stdlib.h>
 #include <string.h>

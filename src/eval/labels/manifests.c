@@ -4,8 +4,8 @@
 #include "base/alloc.h"
 #include "base/files.h"
 #include "base/json.h"
-#include "data/sources/manifest.h"
 #include "base/text_file.h"
+#include "data/sources/manifest.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
