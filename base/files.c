@@ -60,6 +60,11 @@ bool is_regular_file(const char *path) {
     return stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
+bool is_same_file(const char *path, const char *other) {
+    struct stat a, b;
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
 bool folder_has(const char *folder, const char *name) {
     char *path = path_join(folder, name);
     const bool exists = access(path, F_OK) == 0;

@@ -15,6 +15,7 @@ bool has_extension(const char *path, const char *extension); /* without its dot,
 
 bool is_folder(const char *path);
 bool is_regular_file(const char *path);
+bool is_same_file(const char *path, const char *other); /* or folder, by any links */
 bool folder_has(const char *folder, const char *name);
 
 bool make_folders(const char *path, Error *error);

@@ -121,8 +121,23 @@ Test(eval_score, a_published_model_is_scored_on_the_task_of_the_run_beside_it) {
     expect_status(2, "w2v-eval '%s/pretraining'", MODELS);
     expect_printed("--data");
     must_run(UNTRAINED " run.dir=other objective.num_negatives=7 data.max_seconds=0.6 && w2v-eval run other");
-    expect_printed_once("scored on different clips");
+    expect_printed_once("to 0.6 s; --min-seconds and --max-seconds");
     expect_printed_once("different masks or negatives");
+    must_run(UNTRAINED " run.dir=third data.valid=audio objective.diversity_weight=3 && w2v-eval run third");
+    expect_printed_once("scored on different clips");
+    expect_printed_once("different weights");
+}
+
+Test(eval_score, a_published_model_takes_the_loss_weights_of_the_run_beside_it) {
+    must_run(UNTRAINED
+             " objective.diversity_weight=3 objective.penalty_weight=0 && w2v-eval convert run --out model");
+    must_run(UNTRAINED " run.dir=next run.init=model objective.penalty_weight=2 && w2v-eval next --json");
+    const double diversity = printed_number("loss_diversity"), penalty = printed_number("loss_penalty");
+    must_run("w2v-eval next model --json");
+    cr_expect_float_eq(printed_number("loss_diversity"), diversity, 0.01 * diversity);
+    cr_expect_float_eq(printed_number("loss_penalty"), penalty, 0.01 * penalty);
+    must_run("w2v-eval model --data audio --min-seconds 0.3");
+    expect_printed_once("masks and negatives of BASE's recipe");
 }
 
 Test(eval_score, a_model_with_no_quantizer_gets_its_ranks) {

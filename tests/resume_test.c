@@ -127,3 +127,27 @@ Test(resume, a_checkpoint_of_format_1_opens_whole) {
     expect_not_printed("corpus");
     cr_expect_float_eq(metric("run", "train", 20, "loss"), 3.1588, 2e-3);
 }
+
+Test(resume, another_initial_model_is_refused_but_a_moved_one_is_not) {
+    must_run("w2v-train micro.ini run.dir=a run.stop_after=1 && cp -r a b && ln -s a link && "
+             "w2v-train micro.ini run.init=a run.stop_after=1");
+    expect_status(2, "ranks 2 w2v-train micro.ini run.init=b");
+    expect_printed_once("cannot change on resume. To start from");
+    expect_status(2, "w2v-train micro.ini run.dir=b run.init=a");
+    expect_printed("run.init was empty");
+    must_run("w2v-train micro.ini run.init=link run.stop_after=2");
+    must_run("mv a moved && w2v-train micro.ini run.init=moved run.stop_after=3");
+    expect_printed("resume   after update 2");
+}
+
+Test(resume, a_dry_run_says_where_the_job_would_start) {
+    must_run("w2v-train --dry-run micro.ini optimizer.warmup_updates=1000000");
+    expect_printed("weights  random");
+    expect_printed("ends within optimizer.warmup_updates");
+    must_run("w2v-train micro.ini run.stop_after=2");
+    must_run("ranks 2 w2v-train --dry-run micro.ini");
+    expect_printed_once("resume   after update 2");
+    must_run("ranks 2 w2v-train --dry-run micro.ini run.seed=5");
+    expect_printed_once("this would be refused");
+    expect_printed("run.seed");
+}

@@ -14,6 +14,7 @@ Test(settings, mistakes_are_refused_with_file_line_and_cause) {
     expect_refused("[model]\n\nencoder_layer = 3\n",
                    "bad.ini:3: unknown setting model.encoder_layer; the nearest is model.encoder_layers");
     expect_refused("[model]\nlr = 3\n", "the nearest is optimizer.lr");
+    expect_refused("[optimizer]\nlearning_rate = 3\n", "the nearest is optimizer.lr");
     expect_refused("seed = 3\n", "the nearest is run.seed");
     expect_refused("[run]\nseed = 1\n[RUN]\nSeed = 2\n", "bad.ini:4: run.seed is already set on line 2");
     expect_refused("[model]\ndropout = 1\n",

@@ -23,10 +23,11 @@ const char EVAL_USAGE[] =
     "file,\n"
     "or a LibriSpeech folder.\n"
     "\n"
-    "  --json            standard output holds only JSON, one object a line\n"
+    "  --json            standard output holds only JSON, one object a line; not for report or convert\n"
     "  --min-seconds S   score: skip shorter files (default: as the run did)\n"
     "  --max-seconds S   score: cut longer files into clips (default: as the run did)\n"
-    "  --layer N         features, probe: counted like transformers' hidden_states (default: the last; all)\n"
+    "  --layer N         counted like transformers' hidden_states; without it, features gives the last\n"
+    "                    and probe tries each\n"
     "  --window S        longer clips go through the model in overlapping windows (default 30)\n"
     "  --ctc             probe: the labels are transcripts, and the result is CER and WER\n"
     "  --hours H         probe: train on at most this much (default: 1 with --ctc, or else all)\n"
@@ -34,7 +35,8 @@ const char EVAL_USAGE[] =
     "  --verbatim        probe, transcribe: keep the transcripts' case and punctuation\n"
     "  --device NAME     auto, cpu or cuda\n"
     "  --precision NAME  auto, fp32 or bf16\n"
-    "  --threads N       for each rank\n";
+    "  --threads N       for each rank\n"
+    "  --version\n";
 
 static const char *const COMMAND_NAMES[] = {"score", "features", "probe", "transcribe", "report", "convert"};
 

@@ -74,7 +74,7 @@ static bool check_precision(Report *report, Settings settings, Precision precisi
     settings.run.device = DEVICE_CUDA;
     settings.run.precision = precision;
     if (!hardware_open(&hardware, &settings, error))
-        return false;
+        return FAIL_IN(error, "--selftest sets run.device");
     report->gpu = hardware.device;
     report->cpu = open_host_device(&hardware);
     *type = report->gpu->compute_type;

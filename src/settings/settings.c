@@ -77,7 +77,8 @@ bool settings_load(Settings *settings, const char *path, char *const *overrides,
     for (int i = 0; i < override_count; i++)
         if (!settings_override(settings, overrides[i], error))
             return FAIL_IN(error, "command line");
-    return settings->run.init[0] || settings_check(settings, error) || FAIL_IN(error, "%s", path);
+    return settings->run.init[0] || settings_check(settings, error) ||
+           FAIL_IN(error, "%s%s", path, override_count ? " with the command line" : "");
 }
 
 bool settings_check(const Settings *settings, Error *error) {
@@ -184,8 +185,7 @@ bool settings_allow_resume(const Settings *before, const Settings *now, Error *e
     if (refused.length)
         error_set(error,
                   "the model's shape and the order of the data cannot change on resume: %s. Change it back, "
-                  "or start a "
-                  "new run in another run.dir (run.init takes the weights along)",
+                  "or start a new run in another run.dir (run.init takes the weights along)",
                   refused.chars);
     else if (applied.length)
         log_note("changed since the checkpoint: %s", applied.chars);

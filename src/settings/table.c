@@ -165,6 +165,8 @@ static const Setting *nearest_setting(const char *name) {
     for (int64_t i = 0; i < SETTING_COUNT; i++)
         if (strcmp(name, SETTINGS[i].name) == 0)
             return &SETTINGS[i];
+    if (strcmp(key_of(name), "learning_rate") == 0) /* as transformers calls it */
+        name = "optimizer.lr";
     const Setting *nearest = NULL;
     int64_t least = INT64_MAX;
     for (int64_t i = 0; i < SETTING_COUNT; i++) {

@@ -51,15 +51,13 @@ static void name_slow_rank(const Bottlenecks *bottlenecks, double share) {
     const double ratio = work[slowest] / ((all - work[slowest]) / (world().size - 1));
     if (ratio > 1.15)
         log_warning("ranks wait %.0f%% of the time for the slowest: rank %d takes %.1f times as long as the "
-                    "others. Look for "
-                    "another job on its cores or GPU, a throttled card, or a slow disk",
+                    "others. Look for another job on its cores or GPU, a throttled card, or a slow disk",
                     100 * share, slowest, ratio);
     else
-        log_warning(
-            "ranks wait %.0f%% of the time for the slowest, which is a different one each time. More "
-            "micro-batches "
-            "for each rank (data.batches_per_update), or less model.encoder_layerdrop, would even that out",
-            100 * share);
+        log_warning("ranks wait %.0f%% of the time for the slowest, which is a different one each time. More "
+                    "micro-batches for each rank (data.batches_per_update), or less model.encoder_layerdrop, "
+                    "would even that out",
+                    100 * share);
 }
 
 void name_bottlenecks(Bottlenecks *bottlenecks, const Settings *settings, const Hardware *hardware) {
@@ -79,8 +77,7 @@ void name_bottlenecks(Bottlenecks *bottlenecks, const Settings *settings, const 
                         100 * share, hardware->workers);
         else if (phase == PHASE_ALL_REDUCE)
             log_warning("all-reduce takes %.0f%% of the time: an update is too small for this interconnect. "
-                        "Use fewer ranks, "
-                        "a larger data.batches_per_update, or run.all_reduce_type=bf16",
+                        "Use fewer ranks, a larger data.batches_per_update, or run.all_reduce_type=bf16",
                         100 * share);
         else if (phase == PHASE_RANK_WAIT && settings->data.batches_per_update % world().size == 0)
             name_slow_rank(bottlenecks, share); /* an uneven share was noted at the start */

@@ -57,7 +57,7 @@ PassFigures pass_figures(const Dataset *dataset) {
         updates += rows_in_pass(bucket) / (double)(bucket->batch_rows * dataset->sampler.batches_per_update);
         seconds += (double)(bucket->count * bucket->samples) / SAMPLE_RATE;
     }
-    return (PassFigures){updates, seconds / updates, 1 - seconds / (3600 * dataset->stamp.hours)};
+    return (PassFigures){updates, seconds / updates, fmax(1 - seconds / (3600 * dataset->stamp.hours), 0)};
 }
 
 double drawn_share(const Dataset *dataset, int64_t corpus) {
@@ -121,7 +121,7 @@ static void describe_sharing(int64_t batches) {
                  100 * (1 - (double)batches / (double)(rounds * ranks)), rounds * ranks);
 }
 
-void describe_dataset(const Dataset *dataset) {
+void describe_dataset(const Dataset *dataset, const DataSettings *data) {
     const FileTally tally = tally_files(dataset->train.recordings, dataset->train.count);
     const PassFigures pass = pass_figures(dataset);
     const ClipList *valid = &dataset->valid.clips;
@@ -130,13 +130,16 @@ void describe_dataset(const Dataset *dataset) {
     log_info("files    %s used, %s skipped%s%s", with_commas(tally.by_problem[AUDIO_OK]).chars,
              with_commas(tally.skipped).chars, tally.skipped ? ": " : "", causes);
     free(causes);
-    log_info("train    %.2f hours in %s clips; %" PRId64
+    if (tally.by_problem[AUDIO_TOO_SHORT] > 0)
+        log_info("         data.min_seconds is %g", data->min_seconds);
+    log_info("train    %.2f hours in %s clip%s; %" PRId64
              " bucket%s, which crop %.1f%% away and leave out %" PRId64 " clip%s",
-             dataset->stamp.hours, with_commas(dataset->stamp.clips).chars, dataset->buckets.count,
-             plural(dataset->buckets.count), 100 * pass.cropped_share, dataset->buckets.dropped,
-             plural(dataset->buckets.dropped));
+             dataset->stamp.hours, with_commas(dataset->stamp.clips).chars, plural(dataset->stamp.clips),
+             dataset->buckets.count, plural(dataset->buckets.count), 100 * pass.cropped_share,
+             dataset->buckets.dropped, plural(dataset->buckets.dropped));
     describe_mixture(dataset);
-    log_info("valid    %.2f hours in %s clips", hours_of(valid), with_commas(valid->count).chars);
+    log_info("valid    %.2f hours in %s clip%s", hours_of(valid), with_commas(valid->count).chars,
+             plural(valid->count));
     log_info("update   %.1f s of audio in %" PRId64 " micro-batch%s; %.1f updates a pass",
              pass.seconds_per_update, batches, batches == 1 ? "" : "es", pass.updates);
     if (pass.updates < 1)

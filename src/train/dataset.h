@@ -43,4 +43,4 @@ static inline const StringList *validation_names(const Dataset *dataset) {
 bool write_skipped_files(const Dataset *dataset, const char *path, Error *error);
 
 /* The summary's lines on data, and notes on how it suits the ranks. */
-void describe_dataset(const Dataset *dataset);
+void describe_dataset(const Dataset *dataset, const DataSettings *data);

@@ -57,7 +57,7 @@ static void report_run(const Dataset *dataset, const Settings *settings, const H
     const int64_t parameters = model->parameters.count;
     describe_model(model);
     model_destroy(model);
-    describe_dataset(dataset);
+    describe_dataset(dataset, &settings->data);
     const PassFigures pass = pass_figures(dataset);
     const double passes = (double)settings->optimizer.max_update / pass.updates;
     const double budget = settings->data.batch_seconds * (double)settings->data.batches_per_update;
@@ -88,6 +88,20 @@ static void report_run(const Dataset *dataset, const Settings *settings, const H
                         (double)need.total / MIB));
 }
 
+/* The corpus is worth a report even if run.dir holds a run that these settings do not suit. */
+static void report_origin(const Dataset *dataset, const Settings *settings) {
+    RunFolder folder = run_folder_at(settings->run.dir);
+    Origin origin = {0};
+    Error error;
+    if (origin_find(&origin, settings, &folder, &error) &&
+        origin_match_corpus(&origin, settings, dataset, &error))
+        describe_origin(&origin, settings);
+    else
+        log_warning("this would be refused: %s", error.message);
+    free(origin.checkpoint);
+    run_folder_close(&folder);
+}
+
 ExitStatus dry_run(const Settings *settings, bool verify, bool json, Error *error) {
     Hardware hardware;
     Dataset dataset = {0};
@@ -98,6 +112,7 @@ ExitStatus dry_run(const Settings *settings, bool verify, bool json, Error *erro
         warn_of_skipped_files(&dataset.train, NULL);
         warn_of_skipped_files(&dataset.valid, NULL);
         report_run(&dataset, settings, &hardware, figures);
+        report_origin(&dataset, settings);
         report_corpus(&dataset, &settings->data, figures);
     }
     if (ok && json && is_leader())

@@ -28,6 +28,9 @@ static bool adopt_from_model(Settings *settings, Error *error) {
         settings_inherit(settings, &model->state.settings);
     ok = ok && (settings_fit_model(settings, &model->state.settings, model->has_objective, error) ||
                 FAIL_IN(error, "%s", model->path));
+    if (ok && settings->data.normalize != model->normalize && !model->normalize_is_assumed)
+        log_warning("data.normalize is %s, but the model expects audio that is %snormalised",
+                    settings->data.normalize ? "true" : "false", model->normalize ? "" : "not ");
     pretrained_close(model);
     free(model);
     return ok || FAIL_IN(error, "run.init");
@@ -57,9 +60,6 @@ static void describe_start(const Settings *settings, const Pretrained *model) {
              gumbel_temperature(&settings->model, 0), ended.chars ? ended.chars : "",
              settings->model.feature_grad_mult == 0 ? "; the extractor is frozen" : "");
     free(ended.chars);
-    if (settings->data.normalize != model->normalize && !model->normalize_is_assumed)
-        log_warning("data.normalize is %s, but the model expects audio that is %snormalised",
-                    settings->data.normalize ? "true" : "false", model->normalize ? "" : "not ");
 }
 
 bool read_initial_model(const Settings *settings, const Parameters *parameters, float *flat, Error *error) {

@@ -19,6 +19,7 @@ static const char USAGE[] =
     "  w2v-train --bench CONFIG [...]              time updates on generated audio\n"
     "  w2v-train --selftest[=quick] [...]          check the GPU back end against the CPU back end\n"
     "  w2v-train --help-config                     list every setting, with default, range and meaning\n"
+    "  w2v-train --version\n"
     "\n"
     "Exit status: 0 finished or stopped as asked, 1 failure while running,\n"
     "2 bad usage, settings or input, 3 training collapsed or diverged.\n";

@@ -1,18 +1,22 @@
 #include "src/train/origin.h"
 
 #include "base/alloc.h"
+#include "base/files.h"
 #include "base/log.h"
 #include "dist/world.h"
 #include "model/initial_weights.h"
 #include "src/train/checkpoint_shelf.h"
 #include "src/train/initial_model.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static bool find_checkpoint(Origin *origin, const RunSettings *run, const RunFolder *folder, Error *error) {
-    if (!find_newest_checkpoint(folder->shelf, &origin->checkpoint, &origin->state, error))
+    const bool has_no_folder = access(folder->shelf, F_OK) != 0 && errno == ENOENT; /* in a dry run */
+    if (!has_no_folder && !find_newest_checkpoint(folder->shelf, &origin->checkpoint, &origin->state, error))
         return false;
     origin->is_own = origin->checkpoint != NULL;
     if (!run->resume_from[0])
@@ -26,15 +30,24 @@ static bool find_checkpoint(Origin *origin, const RunSettings *run, const RunFol
            FAIL_IN(error, "run.resume_from");
 }
 
+/* A run keeps the weights that it has, so another model would be ignored. One that has only moved is fine. */
+static bool keeps_initial_model(const char *before, const char *now, Error *error) {
+    const bool has_moved = before[0] && access(before, F_OK) != 0;
+    return !now[0] || has_moved || is_same_file(before, now) ||
+           FAIL(error,
+                "run.init was %s, and cannot change on resume. To start from %s, choose another run.dir",
+                before[0] ? before : "empty", now);
+}
+
 static bool accept_checkpoint(Origin *origin, const Settings *settings, Error *error) {
     const int64_t update = origin->state.progress.update;
-    if (!settings_allow_resume(&origin->state.settings, settings, error))
+    if (!keeps_initial_model(origin->state.settings.run.init, settings->run.init, error) ||
+        !settings_allow_resume(&origin->state.settings, settings, error))
         return FAIL_IN(error, "%s", origin->checkpoint);
     const OptimizerSettings *before = &origin->state.settings.optimizer, *now = &settings->optimizer;
     if (learning_rate(before, update) != learning_rate(now, update) || before->max_update != now->max_update)
         log_note("the schedule moves with it: the learning rate is now %.3g in place of %.3g, and reaches 0 "
-                 "at update "
-                 "%" PRId64,
+                 "at update %" PRId64,
                  learning_rate(now, update), learning_rate(before, update), now->max_update);
     origin->progress = origin->state.progress;
     return true;
@@ -78,12 +91,23 @@ bool origin_match_corpus(Origin *origin, const Settings *settings, const Dataset
     return true;
 }
 
+void describe_origin(const Origin *origin, const Settings *settings) {
+    const OptimizerSettings *optimizer = &settings->optimizer;
+    if (origin->checkpoint)
+        log_info("resume   after update %" PRId64 ", from %s", origin->progress.update, origin->checkpoint);
+    else
+        log_info("weights  %s%s", settings->run.init[0] ? "from " : "random", settings->run.init);
+    if (optimizer->warmup_updates >= optimizer->max_update)
+        log_note("the run ends within optimizer.warmup_updates (%" PRId64
+                 "), so the learning rate never falls",
+                 optimizer->warmup_updates);
+}
+
 static bool read_weights(const Origin *origin, const Settings *settings, const Parameters *parameters,
                          float *weights, Error *error) {
-    if (origin->checkpoint) {
-        log_info("resume   after update %" PRId64 ", from %s", origin->progress.update, origin->checkpoint);
+    describe_origin(origin, settings);
+    if (origin->checkpoint)
         return checkpoint_read_weights(origin->checkpoint, parameters, weights, error);
-    }
     if (settings->run.init[0])
         return read_initial_model(settings, parameters, weights, error);
     parameters_draw(parameters, (uint64_t)settings->run.seed, weights);

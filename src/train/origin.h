@@ -22,3 +22,6 @@ bool origin_find(Origin *origin, const Settings *settings, const RunFolder *fold
 bool origin_match_corpus(Origin *origin, const Settings *settings, const Dataset *dataset, Error *error);
 
 bool origin_load(const Origin *origin, const Settings *settings, Trainer *trainer, Error *error);
+
+/* Says where the job starts, as loading does. */
+void describe_origin(const Origin *origin, const Settings *settings);

@@ -25,7 +25,8 @@ static void draw_bar(const ProgressLog *log, int64_t update) {
     enum { BAR_CELLS = 30 };
     const Score score = score_from_totals(log->interval.totals);
     Text figures = {0}, line = {0};
-    text_append(&figures, "%" PRId64 "/%" PRId64 " loss %.2f acc %.3f ppl %.0f | %.0f audio s/s | %s left",
+    text_append(&figures,
+                "%" PRId64 "/%" PRId64 " contrastive %.2f acc %.3f ppl %.0f | %.0f audio s/s | %s left",
                 update, log->max_update, score.loss_contrastive, score.accuracy, score.code_perplexity,
                 log->interval.audio_seconds / log->interval.seconds, time_left(log, update).chars);
     const int64_t cells = min64(log_live_width() - figures.length - 3, BAR_CELLS);

@@ -44,7 +44,7 @@ static bool build_model(Run *run, Error *error) {
     const Shapes shapes = bucket_shapes(&run->dataset.buckets, &settings->model);
     run->model = model_create(&settings->model, run->hardware.device);
     describe_model(run->model);
-    describe_dataset(&run->dataset);
+    describe_dataset(&run->dataset, &settings->data);
     describe_hardware(&run->hardware);
     run->validation = (Scorer){run->model, batch_recipe(&run->dataset.valid.clips, settings),
                                length_limits(&settings->data).max_samples, run->hardware.workers};

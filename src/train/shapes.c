@@ -80,8 +80,7 @@ bool plan_memory(const Settings *settings, Device *device, const Shapes *shapes,
     if (shrink_to_fit(&smaller, settings, device, need->recompute, available))
         error_set(error,
                   "data.batch_seconds=%g data.max_seconds=%g would fit, and data.batches_per_update=%.0f "
-                  "would keep the "
-                  "audio in an update",
+                  "would keep the audio in an update",
                   smaller.batch_seconds, smaller.max_seconds,
                   (double)smaller.batches_per_update * settings->data.batch_seconds / smaller.batch_seconds);
     else

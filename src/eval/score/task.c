@@ -1,0 +1,120 @@
+#include "src/eval/score/task.h"
+
+#include "base/log.h"
+#include "dist/world.h"
+#include "src/eval/whole_recordings.h"
+
+#include <string.h>
+
+/* A published model's config holds masks for fine-tuning, and no audio. It takes both from the `guide` run,
+ * with the weights of the loss's terms; or from the default recipe, if that is NULL. */
+static void borrow_task(Scorecard *card, const Settings *guide, const Settings *defaults) {
+    const Settings *from = guide ? guide : defaults;
+    ModelConfig *model = &card->settings.model;
+    card->settings.data = from->data;
+    model->mask_prob = from->model.mask_prob;
+    model->mask_length = from->model.mask_length;
+    model->num_negatives = from->model.num_negatives;
+    model->cross_sample_negatives = from->model.cross_sample_negatives;
+    if (guide) {
+        model->diversity_weight = guide->model.diversity_weight;
+        model->penalty_weight = guide->model.penalty_weight;
+    } else if (card->source.has_objective) {
+        log_note("%s is scored with the masks and negatives of BASE's recipe; a run in the list would lend "
+                 "its own",
+                 card->name);
+    }
+}
+
+static bool set_task(Scorecard *card, const Settings *guide, const Request *request, Error *error) {
+    Settings *own = &card->settings;
+    *own = card->source.state.settings;
+    if (!card->source.trained_here)
+        borrow_task(card, guide, &request->settings);
+    DataSettings *data = &own->data;
+    if (!request->data && card->source.trained_here)
+        *data = data_of_run(own);
+    if (request->max_seconds != AUTO) {
+        data->batch_seconds = data->max_seconds = request->max_seconds;
+        data->min_seconds = fmin(data->min_seconds, data->max_seconds);
+    }
+    if (request->min_seconds != AUTO)
+        data->min_seconds = request->min_seconds;
+    data->max_bad_fraction = 1; /* every bad file is named, and the rest are scored */
+    if (request->data && !settings_set(own, "data.valid", request->data, error))
+        return FAIL_IN(error, "--data");
+    if (!data->valid[0] && !data->train[0])
+        return FAIL(error,
+                    "%s was not trained here, so it has no validation set; name some audio with --data",
+                    card->name);
+    return settings_check(own, error) || FAIL_IN(error, "%s", card->name);
+}
+
+static bool same_audio(const DataSettings *a, const DataSettings *b) {
+    const bool same_hold_out = strcmp(a->train, b->train) == 0 && a->valid_fraction == b->valid_fraction &&
+                               a->valid_max_hours == b->valid_max_hours;
+    return strcmp(a->valid, b->valid) == 0 && (a->valid[0] || same_hold_out);
+}
+
+static bool same_lengths(const DataSettings *a, const DataSettings *b) {
+    return a->min_seconds == b->min_seconds && a->max_seconds == b->max_seconds;
+}
+
+bool same_clips(const DataSettings *a, const DataSettings *b) {
+    return same_audio(a, b) && same_lengths(a, b);
+}
+
+static void note_differences(const Scorecard *first, const Scorecard *card) {
+    const ModelConfig *a = &first->settings.model, *b = &card->settings.model;
+    const DataSettings *ours = &first->settings.data, *theirs = &card->settings.data;
+    if (!same_audio(ours, theirs))
+        log_note("%s and %s are scored on different clips; --data gives them the same audio", first->name,
+                 card->name);
+    if (!same_lengths(ours, theirs))
+        log_note("%s is scored on clips of %g to %g s, and %s on %g to %g s; --min-seconds and --max-seconds "
+                 "set both",
+                 first->name, ours->min_seconds, ours->max_seconds, card->name, theirs->min_seconds,
+                 theirs->max_seconds);
+    if (a->mask_prob != b->mask_prob || a->mask_length != b->mask_length || chance_bits(a) != chance_bits(b))
+        log_note("%s and %s have different masks or negatives, so their losses do not compare", first->name,
+                 card->name);
+    else if (a->diversity_weight != b->diversity_weight || a->penalty_weight != b->penalty_weight)
+        log_note("%s and %s give the loss's terms different weights, so compare the contrastive term",
+                 first->name, card->name);
+}
+
+/* The guide is the first model that was trained here. */
+bool open_cards(Scorecard *cards, const Request *request, Error *error) {
+    const Settings *guide = NULL;
+    for (int i = 0; i < request->path_count; i++) {
+        cards[i].name = request->paths[i];
+        if (!world_agree(pretrained_open(cards[i].name, &cards[i].source, error), error))
+            return false;
+        if (!guide && cards[i].source.trained_here)
+            guide = &cards[i].source.state.settings;
+    }
+    for (int i = 0; i < request->path_count; i++) {
+        if (!set_task(&cards[i], guide, request, error))
+            return false;
+        note_differences(&cards[0], &cards[i]);
+    }
+    return true;
+}
+
+/* What a run skipped in its training audio is not part of its validation set, and is not named again. */
+bool open_clips(Corpus *corpus, const DataSettings *data, int64_t *files_skipped, Error *error) {
+    *files_skipped = 0;
+    if (data->valid[0]) {
+        if (!corpus_open(corpus, data->valid, data, error))
+            return false;
+        warn_of_skipped_files(corpus, NULL);
+        *files_skipped = count_skipped(corpus->recordings, corpus->count, data->valid);
+        return true;
+    }
+    if (!corpus_open(corpus, data->train, data, error))
+        return FAIL_IN(error, "the run's validation set (--data names other audio)");
+    const ClipList held_out = corpus_hold_out(corpus, data);
+    clip_list_free(&corpus->clips);
+    corpus->clips = held_out;
+    return held_out.count > 0 || FAIL(error, "the run held out no audio; name some with --data");
+}
