@@ -136,7 +136,7 @@ static void gemm(Device *device, const GemmOp *op) {
     const bool single = gemm_batches(op) == 1;
     const bool deep = gemm_depth(op) >= 2 * threads * max64(op->c.rows, op->c.cols);
     const bool large = op->c.rows * min64(gemm_depth(op), STRIP_DEPTH) > CACHED_FLOATS;
-    if (OWN_GEMM && single && op->transpose_a && large)
+    if (single && op->transpose_a && large && OWN_GEMM)
         multiply_turned(device, op);
     else if (deep && threads > 1 && single && op->accumulate && !tensor_present(op->bias))
         multiply_by_depth(device, op);

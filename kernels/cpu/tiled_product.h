@@ -24,6 +24,7 @@ enum {
 void tiled_product(float *room, Product p);
 
 static inline int64_t strip_width(int64_t depth) {
+    REQUIRE(depth > 0);
     return STRIP_ROOM / depth / TILE_COLS * TILE_COLS;
 }
 
