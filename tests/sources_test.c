@@ -1,15 +1,16 @@
 /* Every kind of source, as people save it. */
+#include "base/numbers.h"
 #include "tests/support/programs.h"
 #include "tests/support/sounds.h"
 
 #include <sndfile.h>
 
-/* `clips` lists the files as name|samples|seconds, in no order. */
+/* `clips` lists the files as name|samples|seconds, longest first, which is not the order of their names. */
 static void list_clips(void) {
     enter_workspace();
-    must_run(
-        "mv audio/2.wav 'audio/café, take 2.wav' && find audio -name '*.wav' -printf '%%P|%%s\\n' | shuf |"
-        "awk -F'|' '{ n = ($2 - 44) / 2; print $1 \"|\" n \"|\" n / 16000 }' >clips");
+    must_run("mv audio/2.wav 'audio/café, take 2.wav' && find audio -name '*.wav' -printf '%%P|%%s\\n' |"
+             "sort -t'|' -k2nr |"
+             "awk -F'|' '{ n = ($2 - 44) / 2; print $1 \"|\" n \"|\" n / 16000 }' >clips");
 }
 
 TestSuite(sources, .init = list_clips, .fini = leave_workspace);
@@ -31,7 +32,7 @@ Test(sources, every_kind_gives_the_run_that_the_folder_gives) {
         {"fairseq.tsv",
          ROWS "'BEGIN { print ENVIRON[\"PWD\"] \"/audio\" } { print $1 \"\\t\" $2 }' >fairseq.tsv"},
         {"rootless.tsv", ROWS "'{ print \"audio/\" $1 \"\\t\" $2 }' >rootless.tsv"},
-        {"list", "find \"$PWD/audio\" -type f >list"},
+        {"list", ROWS "'{ print ENVIRON[\"PWD\"] \"/audio/\" $1 }' >list"},
         {"audio/beside.txt", "cut -d'|' -f1 clips >audio/beside.txt"},
         {"cv/train.tsv",
          "mkdir cv && cp -r audio cv/clips &&" ROWS "'BEGIN { print \"client_id\\tpath\\tsentence\" }"
@@ -56,12 +57,31 @@ Test(sources, a_spreadsheets_manifest_reads_like_a_clean_one) {
                   "'{ sub(/\\./, \",\", $3); print $3 \";audio/\" $1 \";;\\r\" }'; } >a.csv"},
         {"b.txt", "{ echo path;" ROWS
                   "'{ print \"\\\"audio/\" $1 \"\\\"\\r\" }'; } | iconv -f UTF-8 -t UTF-16 >b.txt"},
-        {"mac.txt", "find audio -type f | sed 's/é/e\\xcc\\x81/' >mac.txt"},
-        {"windows.txt", "find audio -type f | tr / '\\\\' | iconv -f UTF-8 -t WINDOWS-1252 >windows.txt"},
+        {"mac.txt", ROWS "'{ print \"audio/\" $1 }' | sed 's/é/e\\xcc\\x81/' >mac.txt"},
+        {"windows.txt",
+         ROWS "'{ print \"audio/\" $1 }' | tr / '\\\\' | iconv -f UTF-8 -t WINDOWS-1252 >windows.txt"},
         {"gap.tsv", ROWS "'BEGIN { print \"audio\" } { print $1 \"\\t\" (NR > 1 ? $2 : \"\") }' >gap.tsv"},
         {"c.tsv", "{ printf 'audio\\t\\r';" ROWS "'{ printf \"./%s\\t%s\\r\", $1, $2 }'; } >c.tsv"},
     };
     expect_same_run(SOURCES, sizeof SOURCES / sizeof *SOURCES);
+}
+
+/* The form is told from the first rows, where such a name could pass for a header or a count. */
+Test(sources, a_name_with_a_delimiter_may_stand_on_any_line) {
+    static const char *const NAMES[] = {"café, take 2.wav", "audio, part 1.wav", "file;3.wav", "path|x.flac",
+                                        "7,8.wav"};
+    static const char *const FORMS[] = {"", "s/.*/\"&\"/", "s/$/\\t6400/", "s/.*/\"&\",6400/"}; /* for sed */
+    must_run("mkdir few && cp audio/0.wav few/a.wav && cp audio/0.wav few/b.wav");
+    for (int i = 0; i < COUNT_OF(NAMES); i++)
+        for (int form = 0; form < COUNT_OF(FORMS); form++)
+            for (int line = 1; line <= 2; line++) {
+                must_run(
+                    "cd few && cp a.wav '%s' && printf 'a.wav\\nb.wav\\n' | sed '%di %s' | sed '%s' >list && "
+                    "w2v-train --dry-run --json ../micro.ini data.train=list data.valid=list",
+                    NAMES[i], line, NAMES[i], FORMS[form]);
+                cr_expect(printed_number("files_used") == 3 && printed_number("files_skipped") == 0,
+                          "%s on line %d of form %d:\n%s", NAMES[i], line, form, last_output());
+            }
 }
 
 Test(sources, an_unclear_manifest_is_refused_with_its_line) {

@@ -5,6 +5,8 @@
 
 #include <stdint.h>
 
+#define DELIMITERS "\t;,|" /* in the order in which they are tried */
+
 enum { MAX_FIELDS = 256, MAX_ROW_BYTES = 1 << 20 };
 
 typedef struct {

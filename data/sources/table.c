@@ -54,14 +54,26 @@ static int64_t find_column(const Rows *header, int role) {
     return NONE;
 }
 
+/* Such a row is data: "audio, part 1.wav" is no header. It may have been split at the wrong delimiter. */
+static bool names_audio(const Rows *row) {
+    bool names = false;
+    for (int64_t i = 0; i < row->count; i++) {
+        char *copy = copy_string(row->fields[i]), *rest = copy;
+        while (rest)
+            names |= has_audio_extension(strsep(&rest, DELIMITERS "\""));
+        free(copy);
+    }
+    return names;
+}
+
 /* A lone word is a header only on the first line, and only if it is not fairseq's root folder. */
 static bool find_header(const char *text, bool starts_with_folder, Form *form) {
     for (int64_t index = 0; index < HEADER_WITHIN; index++)
-        for (const char *delimiter = "\t;,|\n"; *delimiter; delimiter++) {
+        for (const char *delimiter = DELIMITERS "\n"; *delimiter; delimiter++) {
             Rows rows;
             char *copy;
             const bool found = sniff_row(text, *delimiter, index, &rows, &copy) &&
-                               find_column(&rows, PATH) != NONE &&
+                               find_column(&rows, PATH) != NONE && !names_audio(&rows) &&
                                (rows.count > 1 || (index == 0 && *delimiter == '\n' && !starts_with_folder));
             *form = (Form){*delimiter, index + 1, .width = rows.count};
             for (int role = 0; found && role < ROLES; role++)
@@ -148,11 +160,12 @@ static bool read_row(const Rows *rows, const Form *form, Listing *listing, Error
 /* A table whose columns we do not know would otherwise pass for a list of paths that are all missing. */
 static bool hides_paths(const char *text, const Form *form) {
     bool hides = false;
-    for (const char *delimiter = "\t;,|"; form->rows_before_data == 0 && *delimiter; delimiter++) {
+    for (const char *delimiter = DELIMITERS; form->rows_before_data == 0 && *delimiter; delimiter++) {
         Rows first, second;
         char *copies[2] = {NULL, NULL};
         const bool is_table = sniff_row(text, *delimiter, 0, &first, &copies[0]) &&
-                              sniff_row(text, *delimiter, 1, &second, &copies[1]) && first.count > 1;
+                              sniff_row(text, *delimiter, 1, &second, &copies[1]) && first.count > 1 &&
+                              !names_audio(&first);
         for (int64_t i = 0; is_table && i < min64(first.count, second.count); i++)
             hides |= has_audio_extension(second.fields[i]) && !strpbrk(first.fields[i], "./");
         free(copies[0]);
