@@ -129,6 +129,7 @@ Test(eval_probe, labels_read_alike_in_every_form) {
         "(echo My clips; echo; echo Datei,Klasse; sed 's/^/\"/; s/,/\",\" /; s/$/\"/' train.csv) > form",
         "tr , '\\t' < train.csv | sed 's|/|\\\\|' | iconv -f UTF-8 -t UTF-16 > form",
         "sed -E 's/(.*),(.*)/0,\"b, c\",\\2,\\1/; 1~6i ,speaker,class,file' train.csv > form",
+        "sed -E 's/(.*),(.*)/\\2,b,\\1/; 3s/,b,/,\"b; c\",/; 1i label,note,path' train.csv > form",
         "sed 's/\u017e/z\u030c/' train.csv > form",
         "LC_ALL=C sed 's/\u017e/\\x9e/' train.csv > form",
         "(echo $PWD/letters; cut -d / -f 2 train.csv) > form",

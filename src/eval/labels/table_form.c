@@ -19,6 +19,7 @@ typedef struct {
     Rows rows[SAMPLED_ROWS];
     int64_t count;
     int64_t first_data, path, width; /* of the rows that name audio */
+    int64_t labelled;                /* how many of those have another field */
 } Sample;
 
 /* The longest such field, since another may hold the bare name. */
@@ -41,10 +42,26 @@ static void take_sample(Sample *sample, const char *text, char delimiter) {
             sample->first_data = sample->count;
             sample->path = path_column(&rows);
         }
-        if (path_column(&rows) != NO_COLUMN)
+        if (path_column(&rows) != NO_COLUMN) {
             sample->width = max64(sample->width, rows.count);
+            sample->labelled += rows.count > 1;
+        }
         sample->rows[sample->count++] = rows;
     }
+}
+
+/* The one that splits the most rows, since any of them may also stand in a label or a name. */
+static char choose_delimiter(Sample *scratch, const char *text) {
+    char best = '\t';
+    int64_t most = 0;
+    for (const char *delimiter = DELIMITERS; *delimiter; delimiter++) {
+        take_sample(scratch, text, *delimiter);
+        if (scratch->labelled > most) {
+            most = scratch->labelled;
+            best = *delimiter;
+        }
+    }
+    return best;
 }
 
 static int64_t column_named(const Rows *header, const char *name) {
@@ -126,11 +143,10 @@ static bool read_without_header(LabelReader *reader, const Sample *sample, Table
 
 bool recognise_table(LabelReader *reader, const char *text, TableForm *form, Error *error) {
     Sample *sample = NEW(Sample, 1);
-    const char *delimiter = "\t;,|";
-    while (take_sample(sample, text, *delimiter), sample->width < 2 && delimiter[1])
-        delimiter++;
+    const char delimiter = choose_delimiter(sample, text);
+    take_sample(sample, text, delimiter);
     const int64_t above = sample->first_data;
-    *form = (TableForm){*delimiter,
+    *form = (TableForm){delimiter,
                         above,
                         .has_header = above > 0 && sample->rows[above - 1].count > 1,
                         .path = sample->path,
