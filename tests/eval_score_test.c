@@ -107,6 +107,9 @@ Test(eval_score, the_index_of_a_run_spares_reading_every_header_again) {
                        "shred -xzn0 $file && touch -r stamp $file; done");
     expect_status(2, "w2v-eval run");
     expect_printed("every clip to score is silent or damaged");
+    expect_status(
+        2, "cp -rL run/checkpoints/last published && rm published/state.json && w2v-eval published run");
+    expect_printed("every clip to score is silent or damaged");
     expect_status(2, "rm -r run/index && w2v-eval run");
     expect_printed("holds no usable audio");
 }

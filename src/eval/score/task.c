@@ -32,8 +32,9 @@ static bool set_task(Scorecard *card, const Settings *guide, const Request *requ
     if (!card->source.trained_here)
         borrow_task(card, guide, &request->settings);
     DataSettings *data = &own->data;
-    if (!request->data && card->source.trained_here)
-        *data = data_of_run(own);
+    const Settings *run = card->source.trained_here ? own : guide;
+    if (run && !request->data)
+        *data = data_of_run(run);
     if (request->max_seconds != AUTO) {
         data->batch_seconds = data->max_seconds = request->max_seconds;
         data->min_seconds = fmin(data->min_seconds, data->max_seconds);
