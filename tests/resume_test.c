@@ -135,9 +135,10 @@ Test(resume, another_initial_model_is_refused_but_a_moved_one_is_not) {
     expect_printed_once("cannot change on resume. To start from");
     expect_status(2, "w2v-train micro.ini run.dir=b run.init=a");
     expect_printed("run.init was empty");
-    must_run("w2v-train micro.ini run.init=link run.stop_after=2");
-    must_run("mv a moved && w2v-train micro.ini run.init=moved run.stop_after=3");
-    expect_printed("resume   after update 2");
+    must_run("ranks 2 w2v-train micro.ini run.stop_after=2");
+    must_run("w2v-train micro.ini run.init=link run.stop_after=3");
+    must_run("mv a moved && w2v-train micro.ini run.init=moved run.stop_after=4");
+    expect_printed("resume   after update 3");
 }
 
 Test(resume, a_dry_run_says_where_the_job_would_start) {

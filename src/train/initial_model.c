@@ -6,15 +6,18 @@
 #include "src/pretrained.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-/* A run that has begun no longer needs its model, which may be gone by now. */
+/* A run that has begun no longer needs its model, which may be gone by now or left out of the command. */
 static bool adopt_from_checkpoint(Settings *settings, const char *path) {
     CheckpointState *state = NEW(CheckpointState, 1);
     char *folder = NULL;
     Error ignored;
     const bool found = path[0] && find_model_folder(path, &folder, &ignored) &&
                        checkpoint_open(folder, VERIFY_STATE, state, &ignored);
-    if (found)
+    if (found && !settings->run.init[0])
+        memcpy(settings->run.init, state->settings.run.init, sizeof settings->run.init);
+    if (found && settings->run.init[0])
         settings_inherit(settings, &state->settings);
     free(folder);
     free(state);
@@ -37,13 +40,14 @@ static bool adopt_from_model(Settings *settings, Error *error) {
 }
 
 bool adopt_initial_model(Settings *settings, Error *error) {
-    if (!settings->run.init[0])
-        return true;
     const bool ok = !is_leader() || adopt_from_checkpoint(settings, settings->run.dir) ||
-                    adopt_from_checkpoint(settings, settings->run.resume_from) ||
+                    adopt_from_checkpoint(settings, settings->run.resume_from) || !settings->run.init[0] ||
                     adopt_from_model(settings, error);
     if (!world_agree(ok, error))
         return false;
+    world_broadcast(settings->run.init, sizeof settings->run.init);
+    if (!settings->run.init[0])
+        return true;
     world_broadcast(&settings->model, sizeof settings->model);
     world_broadcast(&settings->data.normalize, sizeof settings->data.normalize);
     return settings_check(settings, error) ||

@@ -5,7 +5,7 @@
 #include "src/settings/settings.h"
 
 /* Collective. Completes the settings with the model's architecture, and refuses those that contradict it.
- * Does nothing without run.init. */
+ * A run that resumes keeps its run.init unless one is given. Does nothing without either. */
 bool adopt_initial_model(Settings *settings, Error *error);
 
 /* Fills a flat buffer, and says what the run starts from. */
