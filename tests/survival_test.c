@@ -1,9 +1,11 @@
 /* A run is never lost: crashes, signals, full disks, stalls, divergence and collapse. */
 #include "base/random.h"
 #include "tests/support/programs.h"
+#include "tests/support/sounds.h"
 
 #include <math.h>
 #include <signal.h>
+#include <sndfile.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -197,6 +199,11 @@ Test(survival, non_finite_gradients_are_skipped_and_then_end_the_run) {
     expect_printed("/audio/");
     must_run("readlink run/checkpoints/last");
     expect_printed("000002");
+    write_sound("long.wav", (Sound){8, 16000, 1, SF_FORMAT_WAV | SF_FORMAT_PCM_16});
+    expect_status(3, "w2v-train micro.ini optimizer.lr=1e25 run.dir=windows data.train=long.wav");
+    cr_expect(strstr(last_output(), "were from /") && strstr(last_output(), "long.wav\n"), "%s",
+              last_output());
+    expect_not_printed("long.wav, ");
 }
 
 Test(survival, a_skipped_update_leaves_the_weights_and_moments_untouched) {

@@ -71,10 +71,15 @@ static void check_updates(Report *report, bool deterministic) {
 static bool check_precision(Report *report, Settings settings, Precision precision, DataType *type,
                             Error *error) {
     Hardware hardware;
-    settings.run.device = DEVICE_CUDA;
+    settings.run.device = DEVICE_AUTO;
     settings.run.precision = precision;
     if (!hardware_open(&hardware, &settings, error))
-        return FAIL_IN(error, "--selftest sets run.device");
+        return false;
+    if (hardware.device->is_host) {
+        error_set(error, "there is no usable GPU to test: %s", hardware.reason);
+        hardware_close(&hardware);
+        return false;
+    }
     report->gpu = hardware.device;
     report->cpu = open_host_device(&hardware);
     *type = report->gpu->compute_type;

@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 static CorpusStamp stamp_of(const Corpus *corpus) {
     CorpusStamp stamp = {0, tally_files(corpus->recordings, corpus->count).by_problem[AUDIO_OK],
@@ -78,19 +79,24 @@ double drawn_seconds(const Dataset *dataset, const Draw *draws) {
 
 char *describe_drawn_files(const Dataset *dataset, const Draw *draws, int64_t most) {
     const ClipList *clips = &dataset->train.clips;
-    Text text = {0};
-    int64_t count = 0;
+    StringList paths = {0};
     for (const Draw *draw = draws; draw < draws + dataset->sampler.batches_per_update; draw++)
         for (int64_t row = 0; row < dataset->buckets.items[draw->bucket].batch_rows; row++) {
-            if (count++ >= most)
-                continue;
             const Clip clip = clips->items[drawn_clip(&dataset->sampler, *draw, row)];
-            char *path = recording_label(recordings_of(clips, clip), clip.recording);
-            text_append(&text, "%s%s", count > 1 ? ", " : "", path);
-            free(path);
+            string_list_take(&paths, recording_label(recordings_of(clips, clip), clip.recording));
         }
+    string_list_sort(&paths);
+    Text text = {0};
+    int64_t count = 0;
+    for (int64_t i = 0; i < paths.count; i++) {
+        const bool is_new = i == 0 || strcmp(paths.items[i], paths.items[i - 1]) != 0;
+        count += is_new;
+        if (is_new && count <= most)
+            text_append(&text, "%s%s", i ? ", " : "", paths.items[i]);
+    }
     if (count > most)
         text_append(&text, " and %" PRId64 " more", count - most);
+    string_list_free(&paths);
     return text.chars;
 }
 

@@ -31,7 +31,7 @@ double drawn_share(const Dataset *dataset, int64_t corpus);
 /* The audio in an update. */
 double drawn_seconds(const Dataset *dataset, const Draw *draws);
 
-/* Its first files, and how many more there are. The caller frees it. */
+/* Its first files by name, each once, and how many more there are. The caller frees it. */
 char *describe_drawn_files(const Dataset *dataset, const Draw *draws, int64_t most);
 
 /* The names of the corpora that the validation clips come from. */

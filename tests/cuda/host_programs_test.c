@@ -54,6 +54,8 @@ Test(host_programs, auto_says_which_device_and_why) {
     expect_printed("fp32: CUDA finds no GPU");
     expect_status(2, "HOST_GPU_COUNT=0 ranks 2 " TRAIN_SMALL);
     expect_printed_once("run.device is cuda, but there is no usable GPU: CUDA finds no GPU");
+    expect_status(2, "HOST_GPU_COUNT=0 w2v-train --selftest");
+    expect_printed_once("there is no usable GPU to test: CUDA finds no GPU");
     expect_status(2, "W2V_CUDA_MODULE=/absent.so " TRAIN_SMALL);
     expect_printed("cannot be loaded");
 }
