@@ -21,9 +21,11 @@ template <typename T> struct Exactly { typedef T Type; };
 template <typename... Arguments>
 static void launch(Gpu *gpu, void (*kernel)(Arguments...), Grid grid,
                    typename Exactly<Arguments>::Type... arguments) {
+    typedef void Kernel(Arguments...); /* CUDA 12.4 cannot deduce it */
     void *pointers[] = {&arguments...};
     if (!gpu->device.planning)
-        CUDA(cudaLaunchKernel(kernel, grid.blocks, grid.threads, pointers, 0, gpu->streams[STREAM_COMPUTE]));
+        CUDA(cudaLaunchKernel<Kernel>(kernel, grid.blocks, grid.threads, pointers, 0,
+                                      gpu->streams[STREAM_COMPUTE]));
 }
 
 static inline unsigned narrow(int64_t count) {

@@ -13,6 +13,9 @@
 
 _Static_assert(sizeof(ncclUniqueId) == sizeof(InterconnectId), "the two must be copied into each other");
 
+/* ncclBfloat16, which the header of an older NCCL declares only for C++. */
+static const ncclDataType_t BFLOAT16 = (ncclDataType_t)9;
+
 struct Nccl {
     ncclComm_t communicator;
 };
@@ -85,7 +88,7 @@ static bool join(Device *device, const InterconnectId *id, int rank, int size, E
 static void all_reduce(Device *device, Tensor tensor) {
     Gpu *gpu = (Gpu *)device;
     const ncclDataType_t type = tensor.type == TYPE_F64    ? ncclFloat64
-                                : tensor.type == TYPE_BF16 ? ncclBfloat16
+                                : tensor.type == TYPE_BF16 ? BFLOAT16
                                                            : ncclFloat32;
     require_success(gpu,
                     ncclAllReduce(tensor.data, tensor.data, (size_t)tensor_count(tensor), type, ncclSum,

@@ -50,7 +50,7 @@ static std::tuple<Arguments...> copy_arguments(void **pointers, std::index_seque
     return {*(Arguments *)pointers[index]...};
 }
 
-template <typename... Arguments>
+template <typename Kernel, typename... Arguments>
 static cudaError_t cudaLaunchKernel(void (*kernel)(Arguments...), dim3 blocks, dim3 threads, void **pointers,
                                     size_t shared, cudaStream_t stream) {
     static_assert((sizeof(Arguments) + ...) <= 4096, "a kernel's arguments are limited to 4 KiB");
