@@ -22,8 +22,9 @@ cudnnStatus_t cudnnSetStream(cudnnHandle_t handle, cudaStream_t streamId) {
     return CUDNN_STATUS_SUCCESS;
 }
 
+/* Not the header's, so that the tests take the same paths whichever cuDNN is installed. */
 size_t cudnnGetVersion() {
-    return CUDNN_VERSION;
+    return (size_t)setting("HOST_GPU_CUDNN", 91900);
 }
 
 const char *cudnnGetErrorString(cudnnStatus_t status) {

@@ -6,6 +6,7 @@
  *   HOST_GPU_REVERSED=1   blocks and threads run in the opposite order
  *   HOST_GPU_DRY=1        everything is checked and nothing computed, so any size will do
  *   HOST_GPU_COUNT=N, HOST_GPU_ARCH=90, HOST_GPU_MIB=N    the GPUs that it reports
+ *   HOST_GPU_CUDNN=91900  the version that cuDNN reports
  *   HOST_GPU_FAULT=NAME   "peer": NCCL reports a dead peer; "hang": an all-reduce never ends;
  *                         "no-engine": cuDNN has none
  */
