@@ -31,10 +31,10 @@ INLINE void draw_blocks(float *words, RandomStream stream, uint32_t first) {
         k1 += PHILOX_KEY_STEP_1;
     }
     const WideVec front = (c0 & UINT32_MAX) | c1 << 32, back = (c2 & UINT32_MAX) | c3 << 32;
-    WideVec even, odd;
+    WideVec even = front, odd = back;
     for (int lane = 0; lane < LANES / 2; lane += 2) {
-        even[lane] = front[lane], even[lane + 1] = back[lane];
-        odd[lane] = front[lane + 1], odd[lane + 1] = back[lane + 1];
+        even[lane + 1] = back[lane];
+        odd[lane] = front[lane + 1];
     }
     store_whole(words, (Vec)even);
     store_whole(words + LANES, (Vec)odd);
