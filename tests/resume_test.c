@@ -137,6 +137,9 @@ Test(resume, another_initial_model_is_refused_but_a_moved_one_is_not) {
     expect_printed("run.init was empty");
     must_run("ranks 2 w2v-train micro.ini run.stop_after=2");
     must_run("w2v-train micro.ini run.init=link run.stop_after=3");
+    must_run("cp -r run hurt && : >hurt/checkpoints/last/state.json && "
+             "w2v-train micro.ini run.dir=hurt run.stop_after=3");
+    expect_printed("resume   after update 2");
     must_run("mv a moved && w2v-train micro.ini run.init=moved run.stop_after=4");
     expect_printed("resume   after update 3");
 }

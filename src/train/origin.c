@@ -33,7 +33,7 @@ static bool find_checkpoint(Origin *origin, const RunSettings *run, const RunFol
 /* A run keeps the weights that it has, so another model would be ignored. One that has only moved is fine. */
 static bool keeps_initial_model(const char *before, const char *now, Error *error) {
     const bool has_moved = before[0] && access(before, F_OK) != 0;
-    return strcmp(before, now) == 0 || has_moved || is_same_file(before, now) ||
+    return !now[0] || has_moved || is_same_file(before, now) ||
            FAIL(error,
                 "run.init was %s, and cannot change on resume. To start from %s, choose another run.dir",
                 before[0] ? before : "empty", now);
