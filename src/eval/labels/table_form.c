@@ -18,8 +18,8 @@ typedef struct {
     char *text;
     Rows rows[SAMPLED_ROWS];
     int64_t count;
-    int64_t first_data, path, width; /* of the rows that name audio */
-    int64_t labelled;                /* how many of those have another field */
+    int64_t first_data, path; /* of the rows that name audio */
+    int64_t labelled;         /* how many of those have another field */
 } Sample;
 
 /* The longest such field, since another may hold the bare name. */
@@ -42,10 +42,7 @@ static void take_sample(Sample *sample, const char *text, char delimiter) {
             sample->first_data = sample->count;
             sample->path = path_column(&rows);
         }
-        if (path_column(&rows) != NO_COLUMN) {
-            sample->width = max64(sample->width, rows.count);
-            sample->labelled += rows.count > 1;
-        }
+        sample->labelled += rows.count > 1 && path_column(&rows) != NO_COLUMN;
         sample->rows[sample->count++] = rows;
     }
 }
@@ -154,10 +151,11 @@ bool recognise_table(LabelReader *reader, const char *text, TableForm *form, Err
                         .duration = NO_COLUMN,
                         .start = NO_COLUMN,
                         .stop = NO_COLUMN};
-    const bool ok = sample->width < 2  ? FAIL_ABSENT(reader, error,
-                                                     "%s has no rows of an audio file and its label, with a "
-                                                      "tab, comma or semicolon between them",
-                                                     reader->source)
+    const bool ok = sample->labelled == 0
+                        ? FAIL_ABSENT(reader, error,
+                                      "%s has no rows of an audio file and its label, with a "
+                                      "tab, comma or semicolon between them",
+                                      reader->source)
                     : form->has_header ? read_header(reader, &sample->rows[above - 1], form, error)
                                        : read_without_header(reader, sample, form, error);
     for (int64_t i = 0; ok && !form->is_fairseq && !reader->listing.root && i < above - form->has_header; i++)
