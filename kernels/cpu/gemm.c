@@ -1,10 +1,13 @@
-/* Shares a matrix product among the threads. Their parts go to our own product on AVX2, where it has been
- * measured to be the faster, and to the library's elsewhere. */
+/* Shares a matrix product among the threads. Their parts go to our own product where it has been measured to
+ * be the faster, and to the library's elsewhere. */
 #include "kernels/cpu/blas.h"
 #include "kernels/cpu/tiled_product.h"
 #include "kernels/cpu/transpose.h"
 
-enum { OWN_GEMM = LANES == 8 };
+/* Always on AVX2, and on AVX-512 for a layer's forward product, whose weights are a transposed b. */
+static bool prefers_own(bool transposed_b) {
+    return LANES == 8 || (LANES == 16 && transposed_b);
+}
 
 static Tensor batch_of(Tensor first, int64_t batch, int64_t step) {
     first.data = (float *)first.data + batch * step;
@@ -33,7 +36,7 @@ static bool add_bias(const Product *p) {
 static void multiply(float *room, Product p) {
     if (p.c.rows == 0 || p.c.cols == 0)
         return;
-    if (OWN_GEMM)
+    if (prefers_own(p.b.transposed))
         tiled_product(room, p);
     else
         blas_multiply(p.c, p.a, p.b, product_scale(&p), add_bias(&p));
@@ -71,7 +74,8 @@ static Grid strips(Tensor c, int64_t depth, int64_t threads) {
 static void multiply_blocks(Scratch scratch, const GemmOp *op) {
     const int64_t batches = gemm_batches(op), depth = gemm_depth(op);
     const int64_t threads = ceil_div(scratch.threads, batches);
-    const Grid grid = OWN_GEMM ? strips(op->c, depth, threads) : square_blocks(op->c, threads);
+    const Grid grid =
+        prefers_own(op->transpose_b) ? strips(op->c, depth, threads) : square_blocks(op->c, threads);
     const int64_t blocks = grid.down * grid.across, lap = ceil_div(batches * blocks, scratch.threads);
 #pragma omp for schedule(dynamic)
     for (int64_t turn = 0; turn < lap * scratch.threads; turn++) {
@@ -136,7 +140,7 @@ static void gemm(Device *device, const GemmOp *op) {
     const bool single = gemm_batches(op) == 1;
     const bool deep = gemm_depth(op) >= 2 * threads * max64(op->c.rows, op->c.cols);
     const bool large = op->c.rows * min64(gemm_depth(op), STRIP_DEPTH) > CACHED_FLOATS;
-    if (single && op->transpose_a && large && OWN_GEMM)
+    if (single && op->transpose_a && large && prefers_own(op->transpose_b))
         multiply_turned(device, op);
     else if (deep && threads > 1 && single && op->accumulate && !tensor_present(op->bias))
         multiply_by_depth(device, op);
