@@ -7,6 +7,10 @@ add_compile_definitions(SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_
 add_folder_library(test_support support reference)
 target_link_libraries(test_support PUBLIC programs PkgConfig::CRITERION)
 
+# Under the sanitizers, checking the references' own arithmetic would take longer than the ops that they check.
+file(GLOB references reference/*.c)
+set_source_files_properties(${references} PROPERTIES COMPILE_OPTIONS -fno-sanitize=undefined)
+
 # Criterion passes a test that leaks unless the sanitizer aborts. Waiting threads sleep, since tests oversubscribe.
 set(TEST_ENVIRONMENT ASAN_OPTIONS=abort_on_error=1 OMP_WAIT_POLICY=passive)
 
