@@ -20,6 +20,7 @@ dependencies:
   - libzip
   - zlib
   - libutf8proc
+  - yaml
   - flite # speaks the demo's audio
   # - ffmpeg >=4.4 # for M4A, WebM and video
 

@@ -1,6 +1,7 @@
 #include "base/log.h"
 
 #include "base/activity.h"
+#include "base/alloc.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -18,6 +19,7 @@ static pthread_mutex_t console_lock = PTHREAD_MUTEX_INITIALIZER;
 static LogOptions options;
 static char live_text[512];
 static atomic_int output_cause;
+static StringList *collected_warnings;
 
 void log_configure(LogOptions new_options) {
     options = new_options;
@@ -25,6 +27,12 @@ void log_configure(LogOptions new_options) {
 
 LogOptions log_options(void) {
     return options;
+}
+
+void log_collect_warnings(StringList *warnings) {
+    pthread_mutex_lock(&console_lock);
+    collected_warnings = warnings;
+    pthread_mutex_unlock(&console_lock);
 }
 
 void flush_output(void) {
@@ -100,6 +108,8 @@ void log_at(LogLevel level, const char *format, ...) {
     FILE *stream = level == LOG_INFO && !options.info_to_stderr ? stdout : stderr;
 
     pthread_mutex_lock(&console_lock);
+    if (collected_warnings && (level == LOG_WARNING || level == LOG_RANK_WARNING))
+        string_list_take(collected_warnings, copy_string(text));
     if (live_text[0])
         draw_live_line("");
     fwrite(line.chars, 1, line.length, stream);

@@ -2,7 +2,7 @@
  * Control characters in a message (file names can hold them) are printed as escapes. Thread-safe. */
 #pragma once
 
-#include <stdbool.h>
+#include "base/text.h"
 
 enum { MAX_MESSAGE_BYTES = 8192 };
 
@@ -29,6 +29,9 @@ void log_at(LogLevel level, const char *format, ...) __attribute__((format(print
 #define log_note(...) log_at(LOG_NOTE, __VA_ARGS__)
 #define log_warning(...) log_at(LOG_WARNING, __VA_ARGS__)
 #define log_error(...) log_at(LOG_ERROR, __VA_ARGS__)
+
+/* From now on, warnings are also added to this list, or with NULL to none. */
+void log_collect_warnings(StringList *warnings);
 
 /* In place of fflush(stdout), after any write to it. */
 void flush_output(void);

@@ -1,21 +1,23 @@
-/* Sums over all ranks, of tensors in a device's memory. They run beside the compute stream, in order. */
+/* Exchanges among all ranks, of tensors in a device's memory. They run beside the compute stream, in order.
+ */
 #pragma once
 
 #include "kernels/device.h"
 
 typedef struct Collective Collective;
 
-/* One sum. The events mark when it ran. */
+/* One call. The events mark when it ran. */
 typedef struct {
+    ExchangeKind kind;
     Tensor tensor;
     Event *start, *end;
-} Reduction;
+} Exchange;
 
 struct Collective {
     const char *name;
 
-    /* Sums in place, after what is on the compute stream now. */
-    void (*start)(Collective *collective, Reduction reduction);
+    /* In place, after what is on the compute stream now. */
+    void (*start)(Collective *collective, Exchange exchange);
 
     /* Holds the compute stream until all that were started are done. */
     void (*wait)(Collective *collective);

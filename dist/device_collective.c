@@ -1,5 +1,4 @@
-/* Sums by the devices' own interconnect, on their reduce stream. MPI only introduces the ranks to each other.
- */
+/* Over the devices' own interconnect, on their reduce stream. MPI only introduces the ranks to each other. */
 #include "dist/collective.h"
 
 #include "base/alloc.h"
@@ -18,13 +17,13 @@ static void hand_over(const DeviceCollective *self, Stream from, Stream to) {
     self->device->runtime.stream_wait(self->device, to, self->handover);
 }
 
-static void start(Collective *collective, Reduction reduction) {
+static void start(Collective *collective, Exchange exchange) {
     const DeviceCollective *self = (DeviceCollective *)collective;
     Device *device = self->device;
     hand_over(self, STREAM_COMPUTE, STREAM_REDUCE);
-    device->runtime.record(device, STREAM_REDUCE, reduction.start);
-    device->interconnect.all_reduce(device, reduction.tensor);
-    device->runtime.record(device, STREAM_REDUCE, reduction.end);
+    device->runtime.record(device, STREAM_REDUCE, exchange.start);
+    device->interconnect.exchange(device, exchange.kind, exchange.tensor);
+    device->runtime.record(device, STREAM_REDUCE, exchange.end);
 }
 
 static void wait_for_all(Collective *collective) {

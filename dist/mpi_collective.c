@@ -1,4 +1,4 @@
-/* MPI's non-blocking all-reduce makes no progress by itself, so a thread of ours runs blocking ones. */
+/* MPI's non-blocking collectives make no progress by themselves, so a thread of ours runs blocking ones. */
 #include "dist/collective.h"
 
 #include "base/alloc.h"
@@ -15,22 +15,16 @@ typedef struct {
 
     pthread_mutex_t lock; /* guards what follows */
     pthread_cond_t changed;
-    Reduction *queue;
+    Exchange *queue;
     int64_t queued, done, capacity;
     bool closing;
 } MpiCollective;
 
-static void reduce(Device *device, Reduction reduction) {
-    const Tensor tensor = reduction.tensor;
+static void run(Device *device, Exchange exchange) {
     world_meet(); /* leaves the core to backward until every rank has come this far */
-    device->runtime.record(device, STREAM_REDUCE, reduction.start);
-    if (tensor.type == TYPE_F64)
-        world_sum_doubles(tensor.data, tensor_count(tensor));
-    else if (tensor.type == TYPE_BF16)
-        world_sum_bf16(tensor.data, tensor_count(tensor));
-    else
-        world_sum_floats(tensor.data, tensor_count(tensor));
-    device->runtime.record(device, STREAM_REDUCE, reduction.end);
+    device->runtime.record(device, STREAM_REDUCE, exchange.start);
+    world_exchange(exchange.kind, exchange.tensor);
+    device->runtime.record(device, STREAM_REDUCE, exchange.end);
 }
 
 static void *serve(void *argument) {
@@ -41,9 +35,9 @@ static void *serve(void *argument) {
             pthread_cond_wait(&mpi->changed, &mpi->lock);
             continue;
         }
-        const Reduction next = mpi->queue[mpi->done];
+        const Exchange next = mpi->queue[mpi->done];
         pthread_mutex_unlock(&mpi->lock);
-        reduce(mpi->device, next);
+        run(mpi->device, next);
         pthread_mutex_lock(&mpi->lock);
         mpi->done++;
         pthread_cond_broadcast(&mpi->changed);
@@ -52,11 +46,11 @@ static void *serve(void *argument) {
     return NULL;
 }
 
-static void start(Collective *collective, Reduction reduction) {
+static void start(Collective *collective, Exchange exchange) {
     MpiCollective *mpi = (MpiCollective *)collective;
     pthread_mutex_lock(&mpi->lock);
     RESERVE(mpi->queue, mpi->capacity, mpi->queued + 1);
-    mpi->queue[mpi->queued++] = reduction;
+    mpi->queue[mpi->queued++] = exchange;
     pthread_cond_broadcast(&mpi->changed);
     pthread_mutex_unlock(&mpi->lock);
 }

@@ -5,60 +5,66 @@
 
 #include <stdlib.h>
 
-/* In floats. Long enough to hide the latency, short enough that little is left when backward ends. A model
- * under the shortest goes in one piece afterwards: sharing a core with backward would cost more than its sum
- * takes. */
-enum { LONGEST_CHUNK = 6 << 20, SHORTEST_CHUNK = 1 << 20, WANTED_CHUNKS = 8 };
-
-static Reduction new_reduction(Device *device, Tensor tensor) {
-    return (Reduction){tensor, device->runtime.create_event(device), device->runtime.create_event(device)};
-}
-
-bool reducer_create(Reducer *reducer, Device *device, Tensor gradients, Tensor totals, DataType sent_type,
-                    Error *error) {
-    *reducer = (Reducer){.device = device, .gradients = gradients};
+bool reducer_create(Reducer *reducer, Device *device, Shards shards, Tensor gradients, Tensor totals,
+                    DataType sent_type, Error *error) {
+    *reducer = (Reducer){.device = device, .shards = shards, .gradients = gradients, .totals = totals};
     if (world().size == 1)
         return true;
     if (sent_type != TYPE_F32 &&
         !world_agree(tensor_create(device, sent_type, 1, gradients.cols, &reducer->rounded, error), error))
         return false;
-    const Tensor sent = sent_type == TYPE_F32 ? gradients : reducer->rounded;
     reducer->collective = open_collective(device, error);
     if (!reducer->collective)
         return false;
-    const int64_t length =
-        round_up(min64(max64(gradients.cols / WANTED_CHUNKS, SHORTEST_CHUNK), LONGEST_CHUNK), 1024);
-    reducer->chunk_length = length;
-    reducer->chunks = NEW(Reduction, ceil_div(gradients.cols, length) + 1);
-    for (int64_t first = 0; first < gradients.cols; first += length)
-        reducer->chunks[reducer->chunk_count++] =
-            new_reduction(device, tensor_cols(sent, first, min64(length, gradients.cols - first)));
-    reducer->chunks[reducer->chunk_count++] = new_reduction(device, totals);
+    reducer->chunk_length = is_sharded(shards) ? shards.chunk_length : best_chunk_length(gradients.cols);
+    reducer->most_exchanges =
+        (is_sharded(shards) ? 2 : 1) * (ceil_div(gradients.cols, reducer->chunk_length) + 1);
+    reducer->times = NEW(EventPair, reducer->most_exchanges);
+    for (int64_t i = 0; i < reducer->most_exchanges; i++)
+        reducer->times[i] =
+            (EventPair){device->runtime.create_event(device), device->runtime.create_event(device)};
     return true;
 }
 
 void reducer_destroy(Reducer *reducer) {
     if (reducer->collective)
         reducer->collective->close(reducer->collective);
-    for (int64_t i = 0; i < reducer->chunk_count; i++) {
-        reducer->device->runtime.destroy_event(reducer->device, reducer->chunks[i].start);
-        reducer->device->runtime.destroy_event(reducer->device, reducer->chunks[i].end);
+    for (int64_t i = 0; i < reducer->most_exchanges; i++) {
+        reducer->device->runtime.destroy_event(reducer->device, reducer->times[i].start);
+        reducer->device->runtime.destroy_event(reducer->device, reducer->times[i].end);
     }
     tensor_destroy(reducer->device, &reducer->rounded);
-    free(reducer->chunks);
+    free(reducer->times);
     *reducer = (Reducer){0};
 }
 
-/* The next chunk, as far as it lies before `end`. */
+void reducer_start(Reducer *reducer, ExchangeKind kind, Tensor tensor) {
+    REQUIRE(reducer->exchanges < reducer->most_exchanges);
+    const EventPair time = reducer->times[reducer->exchanges++];
+    reducer->collective->start(reducer->collective, (Exchange){kind, tensor, time.start, time.end});
+}
+
+void reducer_wait(Reducer *reducer) {
+    reducer->collective->wait(reducer->collective);
+}
+
+static Tensor sent_gradients(const Reducer *reducer, int64_t first, int64_t count) {
+    return tensor_cols(tensor_present(reducer->rounded) ? reducer->rounded : reducer->gradients, first,
+                       count);
+}
+
+/* The next chunk, as far as it lies before `end`. A sharded one goes whole, so that its slices never move. */
 static void send_chunk(Reducer *reducer, int64_t end) {
-    const int64_t first = reducer->sent * reducer->chunk_length;
-    Reduction chunk = reducer->chunks[reducer->sent++];
-    chunk.tensor = tensor_cols(chunk.tensor, 0, min64(chunk.tensor.cols, end - first));
-    if (chunk.tensor.type == TYPE_BF16)
+    const bool scatters = is_sharded(reducer->shards);
+    if (reducer->sent == 0)
+        reducer->exchanges = 0;
+    const int64_t first = reducer->sent++ * reducer->chunk_length;
+    const int64_t count = min64(reducer->chunk_length, (scatters ? reducer->gradients.cols : end) - first);
+    const Tensor chunk = sent_gradients(reducer, first, count);
+    if (chunk.type == TYPE_BF16)
         op_convert(reducer->device,
-                   &(ConvertOp){.output = chunk.tensor,
-                                .input = tensor_cols(reducer->gradients, first, chunk.tensor.cols)});
-    reducer->collective->start(reducer->collective, chunk);
+                   &(ConvertOp){.output = chunk, .input = tensor_cols(reducer->gradients, first, count)});
+    reducer_start(reducer, scatters ? REDUCE_SCATTER : ALL_REDUCE, chunk);
 }
 
 void reducer_offer(Reducer *reducer, int64_t end) {
@@ -66,18 +72,26 @@ void reducer_offer(Reducer *reducer, int64_t end) {
         send_chunk(reducer, end);
 }
 
+static void widen_sums(const Reducer *reducer, int64_t end) {
+    for (int64_t chunk = 0; chunk < chunks_before(reducer->shards, end); chunk++) {
+        const Slice own = own_slice(reducer->shards, chunk, end);
+        if (own.count > 0)
+            op_convert(reducer->device,
+                       &(ConvertOp){.output = tensor_cols(reducer->gradients, own.first, own.count),
+                                    .input = tensor_cols(reducer->rounded, own.first, own.count)});
+    }
+}
+
 void reducer_finish(Reducer *reducer, int64_t end) {
     if (!reducer->collective)
         return;
     while (reducer->sent * reducer->chunk_length < end)
         send_chunk(reducer, end);
-    reducer->collective->start(reducer->collective, reducer->chunks[reducer->chunk_count - 1]);
-    reducer->collective->wait(reducer->collective);
-    if (tensor_present(reducer->rounded))
-        op_convert(reducer->device, &(ConvertOp){.output = tensor_cols(reducer->gradients, 0, end),
-                                                 .input = tensor_cols(reducer->rounded, 0, end)});
-    reducer->last_sent = reducer->sent;
     reducer->sent = 0;
+    reducer_start(reducer, ALL_REDUCE, reducer->totals);
+    reducer_wait(reducer);
+    if (tensor_present(reducer->rounded))
+        widen_sums(reducer, end);
 }
 
 double reducer_bandwidth(Reducer *reducer) {
@@ -85,12 +99,15 @@ double reducer_bandwidth(Reducer *reducer) {
     Device *device = reducer->device;
     double best = 0;
     for (int i = 0; reducer->collective && i < TRIES; i++) {
-        const Reduction chunk = reducer->chunks[0];
-        reducer->collective->start(reducer->collective, chunk);
-        reducer->collective->wait(reducer->collective);
+        const Tensor chunk =
+            sent_gradients(reducer, 0, min64(reducer->chunk_length, reducer->gradients.cols));
+        reducer->exchanges = 0;
+        reducer_start(reducer, ALL_REDUCE, chunk);
+        reducer_wait(reducer);
         device->runtime.finish(device, STREAM_COMPUTE);
-        best = fmax(best, (double)tensor_bytes(chunk.tensor) /
-                              device->runtime.seconds_between(device, chunk.start, chunk.end));
+        const EventPair time = reducer->times[0];
+        best = fmax(best, (double)tensor_bytes(chunk) /
+                              device->runtime.seconds_between(device, time.start, time.end));
     }
     return best;
 }

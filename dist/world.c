@@ -106,6 +106,12 @@ bool world_agree(bool ok, Error *error) {
     return first_failed == 0 ? false : FAIL_IN(error, "rank %d", first_failed);
 }
 
+int64_t world_least(int64_t value) {
+    if (state.size > 1)
+        MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, MPI_MIN, MPI_COMM_WORLD);
+    return value;
+}
+
 static void sum(void *values, int64_t count, MPI_Datatype type, int64_t size, MPI_Op addition) {
     const int64_t most = MAX_MESSAGE_BYTES / size;
     for (int64_t done = 0; state.size > 1 && done < count; done += most)
@@ -117,16 +123,28 @@ void world_sum_integers(int64_t *values, int64_t count) {
     sum(values, count, MPI_INT64_T, sizeof *values, MPI_SUM);
 }
 
-void world_sum_floats(float *values, int64_t count) {
-    sum(values, count, MPI_FLOAT, sizeof *values, MPI_SUM);
-}
-
 void world_sum_doubles(double *values, int64_t count) {
     sum(values, count, MPI_DOUBLE, sizeof *values, MPI_SUM);
 }
 
-void world_sum_bf16(uint16_t *values, int64_t count) {
-    sum(values, count, MPI_UINT16_T, sizeof *values, bf16_addition);
+void world_exchange(ExchangeKind kind, Tensor tensor) {
+    MPI_Datatype type = tensor.type == TYPE_F64    ? MPI_DOUBLE
+                        : tensor.type == TYPE_BF16 ? MPI_UINT16_T
+                                                   : MPI_FLOAT;
+    MPI_Op addition = tensor.type == TYPE_BF16 ? bf16_addition : MPI_SUM;
+    const int64_t size = type_size(tensor.type), slice = tensor_count(tensor) / state.size;
+    if (kind == ALL_REDUCE) {
+        sum(tensor.data, tensor_count(tensor), type, size, addition);
+        return;
+    }
+    REQUIRE(slice * state.size == tensor_count(tensor) && slice <= INT_MAX);
+    if (kind == ALL_GATHER) {
+        MPI_Allgather(MPI_IN_PLACE, 0, type, tensor.data, (int)slice, type, MPI_COMM_WORLD);
+        return;
+    }
+    /* In place, MPI leaves every rank's sum at the start of the buffer. */
+    MPI_Reduce_scatter_block(MPI_IN_PLACE, tensor.data, (int)slice, type, addition, MPI_COMM_WORLD);
+    memmove((char *)tensor.data + state.rank * slice * size, tensor.data, (size_t)(slice * size));
 }
 
 static void broadcast(void *bytes, int64_t size, int from) {
@@ -153,6 +171,16 @@ void world_gather(void *all, const void *own, int64_t size) {
 
 void host_gather(void *all, const void *own, int64_t size) {
     gather(all, own, size, host_ranks);
+}
+
+void gather_to_leader(void *all, const void *own, int64_t size) {
+    REQUIRE(state.size > 1 && size <= INT_MAX);
+    MPI_Gather(own, (int)size, MPI_BYTE, all, (int)size, MPI_BYTE, 0, MPI_COMM_WORLD);
+}
+
+void scatter_from_leader(const void *all, void *own, int64_t size) {
+    REQUIRE(state.size > 1 && size <= INT_MAX);
+    MPI_Scatter(all, (int)size, MPI_BYTE, own, (int)size, MPI_BYTE, 0, MPI_COMM_WORLD);
 }
 
 void *world_concatenate(const void *own, int64_t count, int64_t item_size, int64_t *total) {

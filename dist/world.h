@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "kernels/device.h"
 
 #include <stdint.h>
 
@@ -26,11 +27,19 @@ static inline bool is_leader(void) {
 /* True if every rank passes true. Otherwise all get the message of the first rank that failed. */
 bool world_agree(bool ok, Error *error);
 
+/* Of the ranks' values. */
+int64_t world_least(int64_t value);
+
+static inline bool world_any(bool value) {
+    return world_least(!value) == 0;
+}
+
 /* In place. */
 void world_sum_integers(int64_t *values, int64_t count);
-void world_sum_floats(float *values, int64_t count);
 void world_sum_doubles(double *values, int64_t count);
-void world_sum_bf16(uint16_t *values, int64_t count);
+
+/* Of a dense tensor of floating-point numbers in the host's memory. */
+void world_exchange(ExchangeKind kind, Tensor tensor);
 
 /* From the leader. */
 void world_broadcast(void *bytes, int64_t size);
@@ -39,7 +48,11 @@ void world_broadcast(void *bytes, int64_t size);
 void world_gather(void *all, const void *own, int64_t size);
 void host_gather(void *all, const void *own, int64_t size);
 
-/* The same for lists of any length. The caller frees the result. */
+/* Every rank's `size` bytes to the leader alone, and from it. Only the leader needs `all`. */
+void gather_to_leader(void *all, const void *own, int64_t size);
+void scatter_from_leader(const void *all, void *own, int64_t size);
+
+/* As world_gather(), for lists of any length. The caller frees the result. */
 void *world_concatenate(const void *own, int64_t count, int64_t item_size, int64_t *total);
 
 /* A barrier that sleeps, where MPI's own waits keep a core busy. */

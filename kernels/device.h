@@ -72,13 +72,19 @@ typedef struct {
     char bytes[128];
 } InterconnectId;
 
-/* How devices that are not the host sum tensors among themselves. One rank creates an id, and all join with
- * it. */
+/* All are in place. The last two cut the tensor into equal slices, one for each rank in turn. */
+typedef enum {
+    ALL_REDUCE,     /* every rank gets the sum */
+    REDUCE_SCATTER, /* each gets the sum of its own slice, and the rest of its tensor is void */
+    ALL_GATHER,     /* every rank gets each slice from its owner */
+} ExchangeKind;
+
+/* How devices that are not the host exchange tensors. One rank creates an id, and all join with it. */
 typedef struct {
     const char *name;
     bool (*create_id)(Device *device, InterconnectId *id, Error *error);
     bool (*join)(Device *device, const InterconnectId *id, int rank, int size, Error *error);
-    void (*all_reduce)(Device *device, Tensor tensor); /* in place, on STREAM_REDUCE */
+    void (*exchange)(Device *device, ExchangeKind kind, Tensor tensor); /* on STREAM_REDUCE */
 } Interconnect;
 
 /* Which of its two implementations an op has taken, in planning or in running, since this was zeroed: the

@@ -186,6 +186,14 @@ Parameters parameters_declare(const ModelConfig *config, DeclareHead *declare_he
     return p;
 }
 
+void parameters_pad(Parameters *p, int64_t length) {
+    REQUIRE(length >= p->length && p->master.data == PLACEHOLDER_ADDRESS);
+    p->length = length;
+    p->master = p->gradients = tensor_placeholder(TYPE_F32, 1, length);
+    if (tensor_present(p->rounded))
+        p->rounded = tensor_placeholder(p->rounded.type, 1, length);
+}
+
 bool parameters_allocate(Parameters *p, Device *device, bool with_gradients, Error *error) {
     if (!tensor_create(device, TYPE_F32, 1, p->length, &p->master, error) ||
         (with_gradients && !tensor_create(device, TYPE_F32, 1, p->length, &p->gradients, error)) ||
@@ -212,8 +220,13 @@ int64_t parameter_index(const Parameters *parameters, const char *name) {
     return -1;
 }
 
+void parameters_round(const Parameters *p, Device *device, int64_t end) {
+    if (tensor_present(p->rounded))
+        op_convert(device, &(ConvertOp){.output = tensor_cols(p->rounded, 0, end),
+                                        .input = tensor_cols(p->master, 0, end)});
+}
+
 void parameters_upload(const Parameters *p, Device *device, const float *flat) {
     tensor_write(device, p->master, flat);
-    if (tensor_present(p->rounded))
-        op_convert(device, &(ConvertOp){.output = p->rounded, .input = p->master});
+    parameters_round(p, device, p->length);
 }

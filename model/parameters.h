@@ -102,11 +102,17 @@ Parameters parameters_declare(const ModelConfig *config, DeclareHead *declare_he
 bool parameters_allocate(Parameters *parameters, Device *device, bool with_gradients, Error *error);
 void parameters_destroy(Parameters *parameters, Device *device);
 
+/* Before they are allocated: gives the flat buffers a longer gap at their end. */
+void parameters_pad(Parameters *parameters, int64_t length);
+
 /* Of its entry, or -1. */
 int64_t parameter_index(const Parameters *parameters, const char *name);
 
 /* Sets the weights from a flat buffer on the host. */
 void parameters_upload(const Parameters *parameters, Device *device, const float *flat);
+
+/* After the master weights before `end` have changed. */
+void parameters_round(const Parameters *parameters, Device *device, int64_t end);
 
 /* One past a parameter's last element in the flat buffers. */
 static inline int64_t parameter_end(const Parameter *parameter) {

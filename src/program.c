@@ -35,12 +35,14 @@ bool read_command_line(int argc, char **argv, const char *name, const struct opt
         /* "-" keeps the order, whatever POSIXLY_CORRECT says, and ":" leaves the messages to us. */
         if (getopt_long(argc, argv, "-:", options, &option) == ':')
             option = optopt;
-        if (word[0] != '-')
+        if (word[0] != '-') {
             operands->items[operands->count++] = word;
-        else if (option < 0 || strcspn(word, "=") != strlen("--") + strlen(options[option].name))
+        } else if (option < 0 || strcspn(word, "=") != strlen("--") + strlen(options[option].name)) {
+            operands->unknown_option = word;
             return FAIL(error, "unknown option %s; see %s --help", word, name);
-        else if (!handle(context, option, optarg, error))
+        } else if (!handle(context, option, optarg, error)) {
             return false;
+        }
     }
     return true;
 }

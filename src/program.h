@@ -12,6 +12,7 @@ bool answer_help(int argc, char **argv, const char *name, const char *usage);
 typedef struct {
     char **items;
     int count;
+    const char *unknown_option; /* at which reading stopped */
 } Operands;
 
 /* `value` is NULL if the option has none, or lacks one that it needs. */

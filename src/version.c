@@ -11,6 +11,7 @@
 #include <string.h>
 #include <utf8proc.h>
 #include <xxhash.h>
+#include <yaml.h>
 #include <zip.h>
 
 extern const char BUILD_COMMIT[]; /* cmake/commit.cmake writes it */
@@ -36,6 +37,7 @@ void print_version(const char *name) {
     print_row("libmpg123", BUILT_WITH_MPG123 " (when built)"); /* before 1.32 it cannot be asked */
     print_row("libsoxr", after_name(soxr_version()));
     print_row("jansson", jansson_version_str());
+    print_row("libyaml", yaml_get_version_string());
     print_row("libzip", zip_libzip_version());
     print_row("utf8proc", utf8proc_version());
     print_row("xxHash", phrase("%u.%u.%u", xxhash / 10000, xxhash / 100 % 100, xxhash % 100).chars);

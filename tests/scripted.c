@@ -11,6 +11,7 @@
 #include "base/alloc.h"
 #include "data/loader.h"
 #include "model/model.h"
+#include "src/engine/state_transfer.h"
 
 #include <fcntl.h>
 #include <stdatomic.h>
@@ -62,9 +63,9 @@ WRAP(const HostBatch *, loader_next, Loader *loader) {
     return __real_loader_next(loader);
 }
 
-WRAP(void, parameters_upload, const Parameters *parameters, Device *device, const float *flat) {
+WRAP(void, import_weights, const Optimizer *optimizer, float *weights) {
     has_weights = true;
-    __real_parameters_upload(parameters, device, flat);
+    __real_import_weights(optimizer, weights);
 }
 
 WRAP(void *, try_allocate_aligned, int64_t bytes) {

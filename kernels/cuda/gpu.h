@@ -31,6 +31,7 @@ typedef struct {
     Blas *blas;
     Graphs *graphs;        /* only in bf16, and unless run.cudnn is none */
     struct ncclComm *nccl; /* only with several ranks */
+    int rank, ranks;       /* in it */
 } Gpu;
 
 void check_cuda(cudaError_t status, const char *call);

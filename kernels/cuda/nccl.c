@@ -1,4 +1,4 @@
-/* All-reduce between GPUs. The communicator is non-blocking, as it must be for an abort to be safe, so any
+/* Collectives between GPUs. The communicator is non-blocking, as it must be for an abort to be safe, so any
  * call may return before it has queued its work. */
 #include "kernels/cuda/gpu.h"
 
@@ -79,6 +79,8 @@ static bool create_id(Device *device, InterconnectId *id, Error *error) {
 static bool join(Device *device, const InterconnectId *id, int rank, int size, Error *error) {
     Gpu *gpu = (Gpu *)device;
     nccl_close(gpu);
+    gpu->rank = rank;
+    gpu->ranks = size;
     ncclUniqueId unique;
     memcpy(&unique, id, sizeof unique);
     ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
@@ -90,15 +92,22 @@ static bool join(Device *device, const InterconnectId *id, int rank, int size, E
     nccl_end_job(gpu, error->message); /* the other ranks may be stuck, so there is no agreeing with them */
 }
 
-static void all_reduce(Device *device, Tensor tensor) {
+/* NCCL works in place when the smaller of its two buffers is this rank's slice of the larger. */
+static void exchange(Device *device, ExchangeKind kind, Tensor tensor) {
     Gpu *gpu = (Gpu *)device;
+    cudaStream_t stream = gpu->streams[STREAM_REDUCE];
     const ncclDataType_t type = tensor.type == TYPE_F64    ? ncclFloat64
                                 : tensor.type == TYPE_BF16 ? BFLOAT16
                                                            : ncclFloat32;
-    require_success(gpu,
-                    ncclAllReduce(tensor.data, tensor.data, (size_t)tensor_count(tensor), type, ncclSum,
-                                  gpu->nccl, gpu->streams[STREAM_REDUCE]),
-                    "all-reduce");
+    const size_t count = (size_t)tensor_count(tensor), slice = count / (size_t)gpu->ranks;
+    void *all = tensor.data, *own = (char *)all + (int64_t)slice * gpu->rank * type_size(tensor.type);
+    if (kind == ALL_REDUCE)
+        require_success(gpu, ncclAllReduce(all, all, count, type, ncclSum, gpu->nccl, stream), "all-reduce");
+    else if (kind == REDUCE_SCATTER)
+        require_success(gpu, ncclReduceScatter(all, own, slice, type, ncclSum, gpu->nccl, stream),
+                        "reduce-scatter");
+    else
+        require_success(gpu, ncclAllGather(own, all, slice, type, gpu->nccl, stream), "all-gather");
 }
 
 void nccl_close(Gpu *gpu) {
@@ -115,5 +124,5 @@ void nccl_close(Gpu *gpu) {
 Interconnect nccl_interconnect(bool deterministic) {
     if (deterministic)
         setenv("NCCL_NVLS_ENABLE", "0", false);
-    return (Interconnect){"NCCL", create_id, join, all_reduce};
+    return (Interconnect){"NCCL", create_id, join, exchange};
 }

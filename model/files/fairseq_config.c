@@ -166,12 +166,10 @@ static bool parse_repeated_list(BlockParser *parser) {
     return true;
 }
 
-static bool read_blocks(const json_t *model, ModelConfig *config, Error *error) {
-    const json_t *option = find_option(model, "conv_feature_layers");
+bool read_conv_feature_layers(const char *text, ModelConfig *config, Error *error) {
     BlockSizes widths = {0};
     config->conv_kernel = config->conv_stride = widths;
-    BlockParser parser = {option ? json_string_value(option) : "[(512,10,5)] + [(512,3,2)]*4 + [(512,2,2)]*2",
-                          {&widths, &config->conv_kernel, &config->conv_stride}};
+    BlockParser parser = {text, {&widths, &config->conv_kernel, &config->conv_stride}};
     bool ok = parser.rest && parse_repeated_list(&parser);
     while (ok && accept(&parser, '+'))
         ok = parse_repeated_list(&parser);
@@ -199,7 +197,9 @@ static bool read_model(const json_t *model, json_t *loss_weights, ModelConfig *c
     const char *mode = json_string_value(json_object_get(model, "extractor_mode"));
     config->extractor_mode =
         mode && strcmp(mode, "layer_norm") == 0 ? EXTRACTOR_LAYER_NORM : EXTRACTOR_GROUP_NORM;
-    return read_blocks(model, config, error);
+    const json_t *blocks = find_option(model, "conv_feature_layers");
+    return read_conv_feature_layers(
+        blocks ? json_string_value(blocks) : "[(512,10,5)] + [(512,3,2)]*4 + [(512,2,2)]*2", config, error);
 }
 
 bool read_fairseq_config(const PickleValue *root, ModelConfig *config, bool *normalize, Error *error) {

@@ -50,8 +50,8 @@ static void warn_of_validation(const Dataset *dataset) {
             with_commas(overlap.count).chars, plural(overlap.count), overlap.first.chars);
 }
 
-static void note_idle_ranks(int64_t batches) {
-    const int64_t ranks = world().size, rounds = ceil_div(batches, ranks);
+static void note_idle_ranks(int64_t batches, int64_t ranks) {
+    const int64_t rounds = ceil_div(batches, ranks);
     if (batches % ranks != 0)
         log_note("%" PRId64 " ranks share %" PRId64
                  " micro-batch%s an update, so they are idle %.0f%% of the time; "
@@ -60,7 +60,7 @@ static void note_idle_ranks(int64_t batches) {
                  100 * (1 - (double)batches / (double)(rounds * ranks)), rounds * ranks);
 }
 
-void advise_on_dataset(const Dataset *dataset, const Settings *settings) {
+void advise_on_dataset(const Dataset *dataset, const Settings *settings, int64_t ranks) {
     const PassFigures pass = pass_figures(dataset);
     if (!is_leader())
         return;
@@ -70,5 +70,5 @@ void advise_on_dataset(const Dataset *dataset, const Settings *settings) {
     warn_of_many_passes(dataset, (double)settings->optimizer.max_update / pass.updates);
     warn_of_small_update(dataset, &settings->model, pass.seconds_per_update);
     warn_of_validation(dataset);
-    note_idle_ranks(dataset->sampler.batches_per_update);
+    note_idle_ranks(dataset->sampler.batches_per_update, ranks);
 }

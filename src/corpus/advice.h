@@ -3,4 +3,4 @@
 
 #include "src/corpus/dataset.h"
 
-void advise_on_dataset(const Dataset *dataset, const Settings *settings);
+void advise_on_dataset(const Dataset *dataset, const Settings *settings, int64_t ranks);

@@ -30,15 +30,6 @@ static inline bool has_labels(const Dataset *dataset) {
  * then has NO_LABELS. One that passes this length too goes in windows. */
 int64_t longest_validation_clip(const ClipList *clips, const Settings *settings);
 
-/* For a resume. Fails if more of a corpus than data.max_bad_fraction has gone since the checkpoint, whose
- * stamp and settings these are. Otherwise the dataset's stamp remembers what has gone. */
-bool dataset_check_losses(Dataset *dataset, const DataSettings *data, const CorpusStamp *then,
-                          const DataSettings *data_then, Error *error);
-
-/* Likewise. Takes the checkpoint's data.sync_buckets in place of auto, and refuses the other choice. */
-bool dataset_keep_order(Dataset *dataset, const DataSettings *data, const CorpusStamp *then,
-                        const DataSettings *data_then, Error *error);
-
 /* Means over a pass. */
 typedef struct {
     double updates;            /* in one */

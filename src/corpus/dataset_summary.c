@@ -89,7 +89,7 @@ static void describe_sync(const Dataset *dataset, const DataSettings *data) {
         log_info("         they come from several buckets, since a single one %s", HARMS[harm]);
 }
 
-void describe_dataset(const Dataset *dataset, const Settings *settings, bool is_dry_run) {
+void describe_dataset(const Dataset *dataset, const Settings *settings, int64_t ranks, bool is_dry_run) {
     const PassFigures pass = pass_figures(dataset);
     const ClipList *valid = &dataset->valid.clips;
     const int64_t batches = dataset->sampler.batches_per_update;
@@ -106,5 +106,5 @@ void describe_dataset(const Dataset *dataset, const Settings *settings, bool is_
              pass.seconds_per_update, batches, batches == 1 ? "" : "es", pass.updates);
     describe_batch_limits(&dataset->buckets, &settings->data);
     describe_sync(dataset, &settings->data);
-    advise_on_dataset(dataset, settings);
+    advise_on_dataset(dataset, settings, ranks);
 }

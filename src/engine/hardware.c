@@ -53,25 +53,21 @@ static bool has_own_gpu(const Device *device, Error *error) {
                                  ranks, gpus, plural(gpus), gpus);
 }
 
+GpuOptions gpu_options(const RunSettings *run) {
+    return (GpuOptions){.local_rank = world().local_rank,
+                        .precision = run->precision,
+                        .deterministic = run->deterministic,
+                        .timeout_seconds = run->timeout,
+                        .cudnn = run->cudnn};
+}
+
 /* All ranks get a GPU, or none does; then `error` says why. */
 static Device *try_gpu(const RunSettings *run, Error *error) {
-    Device *device = gpu_open((GpuOptions){.local_rank = world().local_rank,
-                                           .precision = run->precision,
-                                           .deterministic = run->deterministic,
-                                           .timeout_seconds = run->timeout,
-                                           .cudnn = run->cudnn},
-                              error);
+    Device *device = gpu_open(gpu_options(run), error);
     if (world_agree(device != NULL, error))
         return device;
     device_close(device);
     return NULL;
-}
-
-/* Collective. */
-static bool any_rank_has_card(void) {
-    int64_t ranks_with_cards = gpu_is_present();
-    world_sum_integers(&ranks_with_cards, 1);
-    return ranks_with_cards > 0;
 }
 
 static bool open_device(Hardware *hardware, const RunSettings *run, Error *error) {
@@ -85,7 +81,7 @@ static bool open_device(Hardware *hardware, const RunSettings *run, Error *error
         return FAIL_IN(error, "run.device is cuda, but there is no usable GPU");
     if (run->precision == PRECISION_BF16)
         return FAIL_IN(error, "run.precision is bf16, which needs a GPU");
-    hardware->has_idle_card = run->device == DEVICE_AUTO && any_rank_has_card();
+    hardware->has_idle_card = run->device == DEVICE_AUTO && world_any(gpu_is_present());
     snprintf(hardware->reason, sizeof hardware->reason, "%s", error->message);
     keep_to_own_cores(hardware->cores, (int)hardware->threads);
     hardware->device = open_host_device(hardware);

@@ -17,6 +17,8 @@ typedef struct {
 bool hardware_open(Hardware *hardware, const Settings *settings, Error *error);
 void hardware_close(Hardware *hardware);
 
+GpuOptions gpu_options(const RunSettings *run);
+
 const char *precision_name(const Device *device);
 void describe_device(const Hardware *hardware);
 

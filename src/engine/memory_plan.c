@@ -1,56 +1,10 @@
 #include "src/engine/memory_plan.h"
 
 #include "base/machine.h"
+#include "dist/shards.h"
 #include "dist/world.h"
-#include "src/corpus/corpus.h"
-#include "src/engine/feeder.h"
 
 #include <omp.h>
-
-void add_shape(Shapes *shapes, BatchShape shape, const ModelConfig *config) {
-    REQUIRE(shapes->count < COUNT_OF(shapes->items));
-    shapes->items[shapes->count++] = shape;
-    shapes->feeder_bytes = max64(shapes->feeder_bytes, feeder_block_bytes(shape, config));
-}
-
-BatchShape lone_clip_shape(const ModelConfig *config, int64_t samples) {
-    const int64_t frames = frame_count(config, samples);
-    return objective_of(config)->needs_labels
-               ? (BatchShape){1, samples, .labels = frames}
-               : (BatchShape){1, samples, most_masked(mask_rule(config), frames)};
-}
-
-Shapes bucket_shapes(const Buckets *buckets, const ModelConfig *config) {
-    Shapes shapes = {.clips = buckets->dropped};
-    for (const Bucket *bucket = buckets->items; bucket < buckets->items + buckets->count; bucket++) {
-        BatchShape shape = lone_clip_shape(config, bucket->samples);
-        shape.clips = bucket->batch_rows;
-        if (shape.labels > 0)
-            shape.labels = bucket->most_labels
-                               ? bucket->most_labels
-                               : noise_label_count(mask_rule(config), shape.samples, USUAL_LABELS);
-        add_shape(&shapes, shape, config);
-        shape.clips--;
-        if (bucket->short_batches > 0)
-            add_shape(&shapes, shape, config);
-        shapes.clips += bucket->count;
-        shapes.frames += bucket->count * frame_count(config, bucket->samples);
-    }
-    return shapes;
-}
-
-Shapes dataset_shapes(const Dataset *dataset, const Settings *settings) {
-    Shapes shapes = bucket_shapes(&dataset->buckets, &settings->model);
-    if (has_labels(dataset))
-        shapes.longest_scored = longest_validation_clip(&dataset->valid.clips, settings);
-    return shapes;
-}
-
-Buckets longest_bucket(const DataSettings *data) {
-    const BucketLimits limits = bucket_limits(data);
-    const int64_t samples = limits.lengths.max_samples, rows = rows_for_length(limits, samples);
-    return (Buckets){.items = {{.samples = samples, .batch_rows = rows}}, .count = 1};
-}
 
 /* On the CPU, the CTC loss keeps two floats for each frame and state of the clips that its threads have. */
 static int64_t path_bytes(const Shapes *shapes, const ModelConfig *config) {
@@ -87,35 +41,79 @@ static int64_t plan_shapes(Model *model, const Shapes *shapes) {
     return wanted;
 }
 
-static MemoryNeed memory_need(const Settings *settings, Device *device, const Shapes *shapes,
-                              bool recompute) {
-    Model *model = model_create(&settings->model, device);
-    model->recompute = recompute;
-    const int64_t scratch = plan_shapes(model, shapes);
-    const int64_t flat = tensor_bytes(model->parameters.master);
-    const int64_t sent = world().size > 1 && settings->run.all_reduce_type == SEND_BF16 ? flat / 2 : 0;
-    MemoryNeed need = {.parameters = 4 * flat + tensor_bytes(model->parameters.rounded) + sent,
-                       .activations = model->arena.peak + scratch,
+static MemoryNeed memory_need(const Settings *settings, MemoryBudget budget, const Shapes *shapes,
+                              Savings savings) {
+    Model *model = model_create(&settings->model, budget.device);
+    const Parameters *parameters = &model->parameters;
+    model->recompute = savings.recomputes;
+    const Shards shards = shards_of(parameters->length, 0, savings.shards ? budget.ranks : 1);
+    parameters_pad(&model->parameters, shards.length);
+    const int64_t flat = tensor_bytes(parameters->master);
+    const bool sends_bf16 = budget.ranks > 1 && settings->run.all_reduce_type == SEND_BF16;
+    MemoryNeed need = {.weights = flat + tensor_bytes(parameters->rounded),
+                       .gradients = flat + (sends_bf16 ? flat / 2 : 0),
+                       .moments = 2 * flat / shards.ranks,
+                       .scratch = plan_shapes(model, shapes),
                        .other = 2 * shapes->feeder_bytes +
-                                (device->is_host ? host_overhead(shapes, &model->config, flat) : 0),
-                       .recompute = recompute};
-    need.total = need.parameters + need.activations + need.other;
+                                (budget.device->is_host ? host_overhead(shapes, &model->config, flat) : 0),
+                       .savings = savings};
+    need.activations = model->arena.peak;
+    need.total = need.weights + need.gradients + need.moments + need.activations + need.scratch + need.other;
     model_destroy(model);
     return need;
 }
 
-/* Halves the micro-batch, and then the clip, until it fits. */
-static bool shrink_to_fit(DataSettings *data, const Settings *settings, Device *device, bool recompute,
-                          int64_t available) {
-    while (data->batch_seconds > data->min_seconds) {
-        data->batch_seconds = fmax(floor(data->batch_seconds / 2), data->min_seconds);
-        data->max_seconds = fmin(data->max_seconds, data->batch_seconds);
-        const Buckets buckets = longest_bucket(data);
-        const Shapes shapes = bucket_shapes(&buckets, &settings->model);
-        if (memory_need(settings, device, &shapes, recompute).total <= available)
-            return true;
+/* A micro-batch takes the most memory with the longest clips, or else with the longest that fill it. */
+static bool batch_fits(const Settings *settings, MemoryBudget budget, Savings savings, double seconds) {
+    DataSettings data = settings->data;
+    data.batch_seconds = seconds;
+    data.max_seconds = fmin(data.max_seconds, seconds);
+    Buckets buckets = longest_bucket(&data);
+    const int64_t rows = buckets.items[0].batch_rows + 1, samples = seconds_to_samples(seconds) / rows;
+    if (samples >= samples_for_frames(&settings->model, MIN_MASKABLE_FRAMES) &&
+        samples < buckets.items[0].samples)
+        buckets.items[buckets.count++] = (Bucket){samples, rows_for_length(bucket_limits(&data), samples)};
+    const Shapes shapes = bucket_shapes(&buckets, &settings->model);
+    return memory_need(settings, budget, &shapes, savings).total <= budget.available;
+}
+
+static int64_t least_batch_seconds(const DataSettings *data) {
+    return max64((int64_t)ceil(data->min_seconds), 1);
+}
+
+int64_t largest_batch_seconds(const Settings *settings, MemoryBudget budget, Savings savings) {
+    Settings unlimited = *settings;
+    unlimited.data.max_clips = 0;
+    int64_t fits = least_batch_seconds(&settings->data), too_large = MOST_BATCH_SECONDS + 1;
+    if (!batch_fits(&unlimited, budget, savings, (double)fits))
+        return 0;
+    while (too_large - fits > 1) {
+        const int64_t middle = (fits + too_large) / 2;
+        *(batch_fits(&unlimited, budget, savings, (double)middle) ? &fits : &too_large) = middle;
     }
-    return false;
+    return fits;
+}
+
+/* By halving, since cuDNN takes seconds over each new shape. */
+static void suggest_smaller_batch(const Settings *settings, MemoryBudget budget, Savings savings,
+                                  Error *error) {
+    const DataSettings *data = &settings->data;
+    const double least = (double)least_batch_seconds(data);
+    double seconds = data->batch_seconds;
+    while (seconds > least) {
+        seconds = fmax(floor(seconds / 2), least);
+        if (!batch_fits(settings, budget, savings, seconds))
+            continue;
+        error_set(error,
+                  "data.batch_seconds=%g data.max_seconds=%g would fit, and data.batches_per_update=%.0f "
+                  "would keep the audio in an update",
+                  seconds, fmin(data->max_seconds, seconds),
+                  (double)data->batches_per_update * data->batch_seconds / seconds);
+        return;
+    }
+    error_set(error,
+              "no micro-batch is small enough, so use a smaller model, a larger device, or more ranks with "
+              "run.shard_optimizer");
 }
 
 static int64_t keepable_bytes(const Settings *settings, const Device *device, const Shapes *shapes) {
@@ -125,31 +123,68 @@ static int64_t keepable_bytes(const Settings *settings, const Device *device, co
     return keeps ? shapes->frames * config->conv_dim * type_size(device->compute_type) : 0;
 }
 
-bool plan_memory(const Settings *settings, Device *device, const Shapes *shapes, MemoryNeed *need,
-                 Error *error) {
-    /* On a GPU, a twentieth is left for NCCL's buffers and kernels that load on first use. */
-    const int64_t unused = device->runtime.available_memory(device);
-    const int64_t available =
-        device->is_host ? unused / world().local_size + resident_memory() : unused - unused / 20;
-    *need = memory_need(settings, device, shapes, settings->run.recompute == RECOMPUTE_ALWAYS);
-    if (need->total > available && settings->run.recompute == RECOMPUTE_AUTO)
-        *need = memory_need(settings, device, shapes, true);
-    if (need->total <= available) {
-        need->kept_features = min64(keepable_bytes(settings, device, shapes), (available - need->total) / 2);
+Savings savings_allowed(const RunSettings *run, int64_t ranks) {
+    return (Savings){ranks > 1 && run->shard_optimizer != SAVE_NEVER, run->recompute != SAVE_NEVER};
+}
+
+Savings savings_demanded(const RunSettings *run, int64_t ranks) {
+    return (Savings){ranks > 1 && run->shard_optimizer == SAVE_ALWAYS, run->recompute == SAVE_ALWAYS};
+}
+
+/* Sharding comes first, since it costs no arithmetic. */
+static MemoryNeed first_need_that_fits(const Settings *settings, MemoryBudget budget, const Shapes *shapes,
+                                       Savings savings) {
+    const Savings allowed = savings_allowed(&settings->run, budget.ranks);
+    MemoryNeed need = memory_need(settings, budget, shapes, savings);
+    if (need.total > budget.available && allowed.shards != savings.shards)
+        need = memory_need(settings, budget, shapes, (Savings){allowed.shards, savings.recomputes});
+    if (need.total > budget.available && allowed.recomputes != savings.recomputes)
+        need = memory_need(settings, budget, shapes, allowed);
+    return need;
+}
+
+static bool accept_need(const Settings *settings, MemoryBudget budget, const Shapes *shapes, MemoryNeed *need,
+                        Error *error) {
+    if (need->total <= budget.available) {
+        need->kept_features =
+            min64(keepable_bytes(settings, budget.device, shapes), (budget.available - need->total) / 2);
         return true;
     }
-    DataSettings smaller = settings->data;
-    if (shrink_to_fit(&smaller, settings, device, need->recompute, available))
-        error_set(error,
-                  "data.batch_seconds=%g data.max_seconds=%g would fit, and data.batches_per_update=%.0f "
-                  "would keep the audio in an update",
-                  smaller.batch_seconds, smaller.max_seconds,
-                  (double)smaller.batches_per_update * settings->data.batch_seconds / smaller.batch_seconds);
-    else
-        error_set(error, "no batch is small enough, so use a smaller model or a larger device");
+    suggest_smaller_batch(settings, budget, need->savings, error);
     return FAIL_IN(error,
                    "a rank needs %.0f MiB (%.0f for weights, gradients and Adam, %.0f for activations), but "
                    "has %.0f on %s",
-                   (double)need->total / MIB, (double)need->parameters / MIB, (double)need->activations / MIB,
-                   (double)available / MIB, device->description);
+                   (double)need->total / MIB, (double)(need->weights + need->gradients + need->moments) / MIB,
+                   (double)(need->activations + need->scratch) / MIB, (double)budget.available / MIB,
+                   budget.device->description);
+}
+
+bool plan_memory(const Settings *settings, MemoryBudget budget, const Shapes *shapes, MemoryNeed *need,
+                 Error *error) {
+    *need = first_need_that_fits(settings, budget, shapes, savings_demanded(&settings->run, budget.ranks));
+    return accept_need(settings, budget, shapes, need, error);
+}
+
+/* A twentieth is left for NCCL's buffers and kernels that load on first use. */
+static int64_t usable_on_gpu(int64_t unused) {
+    return unused - unused / 20;
+}
+
+MemoryBudget budget_of_card(Device *device, int64_t ranks, int64_t bytes) {
+    enum { DRIVER_AND_CONTEXT = 512 << 20 }; /* an allowance, not a measurement */
+    return (MemoryBudget){device, ranks, usable_on_gpu(max64(bytes - DRIVER_AND_CONTEXT, 0))};
+}
+
+bool plan_memory_here(const Settings *settings, Device *device, const Shapes *shapes, MemoryNeed *need,
+                      Error *error) {
+    const int64_t unused = device->runtime.available_memory(device);
+    const MemoryBudget budget = {device, world().size,
+                                 device->is_host ? unused / world().local_size + resident_memory()
+                                                 : usable_on_gpu(unused)};
+    const Savings demanded = savings_demanded(&settings->run, budget.ranks);
+    *need = first_need_that_fits(settings, budget, shapes, demanded);
+    world_meet();
+    if (world_any(need->savings.shards) && !need->savings.shards)
+        *need = first_need_that_fits(settings, budget, shapes, (Savings){true, demanded.recomputes});
+    return world_agree(accept_need(settings, budget, shapes, need, error), error);
 }

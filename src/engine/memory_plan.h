@@ -1,44 +1,47 @@
-/* The shapes of a run's batches, and the memory that they need. */
+/* The memory that a rank needs, from a planning run of the model, and how to make do with less. */
 #pragma once
 
-#include "data/batch.h"
-#include "data/sampling/buckets.h"
-#include "model/objectives/registry.h"
-#include "src/corpus/dataset.h"
+#include "src/engine/shapes.h"
+
+/* What a rank has. */
+typedef struct {
+    Device *device;
+    int64_t ranks;
+    int64_t available; /* bytes */
+} MemoryBudget;
+
+/* For a card that holds so many bytes and nothing else. */
+MemoryBudget budget_of_card(Device *device, int64_t ranks, int64_t bytes);
 
 typedef struct {
-    BatchShape items[2 * MAX_BUCKETS];
-    int64_t count;
-    int64_t feeder_bytes;   /* of the largest */
-    int64_t clips, frames;  /* of all the buckets' clips together, with their padding */
-    int64_t longest_scored; /* samples, if validation has clips that no bucket covers */
-} Shapes;
+    bool shards, recomputes;
+} Savings;
 
-void add_shape(Shapes *shapes, BatchShape shape, const ModelConfig *config);
-Shapes bucket_shapes(const Buckets *buckets, const ModelConfig *config);
-Shapes dataset_shapes(const Dataset *dataset, const Settings *settings);
-
-/* What covers any one clip of up to so many samples, with its masks or its labels. */
-BatchShape lone_clip_shape(const ModelConfig *config, int64_t samples);
-
-/* Where there are no transcripts to count: those of read English. */
-#define USUAL_LABELS ((NoiseLabels){.classes = 32, .per_second = 12})
-
-/* One bucket for clips of max_seconds. It holds none, and has room for the usual labels. */
-Buckets longest_bucket(const DataSettings *data);
-
-/* Bytes on the device, for one rank. */
+/* Bytes on the device. */
 typedef struct {
-    int64_t parameters;  /* weights, gradients and moments */
-    int64_t activations; /* with a GPU's scratch, which for attention grows with the square of the frames */
-    int64_t other; /* audio; on the CPU also the program, its index, and the copy from which a checkpoint is
-                      written */
+    int64_t weights, gradients, moments; /* the first two with their copies in bf16 */
+    int64_t activations;
+    int64_t scratch; /* of a GPU's ops; for attention it grows with the square of the frames */
+    int64_t other;   /* audio; on the CPU also the program, its index, and the copy from which a checkpoint is
+                        written */
     int64_t total;
-    bool recompute;
+    Savings savings;
     int64_t kept_features; /* beyond the total: what the run takes for a frozen extractor's output */
 } MemoryNeed;
 
-/* Decides on recomputation, and gives kept features at most half of the memory that is then left. Refuses a
- * run that cannot fit, with the figures and a setting that would; `need` is filled either way. */
-bool plan_memory(const Settings *settings, Device *device, const Shapes *shapes, MemoryNeed *need,
+/* Where memory is short and the settings allow, shards the optimizer, and if that is not enough recomputes.
+ * Kept features get at most half of what is then left. Refuses a run that cannot fit, with the figures and a
+ * setting that would; `need` is filled either way. */
+bool plan_memory(const Settings *settings, MemoryBudget budget, const Shapes *shapes, MemoryNeed *need,
                  Error *error);
+
+/* Collective. The same for this job, in which all ranks shard if one has to. */
+bool plan_memory_here(const Settings *settings, Device *device, const Shapes *shapes, MemoryNeed *need,
+                      Error *error);
+
+/* The most data.batch_seconds that fit, in whole seconds, however the clips fill them; 0 if none do. */
+int64_t largest_batch_seconds(const Settings *settings, MemoryBudget budget, Savings savings);
+
+/* The settings' choices, with `auto` taken as true or as false. */
+Savings savings_allowed(const RunSettings *run, int64_t ranks);
+Savings savings_demanded(const RunSettings *run, int64_t ranks);

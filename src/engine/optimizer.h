@@ -1,6 +1,9 @@
-/* fairseq's Adam: ε is added before the bias correction, and the weight decay is decoupled. */
+/* fairseq's Adam: ε is added before the bias correction, and the weight decay is decoupled.
+ *
+ * Sharded, a rank has the moments of its own slices alone. It steps those weights, and gathers the others. */
 #pragma once
 
+#include "dist/reducer.h"
 #include "model/parameters.h"
 #include "src/settings/settings.h"
 
@@ -8,18 +11,21 @@ typedef struct {
     OptimizerSettings settings;
     Device *device;
     const Parameters *parameters;
+    Shards shards;
+    Reducer *reducer; /* needed only if it is sharded */
     Tensor first_moments, second_moments;
 } Optimizer;
 
+/* The parameters must have the shards' length. */
 bool optimizer_create(Optimizer *optimizer, OptimizerSettings settings, Device *device,
-                      const Parameters *parameters, Error *error);
+                      const Parameters *parameters, Shards shards, Error *error);
 void optimizer_destroy(Optimizer *optimizer);
 
 /* linear: rises in a line from 0 over the warm-up, then falls in a line to 0 at max_update.
  * tri_stage: rises in a line from 1% of the peak, holds it, then decays exponentially to 5%. */
 double learning_rate(const OptimizerSettings *settings, int64_t updates_done);
 
-/* Updates in which the rate rises, under either schedule. */
+/* Updates in which the learning rate rises, under either schedule. */
 int64_t warmup_length(const OptimizerSettings *settings);
 
 static inline bool only_head_learns(const OptimizerSettings *settings, int64_t updates_done) {
@@ -31,5 +37,11 @@ static inline bool only_head_learns(const OptimizerSettings *settings, int64_t u
 int64_t learning_length(const Optimizer *optimizer, int64_t updates_done);
 
 /* Takes the gradients and totals summed over the update, adds the gradients' squares to the totals, and
- * leaves the gradients zero. If they were not finite, nothing else changes. */
+ * leaves the gradients zero. If they were not finite, nothing else changes. Collective if it is sharded, and
+ * then optimizer_await_weights() must follow. */
 void optimizer_step(const Optimizer *optimizer, Tensor totals, int64_t updates_done);
+void optimizer_await_weights(const Optimizer *optimizer, int64_t updates_done);
+
+/* Collective, before the step. The first tensor, in backward's order, whose gradient is not finite or too
+ * large to square; NULL if there is none. It is slow. */
+const char *find_culprit(const Optimizer *optimizer);

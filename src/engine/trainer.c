@@ -3,15 +3,16 @@
 #include "base/log.h"
 #include "dist/world.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-enum { MARKS_A_BATCH = 3, CLOSING_MARKS = 4 }; /* on an update's timeline */
+enum { MARKS_A_BATCH = 3, CLOSING_MARKS = 5 }; /* on an update's timeline */
 
-static bool allocate_all(Trainer *trainer, const Settings *settings, const Shapes *shapes, Error *error) {
+static bool allocate_all(Trainer *trainer, const Settings *settings, const Shapes *shapes, Shards shards,
+                         Error *error) {
     Model *model = trainer->model;
     Device *device = model->device;
     const int64_t batches = trainer->share.end - trainer->share.begin;
+    parameters_pad(&model->parameters, shards.length);
     for (int64_t i = 0; i < shapes->count; i++)
         model_plan(model, shapes->items[i], true);
     trainer->timeline = timeline_create(device, MARKS_A_BATCH * batches + CLOSING_MARKS);
@@ -19,9 +20,19 @@ static bool allocate_all(Trainer *trainer, const Settings *settings, const Shape
     if (!trainer->host_totals)
         return FAIL(error, "cannot allocate pinned memory");
     return model_allocate(model, error) &&
-           optimizer_create(&trainer->optimizer, settings->optimizer, device, &model->parameters, error) &&
+           optimizer_create(&trainer->optimizer, settings->optimizer, device, &model->parameters, shards,
+                            error) &&
            feeder_create(&trainer->feeder, model, shapes->feeder_bytes, batches, error) &&
            tensor_create(device, TYPE_F64, 1, TOTAL_COUNT, &trainer->totals, error);
+}
+
+static void announce_savings(const MemoryNeed *need, const RunSettings *run) {
+    if (need->savings.shards && run->shard_optimizer == IF_MEMORY_IS_SHORT)
+        log_note("memory is short, so the optimizer is sharded: each rank keeps 1/%d of Adam's moments",
+                 world().size);
+    if (need->savings.recomputes && run->recompute == IF_MEMORY_IS_SHORT)
+        log_note(
+            "memory is short, so the layers are computed again in backward: the same results, more slowly");
 }
 
 bool trainer_create(Trainer *trainer, Model *model, const Settings *settings, const Shapes *shapes,
@@ -30,17 +41,19 @@ bool trainer_create(Trainer *trainer, Model *model, const Settings *settings, co
                          .share = share_of(settings->data.batches_per_update, world().rank, world().size)};
     const Parameters *parameters = &model->parameters;
     MemoryNeed need;
-    if (!world_agree(plan_memory(settings, model->device, shapes, &need, error), error))
+    if (!plan_memory_here(settings, model->device, shapes, &need, error))
         return false;
-    model->recompute = need.recompute;
-    if (need.recompute && settings->run.recompute == RECOMPUTE_AUTO)
-        log_note(
-            "memory is short, so the layers are computed again in backward: the same results, more slowly");
-    if (!world_agree(allocate_all(trainer, settings, shapes, error), error))
+    announce_savings(&need, &settings->run);
+    model->recompute = need.savings.recomputes;
+    const Shards shards = need.savings.shards ? shards_of(parameters->length, world().rank, world().size)
+                                              : unsharded(parameters->length);
+    if (!world_agree(allocate_all(trainer, settings, shapes, shards, error), error))
         return false;
+    trainer->optimizer.reducer = &trainer->reducer;
     trainer->features = feature_cache_create(model, shapes, need.kept_features);
-    return reducer_create(&trainer->reducer, model->device,
-                          tensor_cols(parameters->gradients, 0, parameters->trainable), trainer->totals,
+    const int64_t summed = is_sharded(shards) ? shards.length : parameters->trainable;
+    return reducer_create(&trainer->reducer, model->device, shards,
+                          tensor_cols(parameters->gradients, 0, summed), trainer->totals,
                           settings->run.all_reduce_type == SEND_BF16 ? TYPE_BF16 : TYPE_F32, error);
 }
 
@@ -117,22 +130,6 @@ static bool accumulate_gradients(Trainer *trainer, int64_t updates_done) {
     return true;
 }
 
-/* The first tensor, in backward's order, whose gradient is not finite or too large to square. */
-static const char *find_culprit(const Model *model) {
-    const Parameters *parameters = &model->parameters;
-    const double safe_to_square = 1e16;
-    const char *culprit = NULL;
-    for (int64_t i = 0; !culprit && i < parameters->entry_count; i++) {
-        const ParameterEntry *entry = &parameters->entries[i];
-        double *values =
-            tensor_values(model->device, tensor_cols(parameters->gradients, entry->offset, entry->count));
-        for (int64_t j = 0; j < entry->count; j++)
-            culprit = fabs(values[j]) < safe_to_square ? culprit : entry->name;
-        free(values);
-    }
-    return culprit;
-}
-
 UpdateResult trainer_update(Trainer *trainer, int64_t updates_done) {
     Device *device = trainer->model->device;
     op_zero(device, &(ZeroOp){.output = trainer->totals});
@@ -142,8 +139,11 @@ UpdateResult trainer_update(Trainer *trainer, int64_t updates_done) {
     timeline_enter(&trainer->timeline, PHASE_ALL_REDUCE);
     reducer_finish(&trainer->reducer, learning_length(&trainer->optimizer, updates_done));
     enter(trainer, PHASE_OPTIMIZER, NULL);
-    result.culprit = trainer->diagnose ? find_culprit(trainer->model) : NULL;
+    result.culprit = trainer->diagnose ? find_culprit(&trainer->optimizer) : NULL;
     optimizer_step(&trainer->optimizer, trainer->totals, updates_done);
+    if (is_sharded(trainer->optimizer.shards))
+        timeline_enter(&trainer->timeline, PHASE_ALL_REDUCE);
+    optimizer_await_weights(&trainer->optimizer, updates_done);
     device->runtime.download(device, STREAM_COMPUTE, trainer->host_totals, trainer->totals.data,
                              sizeof result.totals);
 

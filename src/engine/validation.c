@@ -7,7 +7,7 @@
 #include "dist/world.h"
 #include "model/windows.h"
 #include "src/corpus/references.h"
-#include "src/engine/memory_plan.h"
+#include "src/engine/shapes.h"
 
 #include <stdlib.h>
 #include <string.h>

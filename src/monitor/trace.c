@@ -32,9 +32,9 @@ void trace_update(Trace *trace, const Trainer *trainer, int64_t update, double s
     }
     span.phase = PHASE_ALL_REDUCE;
     span.on_reduce_stream = true;
-    for (int64_t i = 0; i < trainer->reducer.chunk_count; i++)
-        if (reducer_has_sent(&trainer->reducer, i))
-            add_span(trace, trainer, span, trainer->reducer.chunks[i].start, trainer->reducer.chunks[i].end);
+    const Reducer *reducer = &trainer->reducer;
+    for (int64_t i = 0; i < reducer->exchanges; i++)
+        add_span(trace, trainer, span, reducer->times[i].start, reducer->times[i].end);
     if (trace->updates_seen > TRACED_UPDATES)
         trace_finish(trace);
 }

@@ -9,12 +9,20 @@
 
 enum { PERIOD = 251 };
 
-/* In place, in two steps as during backward. Returns the sum of the ranks' `total`. */
+/* In place, in two steps as during backward. Sharded sums are then gathered, as the weights would be. Returns
+ * the sum of the ranks' `total`. */
 static double sum_over_ranks(Reducer *reducer, Tensor totals, float *values, double total) {
+    const Shards shards = reducer->shards;
     tensor_write(reducer->device, reducer->gradients, values);
     tensor_write(reducer->device, totals, &total);
-    reducer_offer(reducer, reducer->gradients.cols / 2);
-    reducer_finish(reducer, reducer->gradients.cols);
+    reducer_offer(reducer, shards.length / 2);
+    reducer_finish(reducer, shards.length);
+    for (int64_t i = 0; is_sharded(shards) && i < chunks_before(shards, shards.length); i++) {
+        const Range chunk = chunk_range(shards, i);
+        reducer_start(reducer, ALL_GATHER,
+                      tensor_cols(reducer->gradients, chunk.begin, chunk.end - chunk.begin));
+    }
+    reducer_wait(reducer);
     tensor_read(reducer->device, values, reducer->gradients);
     tensor_read(reducer->device, &total, totals);
     return total;
@@ -54,14 +62,14 @@ static bool sums_repeat(Reducer *reducer, Tensor totals) {
     return same;
 }
 
-bool check_all_reduce(Device *device, DataType sent_type, int64_t count, AllReduceErrors *errors,
+bool check_all_reduce(Device *device, DataType sent_type, Shards shards, AllReduceErrors *errors,
                       Error *error) {
     Tensor gradients = {0}, totals = {0};
     Reducer reducer = {0};
-    const bool ready = world_agree(tensor_create(device, TYPE_F32, 1, count, &gradients, error) &&
+    const bool ready = world_agree(tensor_create(device, TYPE_F32, 1, shards.length, &gradients, error) &&
                                        tensor_create(device, TYPE_F64, 1, 1, &totals, error),
                                    error) &&
-                       reducer_create(&reducer, device, gradients, totals, sent_type, error);
+                       reducer_create(&reducer, device, shards, gradients, totals, sent_type, error);
     if (ready) {
         errors->sums = exact_sums_error(&reducer, totals);
         errors->repeats = sums_repeat(&reducer, totals);

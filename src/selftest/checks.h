@@ -52,6 +52,6 @@ typedef struct {
     bool repeats; /* sums that need rounding gave the same bits twice */
 } AllReduceErrors;
 
-/* Collective. Sums `count` gradients through the reducer. */
-bool check_all_reduce(Device *device, DataType sent_type, int64_t count, AllReduceErrors *errors,
+/* Collective. Sums gradients through the reducer, by all-reduce or by reduce-scatter and all-gather. */
+bool check_all_reduce(Device *device, DataType sent_type, Shards shards, AllReduceErrors *errors,
                       Error *error);

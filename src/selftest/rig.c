@@ -10,7 +10,8 @@ Rig rig_create(const Settings *settings, Device *device, const BatchShape *shape
     }
     Error error;
     if (!model_allocate(rig.model, &error) ||
-        !optimizer_create(&rig.optimizer, settings->optimizer, device, &rig.model->parameters, &error) ||
+        !optimizer_create(&rig.optimizer, settings->optimizer, device, &rig.model->parameters,
+                          unsharded(rig.model->parameters.length), &error) ||
         !feeder_create(&rig.feeder, rig.model, block_bytes, 1, &error) ||
         !tensor_create(device, TYPE_F64, 1, TOTAL_COUNT, &rig.totals, &error))
         fatal("%s", error.message);

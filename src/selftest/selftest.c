@@ -94,12 +94,20 @@ static void check_updates(Report *report, bool deterministic) {
 /* The full test sums chunks of the size that BASE sends, since NCCL chooses its algorithm by size. */
 static bool check_all_reduces(Report *report, bool deterministic, Error *error) {
     const int64_t count = report->quick ? 1100003 : 51000003;
-    const DataType types[] = {TYPE_F32, TYPE_BF16};
+    const Shards whole = unsharded(count), sharded = shards_of(count, world().rank, world().size);
+    const struct {
+        const char *what;
+        DataType type;
+        Shards shards;
+    } sums[] = {{"all-reduce in fp32", TYPE_F32, whole},
+                {"all-reduce in bf16", TYPE_BF16, whole},
+                {"sharded sum in fp32", TYPE_F32, sharded},
+                {"sharded sum in bf16", TYPE_BF16, sharded}};
     log_info("%d ranks:", world().size);
-    for (int64_t i = 0; i < COUNT_OF(types); i++) {
-        const char *what = types[i] == TYPE_F32 ? "all-reduce in fp32" : "all-reduce in bf16";
+    for (int64_t i = 0; i < COUNT_OF(sums); i++) {
+        const char *what = sums[i].what;
         AllReduceErrors errors;
-        if (!check_all_reduce(report->gpu, types[i], count, &errors, error))
+        if (!check_all_reduce(report->gpu, sums[i].type, sums[i].shards, &errors, error))
             return FAIL_IN(error, "%s", what);
         judge(report, what, "sums", errors.sums, 0);
         if (deterministic)

@@ -1,12 +1,9 @@
 #include "src/settings/definitions.h"
 
 #include "base/alloc.h"
-#include "base/edits.h"
 #include "data/sampling/buckets.h"
 #include "src/settings/sections.h"
 
-#include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define RUN(key) "run." #key, offsetof(Settings, run.key)
@@ -39,6 +36,9 @@ const Setting SETTINGS[] = {
      CHOICES("all", "conv", "none")},
     {RUN(recompute), VALUE_CHOICE, "auto",
      "Compute the layers again in backward, to save memory. auto does so only where the run would not fit.",
+     CHOICES("auto", "true", "false")},
+    {RUN(shard_optimizer), VALUE_CHOICE, "auto",
+     "Divide Adam's moments among the ranks, to save memory. auto does so only where the run would not fit.",
      CHOICES("auto", "true", "false")},
     {RUN(keep_features), VALUE_FLAG, "true",
      "With ctc, keep a frozen extractor's output for later epochs, in at most half of the spare memory. The "
@@ -83,9 +83,9 @@ const Setting SETTINGS[] = {
      .flags = FIXED | CTC_ONLY},
     {DATA(weights), VALUE_WEIGHTS, "",
      "Each corpus's share of the audio trained on, in any unit. Empty: see mix_exponent.", 0, 1e9,
-     ABOVE_LOW | FIXED},
+     ABOVE_LOW | ORDERS_CLIPS},
     {DATA(mix_exponent), VALUE_REALS, "1",
-     "A corpus's share goes with its hours to this power. XLS-R uses 0.5.", 0, 1, FIXED},
+     "A corpus's share goes with its hours to this power. XLS-R uses 0.5.", 0, 1, ORDERS_CLIPS},
     {DATA(valid_fraction), VALUE_REALS, "0.01", "Share of the clips to hold out; 0 turns validation off.", 0,
      1, BELOW_HIGH | FIXED},
     {DATA(valid_max_hours), VALUE_REALS, "5", "Most audio to hold out.", 0, 1e6, ABOVE_LOW | FIXED},
@@ -94,24 +94,28 @@ const Setting SETTINGS[] = {
      MAX_CHANNELS - 1, FIXED},
     {DATA(min_speech), VALUE_REALS, "0",
      "Clips with a smaller share of speech, by their energy, are left out; 0 keeps all.", 0, 1,
-     FIXED | PRETRAINING_ONLY},
+     SELECTS_AUDIO | PRETRAINING_ONLY},
     {DATA(min_seconds), VALUE_REALS, "2", "Shorter files are skipped. With ctc, the default is 0.", 0, 600,
-     FIXED},
+     SELECTS_AUDIO},
     {DATA(max_seconds), VALUE_REALS, "15.625",
-     "Longest clip. Longer files are cut into windows, or with ctc skipped.", 0, 600, ABOVE_LOW | FIXED},
-    {DATA(batch_seconds), VALUE_REALS, "87.5", "Most audio in one micro-batch.", 0, 1e4, ABOVE_LOW | FIXED},
+     "Longest clip. Longer files are cut into windows, or with ctc skipped.", 0, 600,
+     ABOVE_LOW | SELECTS_AUDIO},
+    {DATA(batch_seconds), VALUE_REALS, "87.5", "Most audio in one micro-batch.", 0, MOST_BATCH_SECONDS,
+     ABOVE_LOW | ORDERS_CLIPS},
     {DATA(quadratic_duration), VALUE_REALS, "0",
-     "With q here, a clip of d seconds counts as d + d*d/q in batch_seconds; 0 counts d.", 0, 1e6, FIXED},
-    {DATA(max_clips), VALUE_INTEGER, "0", "Most clips in one micro-batch; 0 sets no limit.", 0, 1e6, FIXED},
+     "With q here, a clip of d seconds counts as d + d*d/q in batch_seconds; 0 counts d.", 0, 1e6,
+     ORDERS_CLIPS},
+    {DATA(max_clips), VALUE_INTEGER, "0", "Most clips in one micro-batch; 0 sets no limit.", 0, 1e6,
+     ORDERS_CLIPS},
     {DATA(buckets), VALUE_INTEGER, "12",
      "Most lengths of clip. More crop or pad less, but start slower on a GPU. With ctc, the default is 20.",
-     1, MAX_BUCKETS, FIXED},
+     1, MAX_BUCKETS, ORDERS_CLIPS},
     {DATA(batches_per_update), VALUE_INTEGER, "64", "Micro-batches in an update, over all ranks together.", 1,
-     65536, FIXED},
+     65536, ORDERS_CLIPS},
     {DATA(sync_buckets), VALUE_CHOICE, "auto",
      "All micro-batches of an update come from one bucket, so that no rank waits for another. auto does so "
      "unless that repeats clips or keeps corpora apart.",
-     .flags = FIXED, CHOICES("auto", "true", "false")},
+     .flags = ORDERS_CLIPS, CHOICES("auto", "true", "false")},
     {DATA(normalize), VALUE_FLAG, "false", "Give each clip zero mean and unit variance before it is cropped.",
      .flags = SCORED},
     {DATA(max_bad_fraction), VALUE_REALS, "0.5",
@@ -224,39 +228,11 @@ Setting within_model_config(const Setting *setting) {
     return moved;
 }
 
-static const char *key_of(const char *name) {
-    const char *dot = strchr(name, '.');
-    return dot ? dot + 1 : name;
-}
-
-/* The key counts for more than the section, so that a right key in a wrong section finds its place. */
-static const Setting *nearest_setting(const char *name) {
-    for (int64_t i = 0; i < SETTING_COUNT; i++)
-        if (strcmp(name, SETTINGS[i].name) == 0)
-            return &SETTINGS[i];
-    if (strcmp(key_of(name), "learning_rate") == 0) /* as transformers calls it */
-        name = "optimizer.lr";
-    enum { KEY_WEIGHT = 8 };
-    const Setting *nearest = NULL;
-    int64_t least = INT64_MAX;
-    for (int64_t i = 0; i < SETTING_COUNT; i++) {
-        const int64_t distance =
-            KEY_WEIGHT * fewest_edits(key_of(name), key_of(SETTINGS[i].name), BY_CHARACTER).count +
-            fewest_edits(name, SETTINGS[i].name, BY_CHARACTER).count;
-        if (distance < least) {
-            least = distance;
-            nearest = &SETTINGS[i];
-        }
+const Setting *setting_named(const char *name) {
+    const Setting *setting = SETTINGS;
+    while (strcmp(setting->name, name) != 0) {
+        setting++;
+        REQUIRE(setting < SETTINGS + SETTING_COUNT);
     }
-    return nearest;
-}
-
-bool find_setting(const char *name, const Setting **setting, Error *error) {
-    char *lower = format_string("%.80s", name);
-    for (char *c = lower; *c; c++)
-        *c = (char)tolower((unsigned char)*c);
-    *setting = nearest_setting(lower);
-    const bool found = strcmp(lower, (*setting)->name) == 0;
-    free(lower);
-    return found || FAIL(error, "unknown setting %.80s; the nearest is %s", name, (*setting)->name);
+    return setting;
 }

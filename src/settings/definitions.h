@@ -16,5 +16,5 @@ bool is_in_model_config(const Setting *setting);
 /* Such a setting, with its offset counted in a ModelConfig. */
 Setting within_model_config(const Setting *setting);
 
-/* The message of a failure suggests the nearest name. */
-bool find_setting(const char *name, const Setting **setting, Error *error);
+/* One that is known to exist. */
+const Setting *setting_named(const char *name);

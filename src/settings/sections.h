@@ -8,13 +8,15 @@
 
 #include <limits.h>
 
-enum { AUTO = -1, MAX_SETTINGS = 128 };
+enum { AUTO = -1, MAX_SETTINGS = 128, MOST_BATCH_SECONDS = 10000 };
 
 typedef enum { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA } DeviceChoice;
-typedef enum { RECOMPUTE_AUTO, RECOMPUTE_ALWAYS, RECOMPUTE_NEVER } Recompute;
+typedef enum { IF_MEMORY_IS_SHORT, SAVE_ALWAYS, SAVE_NEVER } MemorySaving;
 typedef enum { SYNC_AUTO, SYNC_ALWAYS, SYNC_NEVER } BucketSync;
 typedef enum { SEND_FP32, SEND_BF16 } SentType;
 typedef enum { SCHEDULE_LINEAR, SCHEDULE_TRI_STAGE } Schedule;
+
+typedef enum { NOT_GIVEN, GIVEN_IN_CONFIG, GIVEN_BY_OVERRIDE } Giver;
 
 typedef char Name[256];
 
@@ -35,7 +37,7 @@ typedef struct {
     Precision precision;
     bool deterministic, keep_features;
     CudnnUse cudnn;
-    Recompute recompute;
+    MemorySaving recompute, shard_optimizer;
     SentType all_reduce_type;
     double timeout, time_limit, save_interval_time;
     int64_t max_skipped_updates, collapse_patience;
@@ -75,5 +77,5 @@ typedef struct {
     ModelConfig model; /* the sections [model] and [objective] */
     Path vocabulary;   /* of [objective], but a file's name is no part of a model */
     OptimizerSettings optimizer;
-    bool given[MAX_SETTINGS]; /* not left at its default; in the table's order */
+    uint8_t given[MAX_SETTINGS]; /* a Giver each, in the table's order */
 } Settings;

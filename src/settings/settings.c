@@ -6,8 +6,8 @@
 #include "base/text_file.h"
 #include "data/sampling/mask.h"
 #include "model/objectives/registry.h"
-#include "src/settings/definitions.h"
 #include "src/settings/ini.h"
+#include "src/settings/lookup.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -24,14 +24,14 @@ void settings_default(Settings *settings) {
             fatal("%s", error.message);
 }
 
-static bool give(Settings *settings, const Setting *setting, const char *value, Error *error) {
-    settings->given[setting - SETTINGS] = true;
+static bool give(Settings *settings, const Setting *setting, const char *value, Giver giver, Error *error) {
+    settings->given[setting - SETTINGS] = (uint8_t)giver;
     return parse_value(setting, value, settings, error);
 }
 
 bool settings_set(Settings *settings, const char *name, const char *value, Error *error) {
     const Setting *setting;
-    return find_setting(name, &setting, error) && give(settings, setting, value, error);
+    return find_setting(name, &setting, error) && give(settings, setting, value, GIVEN_BY_OVERRIDE, error);
 }
 
 typedef struct {
@@ -48,14 +48,28 @@ static bool set_once(void *context, const char *name, const char *value, int64_t
     if (*earlier)
         return FAIL(error, "%s is already set on line %" PRId64, setting->name, *earlier);
     *earlier = line;
-    return give(reading->settings, setting, value, error);
+    return give(reading->settings, setting, value, GIVEN_IN_CONFIG, error);
+}
+
+/* Its first statement opens a document or a group. */
+static bool looks_like_yaml(const char *text) {
+    for (text += strspn(text, " \t\r\n"); *text == '#'; text += strspn(text, " \t\r\n"))
+        text += strcspn(text, "\r\n");
+    const char *end = text + strspn(text, "abcdefghijklmnopqrstuvwxyz_");
+    return starts_with(text, "---") || (*end == ':' && strchr("#{\r\n", end[1 + strspn(end + 1, " \t")]));
 }
 
 static bool read_config(Settings *settings, const char *path, Error *error) {
     char *text;
     Reading reading = {settings, NEW(int64_t, SETTING_COUNT)};
-    const bool ok = read_text_file(path, MAX_CONFIG_BYTES, &text, error) &&
-                    parse_ini(text, path, set_once, &reading, error);
+    bool ok = read_text_file(path, MAX_CONFIG_BYTES, &text, error);
+    const bool is_yaml = ok && looks_like_yaml(text);
+    ok = ok && parse_ini(text, path, set_once, &reading, error);
+    if (!ok && is_yaml)
+        error_set(error,
+                  "%s is YAML, and a config is an INI file. If it is a recipe of fairseq, convert it: "
+                  "w2v-train --from-fairseq %s > config.ini",
+                  path, path);
     free(text);
     free(reading.line_of);
     return ok;
@@ -94,20 +108,21 @@ void warn_of_repeated_overrides(char *const *overrides, int count) {
     }
 }
 
-static bool is_given(const Settings *settings, const char *name) {
-    const Setting *setting;
-    Error error;
-    REQUIRE(find_setting(name, &setting, &error));
-    return settings->given[setting - SETTINGS];
+Giver giver_of(const Settings *settings, const char *name) {
+    return settings->given[setting_named(name) - SETTINGS];
+}
+
+void set_giver(Settings *settings, const char *name, Giver giver) {
+    settings->given[setting_named(name) - SETTINGS] = (uint8_t)giver;
 }
 
 /* Pretraining needs clips of some length, but one short word with its transcript is good data. Labelled clips
  * thus span more lengths, and take more buckets to keep their padding small. */
 static void take_defaults_for_labels(Settings *settings) {
     enum { PADDED_BUCKETS = 20 };
-    if (!is_given(settings, "data.min_seconds"))
+    if (giver_of(settings, "data.min_seconds") == NOT_GIVEN)
         settings->data.min_seconds = 0;
-    if (!is_given(settings, "data.buckets"))
+    if (giver_of(settings, "data.buckets") == NOT_GIVEN)
         settings->data.buckets = PADDED_BUCKETS;
 }
 
@@ -171,30 +186,36 @@ bool settings_check(const Settings *settings, Error *error) {
     return true;
 }
 
-static int section_length(int64_t index) {
-    return (int)strcspn(SETTINGS[index].name, ".");
+/* Starts a section unless the setting before, if any, is of the same one. Returns the setting's key. */
+static const char *enter_section(Text *text, const Setting *setting, const Setting *before) {
+    const int length = (int)strcspn(setting->name, ".");
+    if (!before || strncmp(setting->name, before->name, (size_t)length + 1) != 0)
+        text_append(text, "%s[%.*s]\n", before ? "\n" : "", length, setting->name);
+    return setting->name + length + 1;
 }
 
-/* Starts a section if this setting is its first, and returns the setting's key. */
-static const char *enter_section(Text *text, int64_t index) {
-    const char *name = SETTINGS[index].name;
-    const int length = section_length(index);
-    if (index == 0 || strncmp(name, SETTINGS[index - 1].name, (size_t)length + 1) != 0)
-        text_append(text, "%s[%.*s]\n", index ? "\n" : "", length, name);
-    return name + length + 1;
-}
-
-char *settings_text(const Settings *settings) {
+static char *config_text(const Settings *settings, Giver weakest) {
     Text text = {0};
-    for (int64_t i = 0; i < SETTING_COUNT; i++) {
-        char *value = format_value(&SETTINGS[i], settings);
-        const char *key = enter_section(&text, i);
+    for (const Setting *setting = SETTINGS, *before = NULL; setting < SETTINGS + SETTING_COUNT; setting++) {
+        if (settings->given[setting - SETTINGS] < weakest)
+            continue;
+        char *value = format_value(setting, settings);
+        const char *key = enter_section(&text, setting, before);
         text_append(&text, "%s =%s", key, *value ? " " : "");
         append_ini_value(&text, value);
         text_append(&text, "\n");
         free(value);
+        before = setting;
     }
     return text.chars;
+}
+
+char *settings_text(const Settings *settings) {
+    return config_text(settings, NOT_GIVEN);
+}
+
+char *given_settings_text(const Settings *settings) {
+    return config_text(settings, GIVEN_IN_CONFIG);
 }
 
 void settings_print_help(void) {
@@ -202,13 +223,16 @@ void settings_print_help(void) {
     for (int64_t i = 0; i < SETTING_COUNT; i++) {
         const Setting *setting = &SETTINGS[i];
         char *range = describe_range(setting);
-        const char *key = enter_section(&text, i);
+        const char *key = enter_section(&text, setting, i ? setting - 1 : NULL);
         text_append(&text, "%s =%s%s\n    ; %s\n    ; (%s%s%s)\n", key, *setting->default_value ? " " : "",
                     setting->default_value, setting->meaning, range,
                     setting->flags & CTC_ONLY           ? "; ctc only"
                     : setting->flags & PRETRAINING_ONLY ? "; wav2vec2 only"
                                                         : "",
-                    setting->flags & FIXED ? "; cannot change on resume" : "");
+                    setting->flags & FIXED ? "; cannot change on resume"
+                    : setting->flags & (ORDERS_CLIPS | SELECTS_AUDIO)
+                        ? "; a change on resume starts a new epoch"
+                        : "");
         free(range);
     }
     fputs(text.chars, stdout);
@@ -244,40 +268,6 @@ bool settings_from_json(Settings *settings, json_t *json, Error *error) {
             return false;
     }
     return settings_check(settings, error);
-}
-
-/* A fixed setting that is left to the program follows the checkpoint, which keeps what was chosen. */
-static bool has_changed(const Setting *setting, const char *old, const char *new) {
-    return strcmp(old, new) != 0 &&
-           !(setting->flags & FIXED && (strcmp(old, "auto") == 0 || strcmp(new, "auto") == 0));
-}
-
-/* Appends "name (before → now)" for each setting that differs and is fixed, or is not. */
-static void list_changes(const Settings *before, const Settings *now, bool fixed, Text *changes) {
-    for (int64_t i = 0; i < SETTING_COUNT; i++) {
-        char *old = format_value(&SETTINGS[i], before), *new = format_value(&SETTINGS[i], now);
-        if (fixed == !!(SETTINGS[i].flags & FIXED) && has_changed(&SETTINGS[i], old, new))
-            text_append(changes, "%s%s (%s -> %s)", changes->length ? ", " : "", SETTINGS[i].name,
-                        *old ? old : "empty", *new ? new : "empty");
-        free(old);
-        free(new);
-    }
-}
-
-bool settings_allow_resume(const Settings *before, const Settings *now, Error *error) {
-    Text refused = {0}, applied = {0};
-    list_changes(before, now, true, &refused);
-    list_changes(before, now, false, &applied);
-    if (refused.length)
-        error_set(error,
-                  "the model's shape and the order of the data cannot change on resume: %s. Change it back, "
-                  "or start a new run in another run.dir (run.init takes the weights along)",
-                  refused.chars);
-    else if (applied.length)
-        log_note("changed since the checkpoint: %s", applied.chars);
-    free(refused.chars);
-    free(applied.chars);
-    return refused.length == 0;
 }
 
 /* Validation with labels masks nothing. */

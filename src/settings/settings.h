@@ -21,19 +21,20 @@ bool settings_override_all(Settings *settings, char *const *overrides, int count
 /* The last one counts, so that a script can add to a command. But a second data.train may mean a list. */
 void warn_of_repeated_overrides(char *const *overrides, int count);
 
+Giver giver_of(const Settings *settings, const char *name);
+void set_giver(Settings *settings, const char *name, Giver giver);
+
 /* What the settings must satisfy together. */
 bool settings_check(const Settings *settings, Error *error);
 
 /* A config that reads back to the same settings. The caller frees it. */
 char *settings_text(const Settings *settings);
+char *given_settings_text(const Settings *settings); /* without those that were never set */
 
 /* An object of "section.key": "value". A key that it lacks keeps its default. A value that is not UTF-8 is
  * escaped as in a config. */
 json_t *settings_json(const Settings *settings);
 bool settings_from_json(Settings *settings, json_t *json, Error *error);
-
-/* Reports the changes since a checkpoint, or refuses one that would make it another experiment. */
-bool settings_allow_resume(const Settings *before, const Settings *now, Error *error);
 
 /* A hash of those that a validation score depends on. */
 uint64_t settings_scoring_hash(const Settings *settings);

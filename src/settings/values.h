@@ -29,6 +29,10 @@ enum {
     /* Under the other objective, it must have its default. */
     PRETRAINING_ONLY = 32,
     CTC_ONLY = 64,
+
+    /* These may change on resume, which then starts a new epoch. */
+    ORDERS_CLIPS = 128,
+    SELECTS_AUDIO = 256, /* it also decides which recordings are used */
 };
 
 typedef struct {

@@ -12,6 +12,7 @@
 
 #define FIRST_MOMENTS "exp_avg."
 #define SECOND_MOMENTS "exp_avg_sq."
+#define KEEP_IS_OVERRIDE "keep_checkpoints_is_override"
 
 static Label valid_key(const Score *score, int statistic) {
     Label key;
@@ -38,6 +39,8 @@ static json_t *state_json(const CheckpointState *state) {
                         json_pack("{s:o, s:I, s:b}", "fingerprint", json_hash(validation->fingerprint),
                                   "most_clips", (json_int_t)validation->most_clips, "is_owed",
                                   validation->is_owed));
+    json_object_set_new(json, KEEP_IS_OVERRIDE,
+                        json_boolean(giver_of(&state->settings, KEEP_SETTING) == GIVEN_BY_OVERRIDE));
     json_object_set_new(json, "running", running_figures_json(&state->running));
     json_object_update_new(json, json_pack("{s:{s:I, s:o}, s:o, s:{}, s:o}", "data_position", "attempt",
                                            (json_int_t)position->attempt, "taken", taken, "corpus",
@@ -114,6 +117,8 @@ bool checkpoint_state_from(json_t *json, CheckpointState *state, Error *error) {
     state->running = running_figures_from(json_object_get(json, "running"));
     if (!settings_from_json(&state->settings, settings, error))
         return false;
+    if (json_is_false(json_object_get(json, KEEP_IS_OVERRIDE)))
+        set_giver(&state->settings, KEEP_SETTING, GIVEN_IN_CONFIG);
     state->valid.statistics = scoring_of(&state->settings.model)->statistics;
     for (int i = 0; state->valid.statistics[i].name; i++)
         state->valid.values[i] = json_number_or_nan(json_object_get(json, valid_key(&state->valid, i).chars));

@@ -15,6 +15,9 @@ typedef struct {
     DataPosition position;
 } Progress;
 
+/* A checkpoint remembers whether this came from the command line. In one that does not say, it did. */
+#define KEEP_SETTING "run.keep_checkpoints"
+
 /* Lines that metrics.jsonl could not take before the checkpoint was made. It is rarely there. */
 #define UNWRITTEN_METRICS_FILE "unwritten-metrics.jsonl"
 

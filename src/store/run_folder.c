@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 RunFolder run_folder_at(const char *dir) {
@@ -110,15 +111,31 @@ bool mark_unfinished(const RunFolder *folder, Error *error) {
     return remove_tree(folder->finished, error);
 }
 
-bool run_folder_is_writable(const RunFolder *folder, Error *error) {
-    char *nearest = copy_string(folder->checkpoints); /* that exists */
-    while (access(nearest, F_OK) != 0 && errno == ENOENT) {
+static bool is_dangling_link(const char *missing) {
+    struct stat status;
+    return lstat(missing, &status) == 0;
+}
+
+/* Of it, or else the nearest folder above it that exists. Returns an errno. */
+static int why_unwritable(const char *folder) {
+    char *nearest = copy_string(folder);
+    while (access(nearest, F_OK) != 0 && errno == ENOENT && !is_dangling_link(nearest)) {
         char *parent = path_parent(nearest);
         free(nearest);
         nearest = parent;
     }
-    const bool ok =
-        access(nearest, W_OK) == 0 || FAIL_ERRNO(error, errno, "run.dir: cannot write in %s", folder->dir);
+    const int cause = access(nearest, W_OK) != 0 ? errno : is_folder(nearest) ? 0 : ENOTDIR;
     free(nearest);
-    return ok;
+    return cause;
+}
+
+bool run_folder_could_be_claimed(const RunFolder *folder, Error *error) {
+    const char *const written[] = {folder->dir, folder->checkpoints};
+    for (int64_t i = 0; i < COUNT_OF(written); i++) {
+        const int cause = why_unwritable(written[i]);
+        if (cause)
+            return FAIL_ERRNO(error, cause, "run.dir: cannot write in %s", folder->dir);
+    }
+    return !run_folder_is_in_use(folder) ||
+           FAIL(error, "another job is using the run folder %s", folder->dir);
 }

@@ -26,4 +26,4 @@ bool mark_finished(const RunFolder *folder, Error *error);
 bool mark_unfinished(const RunFolder *folder, Error *error);
 
 /* As far as can be told without writing. */
-bool run_folder_is_writable(const RunFolder *folder, Error *error);
+bool run_folder_could_be_claimed(const RunFolder *folder, Error *error);

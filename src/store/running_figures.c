@@ -25,6 +25,14 @@ static const Field FIELDS[] = {
     {FIELD(health.recent), MAX_STATISTICS},
     {FIELD(health.updates_seen)},
     {FIELD(health.collapsed_for)},
+    {FIELD(overfitting.train_sum), 1},
+    {FIELD(overfitting.train_updates)},
+    {FIELD(overfitting.lowest_update)},
+    {FIELD(overfitting.lowest_valid), 1},
+    {FIELD(overfitting.train_at_lowest), 1},
+    {FIELD(overfitting.best_score), 1},
+    {FIELD(overfitting.climbs)},
+    {FIELD(overfitting.warnings)},
 };
 
 /* As text, since the file's numbers are rounded to 15 digits. */

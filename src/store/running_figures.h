@@ -21,9 +21,21 @@ typedef struct {
     int64_t collapsed_for; /* updates in a row */
 } Health;
 
+/* The training loss against the validation loss. */
+typedef struct {
+    double train_sum; /* over the updates since the last validation */
+    int64_t train_updates;
+    int64_t lowest_update; /* that with the lowest validation loss; 0 before the first validation */
+    double lowest_valid, train_at_lowest;
+    double best_score; /* the lowest of the statistic that decides `best` */
+    int64_t climbs;    /* validations in a row that were clearly above the lowest */
+    int64_t warnings;
+} Overfitting;
+
 typedef struct {
     Interval interval;
     Health health;
+    Overfitting overfitting;
 } RunningFigures;
 
 json_t *running_figures_json(const RunningFigures *figures);

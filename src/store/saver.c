@@ -8,6 +8,8 @@
 #include "base/log.h"
 #include "base/machine.h"
 #include "base/retry.h"
+#include "dist/world.h"
+#include "src/engine/state_transfer.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -93,8 +95,8 @@ bool saver_create(Saver *saver, KeptCheckpoints *kept, const Optimizer *optimize
     *saver = (Saver){kept, optimizer, .snapshot.vocabulary = vocabulary};
     Snapshot *copy = &saver->snapshot;
     const int64_t bytes = tensor_bytes(optimizer->parameters->master);
-    if (3 * bytes <= available_host_memory() && make_room(&copy->weights, bytes) &&
-        make_room(&copy->first_moments, bytes) && make_room(&copy->second_moments, bytes))
+    if (!is_leader() || (3 * bytes <= available_host_memory() && make_room(&copy->weights, bytes) &&
+                         make_room(&copy->first_moments, bytes) && make_room(&copy->second_moments, bytes)))
         return true;
     return FAIL(error,
                 "rank 0 needs %.1f MiB more host memory, for the copy of the weights and moments from which "
@@ -111,13 +113,13 @@ void saver_destroy(Saver *saver) {
 
 void saver_start(Saver *saver, const SaveRequest *request) {
     const double start = clock_seconds();
+    const Snapshot *copy = &saver->snapshot;
     saver_collect(saver, true);
-    const Optimizer *optimizer = saver->optimizer;
+    export_state(saver->optimizer, copy->weights, copy->first_moments, copy->second_moments);
+    if (!is_leader())
+        return;
     saver->request = *request;
     saver->unwritten_metrics = copy_string(request->unwritten_metrics);
-    tensor_read(optimizer->device, saver->snapshot.weights, optimizer->parameters->master);
-    tensor_read(optimizer->device, saver->snapshot.first_moments, optimizer->first_moments);
-    tensor_read(optimizer->device, saver->snapshot.second_moments, optimizer->second_moments);
     saver->held_up_seconds = clock_seconds() - start;
     saver->started = true;
     saver->done = false;

@@ -1,5 +1,5 @@
-/* Writes checkpoints in the background. Training waits only while the weights and moments are copied. Leader
- * only. */
+/* Writes checkpoints in the background. Training waits only while the weights and moments are copied. The
+ * leader writes, and the other ranks only hand it their shards. */
 #pragma once
 
 #include "src/engine/optimizer.h"
@@ -45,7 +45,7 @@ bool saver_create(Saver *saver, KeptCheckpoints *kept, const Optimizer *optimize
                   const Vocabulary *vocabulary, Error *error);
 void saver_destroy(Saver *saver);
 
-/* Waits for the save before it. */
+/* Collective. Waits for the save before it. */
 void saver_start(Saver *saver, const SaveRequest *request);
 
 /* Takes the result of a save that has ended, or with `wait` of one in hand. A failed write is a warning. */

@@ -5,11 +5,13 @@
 #include "base/meter.h"
 #include "data/audio/outage.h"
 #include "dist/world.h"
+#include "model/objectives/ctc.h"
 #include "src/corpus/dataset_summary.h"
 #include "src/corpus/pauses.h"
 #include "src/corpus/storage.h"
 #include "src/train/corpus_report.h"
 #include "src/train/origin.h"
+#include "src/train/run_settings.h"
 #include "src/train/summary.h"
 
 #include <stdlib.h>
@@ -49,13 +51,8 @@ static bool verify_dataset(Dataset *dataset, const Settings *settings, int64_t w
     return corpus_check(train, &settings->data, error);
 }
 
-static void report_run(const Dataset *dataset, const Settings *settings, const Hardware *hardware,
-                       json_t *json) {
-    Model *model = model_create(&settings->model, hardware->device);
-    const int64_t parameters = model->parameters.count;
-    describe_model(model);
-    model_destroy(model);
-    describe_dataset(dataset, settings, true);
+static void report_dataset(const Dataset *dataset, const Settings *settings, int64_t ranks, json_t *json) {
+    describe_dataset(dataset, settings, ranks, true);
     const PassFigures pass = pass_figures(dataset);
     const double passes = (double)settings->optimizer.max_update / pass.updates;
     const double budget = settings->data.batch_seconds * (double)settings->data.batches_per_update;
@@ -63,74 +60,148 @@ static void report_run(const Dataset *dataset, const Settings *settings, const H
              as_duration(budget).chars, 100 * pass.seconds_per_update / budget,
              has_labels(dataset) ? "fine-tuning allows 26.7 min" : "BASE allows 1.6 h, and LARGE 2.7 h");
     log_info("run      %s updates, %.1f passes", with_commas(settings->optimizer.max_update).chars, passes);
-    describe_hardware(hardware);
-
-    const Shapes shapes = dataset_shapes(dataset, settings);
-    MemoryNeed need;
-    Error error;
-    if (!plan_memory(settings, hardware->device, &shapes, &need, &error))
-        log_warning("this would not fit here: %s", error.message);
-    describe_kernels(hardware->device);
-    log_info("memory   %.0f MiB a rank: %.0f for weights, gradients and Adam, %.0f for activations%s",
-             (double)need.total / MIB, (double)need.parameters / MIB, (double)need.activations / MIB,
-             need.recompute ? " with recomputation" : "");
-    if (need.kept_features > 0)
-        log_info("         and up to %.0f MiB for the frozen extractor's output; see run.keep_features",
-                 ceil((double)need.kept_features / MIB));
-    json_object_set_new(json, "kept_features_mib", json_real((double)need.kept_features / MIB));
 
     const ProblemTally train = tally_files(dataset->train.recordings, dataset->train.count);
     const double held_out = settings->data.valid[0] ? 0 : hours_of(&dataset->valid.clips);
     json_object_update_new(
-        json, json_pack("{s:I, s:I, s:f, s:f, s:f, s:I, s:f, s:f, s:f, s:f, s:f}", "files_used",
-                        (json_int_t)train.by_problem[AUDIO_OK], "files_skipped", (json_int_t)train.skipped,
-                        "hours", dataset->stamp.hours + held_out, "train_hours", dataset->stamp.hours,
-                        "valid_hours", hours_of(&dataset->valid.clips), "parameters", (json_int_t)parameters,
-                        "audio_seconds_per_update", pass.seconds_per_update, "audio_seconds_allowed", budget,
-                        "cropped_share", pass.cropped_share, "passes", passes, "peak_memory_mib",
-                        (double)need.total / MIB));
+        json,
+        json_pack("{s:I, s:I, s:f, s:f, s:f, s:f, s:f, s:f, s:f}", "files_used",
+                  (json_int_t)train.by_problem[AUDIO_OK], "files_skipped", (json_int_t)train.skipped, "hours",
+                  dataset->stamp.hours + held_out, "train_hours", dataset->stamp.hours, "valid_hours",
+                  hours_of(&dataset->valid.clips), "audio_seconds_per_update", pass.seconds_per_update,
+                  "audio_seconds_allowed", budget, "cropped_share", pass.cropped_share, "passes", passes));
+}
+
+typedef struct {
+    Settings *settings;
+    DryRunOptions options;
+    Hardware hardware;
+    RunFolder folder;
+    Origin origin;
+    Dataset dataset;
+    json_t *figures;
+
+    bool would_start;
+    Error refusal; /* the first reason why not */
+} DryRun;
+
+/* Returns whether the run fits in memory. */
+static bool report_needs(DryRun *run, const Dataset *dataset, Error *shortage) {
+    const Settings *settings = run->settings;
+    const Cards cards = run->options.cards;
+    Model *model = model_create(&settings->model, run->hardware.device);
+    const int64_t parameters = model->parameters.count;
+    describe_model(model);
+    model_destroy(model);
+    json_object_set_new(run->figures, "parameters", json_integer(parameters));
+    if (dataset)
+        report_dataset(dataset, settings, cards.count ? cards.count : world().size, run->figures);
+    if (!cards.count)
+        describe_hardware(&run->hardware);
+    const bool fits = cards.count
+                          ? report_memory_on_cards(settings, dataset, cards, run->figures, shortage)
+                          : report_memory_here(settings, dataset, &run->hardware, run->figures, shortage);
+    report_disk(settings, parameters, run->figures);
+    report_arithmetic(settings, dataset, cards.count > 0, run->figures);
+    json_object_set_new(run->figures, "fits", json_boolean(fits));
+    return fits;
+}
+
+/* Cards that are only described are not looked for. */
+static bool open_hardware(DryRun *run, Error *error) {
+    Settings here = *run->settings;
+    if (run->options.cards.count) {
+        here.run.device = DEVICE_CPU;
+        here.run.precision = PRECISION_AUTO;
+    }
+    return hardware_open(&run->hardware, &here, error);
+}
+
+static bool accepts_folder(DryRun *run) {
+    return world_agree(!is_leader() || run_folder_could_be_claimed(&run->folder, &run->refusal),
+                       &run->refusal) &&
+           origin_find(&run->origin, run->settings, &run->folder, &run->refusal);
 }
 
 /* The corpus is worth a report even if run.dir holds a run that these settings do not suit. */
-static void report_origin(const Origin *origin, bool is_accepted, const Error *refusal,
-                          const Settings *settings) {
-    if (is_accepted)
-        describe_origin(origin, settings);
-    else
-        log_warning("this would be refused: %s", refusal->message);
+static bool open_data(DryRun *run, Error *error) {
+    Dataset *dataset = &run->dataset;
+    if (!origin_open_dataset(run->would_start ? &run->origin : &(Origin){0}, run->settings, dataset, error) ||
+        (run->options.verify &&
+         !verify_dataset(dataset, run->settings, run->hardware.threads, run->figures, error)))
+        return false;
+    warn_of_skipped_files(&dataset->train, NULL);
+    warn_of_skipped_files(&dataset->valid, NULL);
+    run->would_start =
+        run->would_start && origin_match_corpus(&run->origin, run->settings, dataset, &run->refusal);
+    return true;
 }
 
-ExitStatus dry_run(Settings *settings, bool verify, bool json, Error *error) {
-    Hardware hardware;
-    Dataset dataset = {0};
-    RunFolder folder = run_folder_at(settings->run.dir);
-    Origin origin = {0};
-    Error refusal;
-    json_t *figures = json_object();
-    outage_configure(settings->data.outage_patience, NULL);
-    const bool is_accepted =
-        world_agree(!is_leader() || run_folder_is_writable(&folder, &refusal), &refusal) &&
-        origin_find(&origin, settings, &folder, &refusal);
-    const bool ok = hardware_open(&hardware, settings, error) &&
-                    origin_open_dataset(is_accepted ? &origin : &(Origin){0}, settings, &dataset, error) &&
-                    (!verify || verify_dataset(&dataset, settings, hardware.threads, figures, error));
-    if (ok) {
-        warn_of_skipped_files(&dataset.train, NULL);
-        warn_of_skipped_files(&dataset.valid, NULL);
-        const bool would_start = is_accepted && origin_match_corpus(&origin, settings, &dataset, &refusal);
-        report_run(&dataset, settings, &hardware, figures);
-        report_origin(&origin, would_start, &refusal, settings);
-        if (!dataset.train.labels)
-            report_pauses(&dataset.train.clips, figures);
-        report_corpus(&dataset, &settings->data, figures);
-    }
-    if (ok && json && is_leader())
-        json_print_line(figures);
+/* Cards can be planned for before there is a corpus. */
+static void do_without_data(DryRun *run) {
+    set_ctc_classes(&run->settings->model, USUAL_LABELS.classes, 0);
+    log_note("data.train is not set, so this plan is for clips of data.max_seconds");
+    run->would_start = run->would_start && require_corpus(run->settings, &run->refusal);
+}
+
+static void report_run(DryRun *run, const Dataset *dataset) {
+    Error shortage;
+    const bool fits = report_needs(run, dataset, &shortage);
+    if (run->would_start)
+        describe_origin(&run->origin, run->settings);
     else
-        json_decref(figures);
-    free(origin.checkpoint);
-    run_folder_close(&folder);
-    dataset_close(&dataset);
-    hardware_close(&hardware);
+        log_warning("this would be refused: %s", run->refusal.message);
+    if (run->would_start && !fits) {
+        run->would_start = false;
+        run->refusal = shortage;
+    }
+    if (dataset && !has_labels(dataset))
+        report_pauses(&dataset->train.clips, run->figures);
+    if (dataset)
+        report_corpus(dataset, &run->settings->data, run->figures);
+}
+
+static void report_verdict(const DryRun *run, const StringList *warnings) {
+    if (run->would_start)
+        log_info("verdict  the real command would start");
+    else
+        log_info("verdict  the real command would be refused%s",
+                 run->options.strict ? ""
+                                     : "; this dry run ends with status 0, and with --strict it would be 2");
+    if (!run->options.json || !is_leader())
+        return;
+    json_t *list = json_array();
+    for (int64_t i = 0; i < warnings->count; i++)
+        json_array_append_new(list, json_text(warnings->items[i]));
+    json_object_update_new(run->figures,
+                           json_pack("{s:b, s:o, s:I, s:o}", "would_start", run->would_start, "refusal",
+                                     run->would_start ? json_null() : json_text(run->refusal.message),
+                                     "resumes_after", (json_int_t)run->origin.state.progress.update,
+                                     "warnings", list));
+    json_print_line(json_incref(run->figures));
+}
+
+static bool rehearse(DryRun *run, const StringList *warnings, Error *error) {
+    const bool has_corpus = run->settings->data.train[0];
+    run->would_start = accepts_folder(run);
+    if (!open_hardware(run, error) || (has_corpus && !open_data(run, error)))
+        return false;
+    if (!has_corpus)
+        do_without_data(run);
+    report_run(run, has_corpus ? &run->dataset : NULL);
+    report_verdict(run, warnings);
+    return run->would_start || !run->options.strict ||
+           FAIL(error, "the real command would be refused: %s", run->refusal.message);
+}
+
+ExitStatus dry_run(Settings *settings, DryRunOptions options, const StringList *warnings, Error *error) {
+    DryRun run = {settings, options, .folder = run_folder_at(settings->run.dir), .figures = json_object()};
+    outage_configure(settings->data.outage_patience, NULL);
+    const bool ok = rehearse(&run, warnings, error);
+    json_decref(run.figures);
+    free(run.origin.checkpoint);
+    run_folder_close(&run.folder);
+    dataset_close(&run.dataset);
+    hardware_close(&run.hardware);
     return ok ? STATUS_OK : STATUS_BAD_INPUT;
 }

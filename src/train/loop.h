@@ -11,7 +11,7 @@
 
 /* A job, set up and ready to train. */
 typedef struct {
-    const Settings *settings;
+    Settings *settings;
     RunFolder folder;
     MetricsFile metrics;
     KeptCheckpoints kept;

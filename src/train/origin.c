@@ -6,11 +6,15 @@
 #include "dist/world.h"
 #include "model/initial_weights.h"
 #include "model/objectives/ctc.h"
+#include "src/corpus/resumed_data.h"
 #include "src/corpus/storage.h"
+#include "src/engine/state_transfer.h"
+#include "src/settings/changes.h"
 #include "src/store/newest_checkpoint.h"
 #include "src/store/pretrained.h"
 #include "src/store/validation_setup.h"
 #include "src/train/initial_model.h"
+#include "src/train/run_settings.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -48,8 +52,10 @@ static bool keeps_initial_model(const char *before, const char *now, Error *erro
                 before[0] ? before : "empty", now);
 }
 
-static bool accept_checkpoint(Origin *origin, const Settings *settings, Error *error) {
+static bool accept_checkpoint(Origin *origin, Settings *settings, Error *error) {
     const int64_t update = origin->state.progress.update;
+    if (origin->is_own)
+        keep_kept_checkpoints(settings, &origin->state.settings);
     if (!keeps_initial_model(origin->state.settings.run.init, settings->run.init, error) ||
         !settings_allow_resume(&origin->state.settings, settings, error))
         return FAIL_IN(error, "%s", origin->checkpoint);
@@ -80,11 +86,24 @@ static bool share_progress(Origin *origin, bool ok, Error *error) {
     return true;
 }
 
-bool origin_find(Origin *origin, const Settings *settings, const RunFolder *folder, Error *error) {
+bool origin_find(Origin *origin, Settings *settings, const RunFolder *folder, Error *error) {
     bool ok = !is_leader() || find_checkpoint(origin, &settings->run, folder, error);
     if (ok && origin->checkpoint)
         ok = accept_checkpoint(origin, settings, error);
     return check_storage(error) && share_progress(origin, ok, error);
+}
+
+/* Other corpora than the checkpoint's have no order to keep, and so no need of an earlier release's rules. */
+static bool open_as_listed_before(const Origin *origin, const Settings *settings, KnownHead head,
+                                  Dataset *dataset, Error *error) {
+    const CheckpointState *state = &origin->state;
+    const ListingRules rules = origin->checkpoint ? state->corpus.rules : NEWEST_LISTING;
+    const bool ok = dataset_open(dataset, settings, rules, head, error);
+    if (!world_any(rules != NEWEST_LISTING && strcmp(settings->data.train, state->settings.data.train) != 0 &&
+                   !(ok && is_same_audio(&state->corpus, &dataset->stamp))))
+        return ok;
+    dataset_close(dataset);
+    return dataset_open(dataset, settings, NEWEST_LISTING, head, error);
 }
 
 bool origin_open_dataset(const Origin *origin, Settings *settings, Dataset *dataset, Error *error) {
@@ -93,48 +112,19 @@ bool origin_open_dataset(const Origin *origin, Settings *settings, Dataset *data
     Pretrained model = {0};
     const bool ok =
         world_agree(!may_have_head || pretrained_open(path, &model, error), error) &&
-        dataset_open(dataset, settings, origin->checkpoint ? origin->state.corpus.rules : NEWEST_LISTING,
-                     (KnownHead){&model.ctc.vocabulary, .is_binding = origin->checkpoint != NULL}, error);
+        open_as_listed_before(origin, settings,
+                              (KnownHead){&model.ctc.vocabulary, .is_binding = origin->checkpoint != NULL},
+                              dataset, error);
     pretrained_close(&model);
     if (ok && has_labels(dataset))
         set_ctc_classes(&settings->model, dataset->vocabulary.tokens.count, dataset->vocabulary.blank);
     return ok;
 }
 
-static bool match_corpus(Origin *origin, const Settings *settings, Dataset *dataset, Error *error) {
-    const CorpusStamp *then = &origin->state.corpus, *now = &dataset->stamp;
-    const bool is_same = then->fingerprint == now->fingerprint && then->clips == now->clips,
-               has_moved = strcmp(settings->data.train, origin->state.settings.data.train) != 0;
-    if (!dataset_keep_order(dataset, &settings->data, then, &origin->state.settings.data, error))
-        return false;
-    if ((is_same || !has_moved) &&
-        !dataset_check_losses(dataset, &settings->data, then, &origin->state.settings.data, error))
-        return false;
-    if (is_same && then->transcripts != now->transcripts)
-        log_warning("the transcripts have changed since the checkpoint. Training goes on with the new ones, "
-                    "so it will not repeat an undisturbed run exactly");
-    if (is_same)
-        return true;
-    error_set(error,
-              "the checkpoint was trained on %" PRId64 " clips of %" PRId64
-              " files (%.2f hours), and the corpus now "
-              "has %" PRId64 " clips of %" PRId64 " files (%.2f hours)%s",
-              then->clips, then->files, then->hours, now->clips, now->files, now->hours,
-              then->clips == now->clips ? " with other names or lengths" : "");
-    if (has_moved)
-        return FAIL_IN(error,
-                       "data.train may move on resume, but not name other audio (for that, start a new run "
-                       "with run.init)");
-    log_warning(
-        "the corpus has changed: %s. Training goes on with a new pass, so it will not repeat an undisturbed "
-        "run exactly",
-        error->message);
-    restart_streams(&origin->progress.position, then->clips, &dataset->buckets);
-    return true;
-}
-
 bool origin_match_corpus(Origin *origin, const Settings *settings, Dataset *dataset, Error *error) {
-    const bool ok = !origin->checkpoint || match_corpus(origin, settings, dataset, error);
+    const bool ok =
+        !origin->checkpoint || resume_dataset(dataset, settings, &origin->state.corpus,
+                                              &origin->state.settings, &origin->progress.position, error);
     world_broadcast(&dataset->sampler.sync_buckets, sizeof dataset->sampler.sync_buckets);
     return share_progress(origin, ok, error);
 }
@@ -150,6 +140,7 @@ void origin_match_validation(Origin *origin, const Settings *settings, const Dat
                  "its number",
                  have_same_clips(then, now) ? "a setting of the loss" : "the validation set");
         origin->validation.most_clips = 0;
+        origin->running.overfitting = (Overfitting){0};
     }
     origin->validation.fingerprint = fingerprint;
     world_broadcast(&origin->validation, sizeof origin->validation);
@@ -178,19 +169,18 @@ static bool read_weights(const Origin *origin, const Settings *settings, const D
     return true;
 }
 
+static float *leaders_flat_buffer(const Parameters *parameters) {
+    return NEW(float, is_leader() ? parameters->length : 0);
+}
+
 static bool load_moments(const Origin *origin, const Optimizer *optimizer, float *first, Error *error) {
-    const int64_t bytes = tensor_bytes(optimizer->first_moments);
-    float *second = NEW(float, optimizer->parameters->length);
+    float *second = leaders_flat_buffer(optimizer->parameters);
     const Snapshot snapshot = {.first_moments = first, .second_moments = second};
     const bool ok = world_agree(
         !is_leader() || checkpoint_read_moments(origin->checkpoint, optimizer->parameters, snapshot, error),
         error);
-    if (ok) {
-        world_broadcast(first, bytes);
-        world_broadcast(second, bytes);
-        tensor_write(optimizer->device, optimizer->first_moments, first);
-        tensor_write(optimizer->device, optimizer->second_moments, second);
-    }
+    if (ok)
+        import_moments(optimizer, first, second);
     free(second);
     return ok;
 }
@@ -198,12 +188,11 @@ static bool load_moments(const Origin *origin, const Optimizer *optimizer, float
 bool origin_load(const Origin *origin, const Settings *settings, const Dataset *dataset, Trainer *trainer,
                  Error *error) {
     const Parameters *parameters = &trainer->model->parameters;
-    float *flat = NEW(float, parameters->length);
+    float *flat = leaders_flat_buffer(parameters);
     bool ok =
         world_agree(!is_leader() || read_weights(origin, settings, dataset, parameters, flat, error), error);
     if (ok) {
-        world_broadcast(flat, tensor_bytes(parameters->master));
-        parameters_upload(parameters, trainer->model->device, flat);
+        import_weights(&trainer->optimizer, flat);
         ok = origin->progress.update == 0 || load_moments(origin, &trainer->optimizer, flat, error);
     }
     free(flat);

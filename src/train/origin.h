@@ -19,15 +19,16 @@ typedef struct {
     RunningFigures running;
 } Origin;
 
-/* These are all collective. The first also refuses settings that do not suit the checkpoint. */
-bool origin_find(Origin *origin, const Settings *settings, const RunFolder *folder, Error *error);
+/* These are all collective. The first also refuses settings that do not suit the checkpoint, and may raise
+ * the leader's run.keep_checkpoints. */
+bool origin_find(Origin *origin, Settings *settings, const RunFolder *folder, Error *error);
 
 /* A run that is resumed lists its sources as it did at first, and keeps its vocabulary. A new one may take
  * that of run.init. With labels, the settings then learn the size of the head. Close the dataset either way.
  */
 bool origin_open_dataset(const Origin *origin, Settings *settings, Dataset *dataset, Error *error);
 
-/* Notices a corpus that is not the checkpoint's, and refuses one of which too much is missing. */
+/* See resume_dataset(). */
 bool origin_match_corpus(Origin *origin, const Settings *settings, Dataset *dataset, Error *error);
 
 /* Notices that validation, on the clips with this fingerprint, no longer measures what it did. */

@@ -40,7 +40,7 @@ static bool build_model(Run *run, Error *error) {
     activity_enter("setting the model up");
     run->model = model_create(&settings->model, run->hardware.device);
     describe_model(run->model);
-    describe_dataset(&run->dataset, settings, false);
+    describe_dataset(&run->dataset, settings, world().size, false);
     describe_hardware(&run->hardware);
     run->validation = (Validation){run->model,
                                    batch_recipe(&run->dataset.valid.clips, settings),
@@ -66,9 +66,9 @@ static bool load_weights(Run *run, Origin *origin, Error *error) {
     if (!origin_load(origin, run->settings, &run->dataset, &run->trainer, error))
         return false;
     origin_match_validation(origin, run->settings, &run->dataset, validation_fingerprint(&run->validation));
-    return world_agree(!is_leader() || saver_create(&run->saver, &run->kept, &run->trainer.optimizer,
-                                                    vocabulary_of(&run->dataset), error),
-                       error);
+    return world_agree(
+        saver_create(&run->saver, &run->kept, &run->trainer.optimizer, vocabulary_of(&run->dataset), error),
+        error);
 }
 
 static bool open_metrics(Run *run, const Origin *origin, Error *error) {

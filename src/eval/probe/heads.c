@@ -123,7 +123,7 @@ static CtcHead *fit_heads(const ProbeTask *task, float **features, const FrozenM
     }
     fit_own_heads(heads, features, frozen, examples);
     for (int64_t state = 0; state < state_count(frozen); state++) {
-        world_sum_floats(heads[state].weight, weights + count);
+        world_exchange(ALL_REDUCE, tensor_at(heads[state].weight, TYPE_F32, 1, weights + count));
         if (!task->by_frame)
             heads[state].bias[CTC_BLANK] = -INFINITY;
     }

@@ -1,0 +1,108 @@
+#include "kernels/described_gpu.h"
+
+#include "base/alloc.h"
+#include "kernels/arena.h"
+#include "kernels/ctc_paths.h"
+#include "kernels/op_costs.h"
+
+#include <stdlib.h>
+
+enum { BLAS_WORKSPACE = 32 << 20 };
+#define MOST_CUDNN_WORKSPACE (INT64_C(2) << 30)
+
+typedef struct {
+    Device device;
+    GpuOptions options;
+    Arena scratch;
+    double flops;
+} DescribedGpu;
+
+static bool has_cudnn(const DescribedGpu *gpu) {
+    return gpu->device.compute_type == TYPE_BF16 && gpu->options.cudnn != USE_CUDNN_NONE;
+}
+
+/* One clip's scores in fp32, and its probabilities. */
+static int64_t unfused_attention_bytes(const AttentionOp *op) {
+    const int64_t frames = op->log_sums.cols;
+    return op->heads * frames * round_up(frames, DROPOUT_BLOCK) *
+           (type_size(TYPE_F32) + type_size(op->qkv.type));
+}
+
+/* cuDNN's deterministic backward keeps all the clips' score gradients in bf16, in whole tiles. The other sums
+ * the queries' gradient in fp32. */
+static int64_t attention_bytes(const DescribedGpu *gpu, const AttentionOp *op, bool is_backward) {
+    const int64_t frames = op->log_sums.cols;
+    const int64_t workspace = gpu->options.deterministic ? op->log_sums.rows * round_up(frames, 64) *
+                                                               round_up(frames, 128) * type_size(TYPE_BF16)
+                                                         : tensor_count(op->output) * type_size(TYPE_F32);
+    const bool is_fused = has_cudnn(gpu) && gpu->options.cudnn == USE_CUDNN_ALL;
+    if (!is_backward)
+        return is_fused ? 0 : unfused_attention_bytes(op);
+    return is_fused && workspace <= MOST_CUDNN_WORKSPACE ? workspace : 2 * unfused_attention_bytes(op);
+}
+
+/* Without cuDNN: the flipped filter, a padded copy of the input, and one of the output in fp32. */
+static int64_t group_conv_bytes(const DescribedGpu *gpu, const GroupConvOp *op) {
+    if (has_cudnn(gpu))
+        return tensor_bytes(op->input);
+    const int64_t padded = (op->input.rows + op->clips * op->taps) * op->input.cols;
+    return tensor_bytes(op->weight) + padded * (type_size(op->input.type) + type_size(TYPE_F32));
+}
+
+/* Two floats for each frame and state, in both directions. */
+static int64_t ctc_bytes(const CtcOp *op) {
+    return tensor_present(op->d_logits) ? 4 * op->logits.rows * ctc_most_states(op) * type_size(TYPE_F32) : 0;
+}
+
+/* Every backward op's arguments begin with its forward op's. */
+static int64_t scratch_bytes(const DescribedGpu *gpu, OpKind kind, const void *op) {
+    switch (kind) {
+    case OP_attention:
+    case OP_attention_backward:
+        return attention_bytes(gpu, op, kind == OP_attention_backward);
+    case OP_group_conv:
+    case OP_group_conv_backward:
+        return group_conv_bytes(gpu, op);
+    case OP_quantize:
+        return 2 * tensor_bytes(((const QuantizeOp *)op)->logits);
+    case OP_ctc:
+        return ctc_bytes(op);
+    default:
+        return 0;
+    }
+}
+
+static void plan(Device *device, OpKind kind, const void *op) {
+    DescribedGpu *gpu = (DescribedGpu *)device;
+    gpu->scratch.peak = max64(gpu->scratch.peak, BLAS_WORKSPACE + scratch_bytes(gpu, kind, op));
+    gpu->flops += op_flops(kind, op);
+}
+
+#define DEFINE_PLAN(name, Arguments)                               \
+    static void plan_##name(Device *device, const Arguments *op) { \
+        plan(device, OP_##name, op);                               \
+    }
+FOR_EACH_OP(DEFINE_PLAN)
+
+static void close_gpu(Device *device) {
+    free(device);
+}
+
+Device *open_described_gpu(GpuOptions options) {
+#define NAME_PLAN(name, Arguments) plan_##name,
+    DescribedGpu *gpu = NEW(DescribedGpu, 1);
+    gpu->options = options;
+    gpu->device = (Device){.description = "such a GPU",
+                           .compute_type = options.precision == PRECISION_FP32 ? TYPE_F32 : TYPE_BF16,
+                           .runtime.close = close_gpu,
+                           .plans = {FOR_EACH_OP(NAME_PLAN)},
+                           .scratch = &gpu->scratch};
+    return &gpu->device;
+}
+
+double take_planned_flops(Device *device) {
+    DescribedGpu *gpu = (DescribedGpu *)device;
+    const double flops = gpu->flops;
+    gpu->flops = 0;
+    return flops;
+}
