@@ -1,7 +1,6 @@
 #include "base/log.h"
 
 #include "base/activity.h"
-#include "base/alloc.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -19,7 +18,7 @@ static pthread_mutex_t console_lock = PTHREAD_MUTEX_INITIALIZER;
 static LogOptions options;
 static char live_text[512];
 static atomic_int output_cause;
-static StringList *collected_warnings;
+static WarningListener listener;
 
 void log_configure(LogOptions new_options) {
     options = new_options;
@@ -29,9 +28,9 @@ LogOptions log_options(void) {
     return options;
 }
 
-void log_collect_warnings(StringList *warnings) {
+void log_listen(WarningListener new_listener) {
     pthread_mutex_lock(&console_lock);
-    collected_warnings = warnings;
+    listener = new_listener;
     pthread_mutex_unlock(&console_lock);
 }
 
@@ -108,8 +107,8 @@ void log_at(LogLevel level, const char *format, ...) {
     FILE *stream = level == LOG_INFO && !options.info_to_stderr ? stdout : stderr;
 
     pthread_mutex_lock(&console_lock);
-    if (collected_warnings && (level == LOG_WARNING || level == LOG_RANK_WARNING))
-        string_list_take(collected_warnings, copy_string(text));
+    if (listener.hear && (level == LOG_WARNING || level == LOG_RANK_WARNING))
+        listener.hear(listener.context, text);
     if (live_text[0])
         draw_live_line("");
     fwrite(line.chars, 1, line.length, stream);

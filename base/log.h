@@ -2,7 +2,7 @@
  * Control characters in a message (file names can hold them) are printed as escapes. Thread-safe. */
 #pragma once
 
-#include "base/text.h"
+#include <stdbool.h>
 
 enum { MAX_MESSAGE_BYTES = 8192 };
 
@@ -30,8 +30,13 @@ void log_at(LogLevel level, const char *format, ...) __attribute__((format(print
 #define log_warning(...) log_at(LOG_WARNING, __VA_ARGS__)
 #define log_error(...) log_at(LOG_ERROR, __VA_ARGS__)
 
-/* From now on, warnings are also added to this list, or with NULL to none. */
-void log_collect_warnings(StringList *warnings);
+typedef struct {
+    void (*hear)(void *context, const char *warning); /* it must not log */
+    void *context;
+} WarningListener;
+
+/* From now on, warnings also go to this listener, or with {0} to none. */
+void log_listen(WarningListener listener);
 
 /* In place of fflush(stdout), after any write to it. */
 void flush_output(void);

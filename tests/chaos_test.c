@@ -105,7 +105,7 @@ static void expect_fitting_end(Kind ending, Outcome outcome, const char *rules) 
               "seed %d: status %d with\n%s%s", seed(), outcome.status, rules, last_output());
 }
 
-Test(chaos, mishaps_of_every_kind_change_nothing) {
+static void expect_mishaps_to_change_nothing(void) {
     const int wanted = from_environment("W2V_CHAOS_EVENTS", 30),
               updates = SPARE_UPDATES + UPDATES_AN_EVENT * wanted;
     setenv("OMPI_MCA_odls_base_sigkill_timeout", "0", 1); /* or mpirun takes 2 s over a dead rank */
@@ -135,4 +135,13 @@ Test(chaos, mishaps_of_every_kind_change_nothing) {
         printf("%6d %s\n", by_kind[kind], KIND_NAMES[kind]);
         cr_expect(by_kind[kind] > 0, "there were no %s", KIND_NAMES[kind]);
     }
+}
+
+Test(chaos, mishaps_of_every_kind_change_nothing) {
+    expect_mishaps_to_change_nothing();
+}
+
+Test(chaos, nor_do_they_with_a_sharded_optimizer) {
+    must_run("echo run.shard_optimizer = true >>micro.ini");
+    expect_mishaps_to_change_nothing();
 }

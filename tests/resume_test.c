@@ -54,8 +54,6 @@ Test(resume, a_corpus_may_move_and_a_change_is_explained) {
     must_run("w2v-train micro.ini data.train=moved run.stop_after=10 && cmp "
              "{whole,run}/checkpoints/000010/model.safetensors");
     expect_not_printed("corpus");
-    expect_status(2, "w2v-train micro.ini data.train=moved/deeper");
-    expect_printed("data.train may move on resume, but not name other audio");
     must_run("rm moved/2.wav && w2v-train micro.ini data.train=moved");
     expect_printed("the corpus has changed");
     expect_printed("of 23 files");

@@ -103,8 +103,7 @@ static void note_size_of_update(const DataSettings *data, const DataSettings *da
 }
 
 static void announce_new_epoch(const CorpusStamp *then, const CorpusStamp *now) {
-    const char *outcome = "Training keeps the weights, Adam and the schedule, and starts a new epoch (a new "
-                          "pass over the data)";
+    const char *outcome = "Training keeps the weights, Adam and the schedule, and starts a new epoch";
     if (is_same_audio(then, now))
         log_note("the micro-batches have changed. %s", outcome);
     else

@@ -14,7 +14,7 @@
 const FairseqOption FAIRSEQ_OPTIONS[] = {
     {"common.seed", "run.seed"},
     {"common.log_interval", "run.log_interval"},
-    {"checkpoint.save_dir", "run.dir", "runs/pretrain", "runs/finetune"},
+    {"checkpoint.save_dir", "run.dir"},
     {"checkpoint.save_interval_updates", "run.save_interval_updates", NULL, "1000"},
     {"checkpoint.keep_interval_updates", "run.keep_checkpoints", .conversion = "0 keeps all"},
     {"checkpoint.finetune_from_model", "run.init"},

@@ -1,4 +1,5 @@
 #include "base/activity.h"
+#include "base/alloc.h"
 #include "base/log.h"
 #include "dist/pulse.h"
 #include "dist/world.h"
@@ -44,6 +45,10 @@ static ExitStatus run_command(const Arguments *arguments, Settings *settings, co
     return arguments->command == BENCH ? bench(settings, error) : train_or_stop(settings, error);
 }
 
+static void keep_warning(void *warnings, const char *warning) {
+    string_list_take(warnings, copy_string(warning));
+}
+
 int main(int argc, char **argv) {
     if (answer_help(argc, argv, "w2v-train", TRAIN_USAGE))
         return status_after_output(STATUS_OK);
@@ -72,9 +77,10 @@ int main(int argc, char **argv) {
         pulse_start(is_told_to_stop);
     }
     StringList warnings = {0};
-    log_collect_warnings(arguments.command == DRY_RUN ? &warnings : NULL);
+    if (arguments.command == DRY_RUN)
+        log_listen((WarningListener){keep_warning, &warnings});
     const ExitStatus status = run_command(&arguments, &settings, &warnings, &error);
-    log_collect_warnings(NULL);
+    log_listen((WarningListener){0});
     string_list_free(&warnings);
     pulse_stop();
     return program_finish(status, &error);

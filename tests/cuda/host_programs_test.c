@@ -26,6 +26,43 @@ Test(host_programs, two_ranks_stop_and_resume_with_the_same_bits_under_any_sched
     }
 }
 
+Test(host_programs, a_sharded_optimizer_gives_the_same_bits_under_every_schedule) {
+#define SHARDED " run.shard_optimizer=true optimizer.clip_norm=0.1"
+    must_run("HOST_GPU_EAGER=7 ranks 2 " TRAIN SHARDED " run.dir=eager");
+    expect_printed_once("sharded");
+    for (int schedule = 0; schedule < 7; schedule++) {
+        must_run("rm -rf run; HOST_GPU_EAGER=%d ranks 2 " TRAIN SHARDED
+                 " run.resume_from=eager/checkpoints/000002",
+                 schedule);
+        expect_same_weights("eager", "run");
+        must_run("cmp {eager,run}/checkpoints/last/optimizer.safetensors");
+    }
+}
+
+Test(host_programs, sharded_on_three_ranks_it_is_the_same_experiment_as_on_the_cpu) {
+    must_run(TRAIN_SMALL SHARDED " run.device=cpu run.dir=start run.stop_after=1 && " TRAIN_SMALL SHARDED
+                                 " run.device=cpu run.dir=cpu");
+    must_run("ranks 3 " TRAIN_SMALL SHARDED " run.precision=fp32");
+    cr_expect(distance_between("run", "cpu") < 1e-3);
+    must_run("ranks 2 " TRAIN_SMALL SHARDED " run.dir=sharded && ranks 2 " TRAIN_SMALL SHARDED
+             " run.dir=plain run.shard_optimizer=false");
+    cr_expect(distance_between("sharded", "plain") < 1e-3, "%g", distance_between("sharded", "plain"));
+}
+
+Test(host_programs, the_plan_for_a_card_that_is_not_here_is_what_gets_allocated) {
+    static const char *const CONFIGS[] = {"base", "large", "xls-r-1b"};
+    setenv("HOST_GPU_DRY", "1", 1);
+    for (int i = 0; i < 3; i++) {
+        must_run("w2v-train --dry-run --json --gpus 1 --gpu-memory 80 '%s/configs/%s.ini'", SOURCE_DIR,
+                 CONFIGS[i]);
+        const double planned = printed_number("device_memory_mib");
+        must_run("w2v-train --bench '%s/configs/%s.ini' data.batches_per_update=1", SOURCE_DIR, CONFIGS[i]);
+        const double allocated = printed_number("peak_memory_mib");
+        cr_expect(fabs(planned / allocated - 1) < 0.05, "%s: %g planned, %g allocated", CONFIGS[i], planned,
+                  allocated);
+    }
+}
+
 Test(host_programs, it_is_the_same_experiment_as_on_the_cpu) {
     must_run(TRAIN_SMALL " run.device=cpu run.dir=start run.stop_after=1 && " TRAIN_SMALL
                          " run.device=cpu run.dir=cpu");
