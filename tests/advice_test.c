@@ -43,8 +43,8 @@ Test(advice, a_resumed_run_keeps_its_sync) {
              "w2v-train micro.ini run.stop_after=4 && " DRY_RUN);
     expect_printed("\"sync_buckets\": true");
     expect_not_printed("from several buckets");
-    expect_status(2, "w2v-train micro.ini data.sync_buckets=false");
-    expect_printed_once("data.sync_buckets was true");
+    must_run("cp -a run other && w2v-train micro.ini data.sync_buckets=false run.dir=other run.stop_after=5");
+    expect_printed_once("starts a new epoch");
     must_run("cp -a run two && w2v-train micro.ini run.stop_after=6");
     expect_same_weights("run", "whole");
     must_run("ranks 2 w2v-train micro.ini run.dir=two run.stop_after=6");

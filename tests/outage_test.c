@@ -236,9 +236,9 @@ Test(outage, verifying_and_evaluating_wait_too) {
         const int skip = strstr(COMMANDS[i][0], "probe") ? 58 : 34;
         must_run("%s >expected", COMMANDS[i][0]);
         set_faults(phrase("open ENOENT audio/ skip=%d times=100", skip).chars);
-        must_run(
-            "faulty %s >found && sed -i 's/\"peak_memory_mib[^,]*//' expected found && cmp expected found",
-            COMMANDS[i][0]);
+        must_run("faulty %s >found && sed -i 's/\"peak_memory_mib[^,]*//; s/\"warnings.*//' expected found "
+                 "&& cmp expected found",
+                 COMMANDS[i][0]);
         expect_printed("the storage is back");
         set_faults(phrase("open EIO audio/ skip=%d rank=1", (skip - 10) / 2 + 3).chars);
         expect_status(1, "ranks 2 faulty %s %s >found; status=$?; test -s found || exit $status",

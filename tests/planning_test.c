@@ -70,7 +70,7 @@ Test(planning, strict_refuses_what_the_real_command_would) {
     must_run("w2v-train micro.ini run.stop_after=3 && cp -a run before");
     must_run(PLAN "--strict micro.ini data.batch_seconds=0.8 optimizer.lr=1 optimizer.lr=2");
     cr_expect_eq(printed_number("resumes_after"), 3);
-    expect_printed("\"warnings\": [\"optimizer.lr is given twice");
+    cr_expect(strstr(last_output(), "\"warnings\": [\"optimizer.lr is given twice"), "%s", last_output());
     expect_gate_shut("micro.ini run.seed=2", "cannot change on resume: run.seed (1 -> 2)");
     expect_gate_shut("micro.ini run.dir=micro.ini/run", "Not a directory");
     expect_gate_shut("micro.ini --gpus 2 --gpu-memory 0.5", "a rank needs");

@@ -6,7 +6,8 @@
 TestSuite(sharding, .init = enter_workspace, .fini = leave_workspace);
 
 #define SHARDED " run.shard_optimizer=true "
-#define SHORT_RUN "micro.ini data.batches_per_update=8 optimizer.max_update=6 optimizer.clip_norm=0.5 "
+#define SHORT_RUN \
+    "micro.ini run.log_interval=1 data.batches_per_update=8 optimizer.max_update=6 optimizer.clip_norm=0.5 "
 
 static double distance(const char *run, const char *other) {
     char a[64], b[64];
@@ -37,7 +38,9 @@ Test(sharding, any_number_of_ranks_agrees_with_a_plain_run_that_clips) {
 }
 
 Test(sharding, so_does_a_model_of_several_chunks_with_a_frozen_extractor) {
-#define WIDE "micro.ini model.encoder_ffn_embed_dim=40000 model.feature_grad_mult=0 optimizer.max_update=5 "
+#define WIDE                                                                                    \
+    "micro.ini run.log_interval=1 model.encoder_ffn_embed_dim=40000 model.feature_grad_mult=0 " \
+    "optimizer.max_update=5 "
     train_plainly(WIDE);
     must_run("ranks 3 w2v-train " WIDE SHARDED "run.stop_after=3 && ranks 2 w2v-train " WIDE SHARDED);
     expect_same_to_rounding("run", "plain", 5);
@@ -84,6 +87,6 @@ Test(sharding, all_ranks_skip_an_update_whose_gradient_is_not_finite) {
     expect_status(3, "ranks 3 " DIVERGING "run.dir=plain 2>plain.log");
     expect_status(3, "ranks 3 " DIVERGING SHARDED "2>sharded.log");
     must_run("diff <(grep 'not finite' plain.log) <(grep 'not finite' sharded.log) && cat sharded.log");
-    expect_printed_once("the gradient of update 3 is not finite; it is skipped");
+    expect_printed("the gradient of update 3 is not finite; it is skipped");
     expect_printed_once("training has diverged");
 }

@@ -27,9 +27,9 @@ static bool allocate_all(Trainer *trainer, const Settings *settings, const Shape
 }
 
 static void announce_savings(const MemoryNeed *need, const RunSettings *run) {
-    if (need->savings.shards && run->shard_optimizer == IF_MEMORY_IS_SHORT)
-        log_note("memory is short, so the optimizer is sharded: each rank keeps 1/%d of Adam's moments",
-                 world().size);
+    if (need->savings.shards)
+        log_note("%sthe optimizer is sharded: each rank keeps 1/%d of Adam's moments",
+                 run->shard_optimizer == IF_MEMORY_IS_SHORT ? "memory is short, so " : "", world().size);
     if (need->savings.recomputes && run->recompute == IF_MEMORY_IS_SHORT)
         log_note(
             "memory is short, so the layers are computed again in backward: the same results, more slowly");

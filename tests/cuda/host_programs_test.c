@@ -28,7 +28,7 @@ Test(host_programs, two_ranks_stop_and_resume_with_the_same_bits_under_any_sched
 
 Test(host_programs, a_sharded_optimizer_gives_the_same_bits_under_every_schedule) {
 #define SHARDED " run.shard_optimizer=true optimizer.clip_norm=0.1"
-    must_run("HOST_GPU_EAGER=7 ranks 2 " TRAIN SHARDED " run.dir=eager");
+    must_run("HOST_GPU_EAGER=7 ranks 2 " TRAIN SHARDED " run.dir=eager run.save_interval_updates=2");
     expect_printed_once("sharded");
     for (int schedule = 0; schedule < 7; schedule++) {
         must_run("rm -rf run; HOST_GPU_EAGER=%d ranks 2 " TRAIN SHARDED

@@ -99,9 +99,10 @@ const char *last_output(void) {
 }
 
 int times_printed(const char *text) {
+    const char *repeats = strstr(both, "\"warnings\": ["), *end = repeats ? strchr(repeats, '\n') : NULL;
     int count = 0;
     for (const char *at = both; (at = strstr(at, text)); at++)
-        count++;
+        count += !(end && at >= repeats && at < end);
     return count;
 }
 

@@ -38,7 +38,8 @@ Outcome shell_wait(pid_t process);
 #define wait_until(condition) \
     must_run("for i in $(seq 6000); do %s && exit; sleep 0.01; done; exit 1", condition)
 
-/* How often the last command printed this, on either stream. */
+/* How often the last command printed this, on either stream; but not in the JSON list that repeats a dry
+ * run's warnings. */
 int times_printed(const char *text);
 const char *last_output(void);
 
