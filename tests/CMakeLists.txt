@@ -31,6 +31,10 @@ target_link_libraries(scripted-train PRIVATE programs)
 target_link_options(scripted-train PRIVATE ${wrapped})
 set_target_properties(scripted-train PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
+add_executable(settings-tables settings_tables.c)
+target_link_libraries(settings-tables PRIVATE settings)
+set_target_properties(settings-tables PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
 # Preloaded by support/faulty, into programs with and without the sanitizers.
 add_library(faults MODULE support/faults/calls.c support/faults/rules.c)
 target_link_libraries(faults PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
@@ -59,6 +63,7 @@ endforeach()
 foreach(name bad_models corpus indexing manifests outage pictures pretrained resume scaling settings sources survival training)
     add_suite(${name} programs)
 endforeach()
+add_dependencies(settings_test settings-tables)
 foreach(name advice changing_course labels planning recipes sharding)
     add_suite(${name} programs)
 endforeach()

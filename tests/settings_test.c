@@ -91,8 +91,8 @@ Test(settings, help_config_is_a_config_of_the_base_recipe) {
     expect_printed("95,044,608 parameters");
 }
 
-Test(settings, the_manual_lists_every_setting) {
-    must_run("for key in $(w2v-train --help-config | grep -o '^[a-z_0-9]* =' | tr -d ' ='); do "
-             "grep -q \"\\`$key\\`\" '%s/docs/settings.md' || { echo \"$key\"; exit 1; }; done",
+Test(settings, the_manual_has_the_table_of_settings) {
+    must_run("sed '1,/^<!-- /d' '%s/docs/settings.md' | diff - <(settings-tables) ||"
+             "{ echo 'run scripts/write-settings-page'; false; }",
              SOURCE_DIR);
 }
