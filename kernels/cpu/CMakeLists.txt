@@ -19,12 +19,12 @@ else()
 endif()
 
 # The innermost loop is faster where it lies in two lines of the instruction cache than in three.
-set_source_files_properties(tiled_product.c PROPERTIES COMPILE_OPTIONS -falign-loops=64)
+set_source_files_properties(attention.c staged_product.c tiled_product.c PROPERTIES COMPILE_OPTIONS -falign-loops=64)
 
 # The ops are compiled once for each instruction set; cpu.c chooses among them at run time.
 foreach(level ${levels})
     add_library(cpu_${level} OBJECT attention.c contrastive.c ctc.c elementwise.c gemm.c group_conv.c
-                norm.c optimizer.c peak.c quantizer.c tiled_product.c wave_conv.c weight_norm.c)
+                norm.c optimizer.c peak.c quantizer.c staged_product.c tiled_product.c wave_conv.c weight_norm.c)
     target_compile_definitions(cpu_${level} PRIVATE CPU_LEVEL=${level})
     target_compile_options(cpu_${level} PRIVATE -ffp-contract=fast -fno-math-errno ${${level}_flags})
     target_link_libraries(cpu_${level} PRIVATE kernels)

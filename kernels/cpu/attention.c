@@ -1,27 +1,29 @@
 /* Attention for one head and one block of queries at a time. The probabilities stay in a core's cache and
- * are never stored: backward computes them again from the log-sum-exp. */
+ * are never stored: backward computes them again from the log-sum-exp.
+ *
+ * A head's keys and values are packed once. Everything in scratch is padded to whole tiles, so the
+ * multiplications have no edges; what they make of the padding is never read. */
 #include "kernels/cpu/functions.h"
 #include "kernels/cpu/random_rows.h"
-#include "kernels/cpu/tiled_product.h"
+#include "kernels/cpu/tile.h"
 
 enum { QUERIES, KEYS, VALUES };
+enum { BLOCK_ROWS = 8 * TILE_ROWS };
 
 typedef struct {
     int64_t frames, heads, head_size;
-    int64_t blocks, block_rows; /* of queries */
-    int64_t score_stride;
+    int64_t width, length; /* head_size and frames, padded */
     float scale;
 } Shape;
 
 static Shape shape_of(const AttentionOp *op) {
-    enum { BLOCK_SCORES = 64 * 1024, MIN_BLOCK_ROWS = 64 };
-    Shape s = {.frames = op->log_sums.cols, .heads = op->heads, .head_size = op->output.cols / op->heads};
-    s.blocks = ceil_div(s.frames, max64(BLOCK_SCORES / s.frames, MIN_BLOCK_ROWS));
-    s.block_rows = round_up(ceil_div(s.frames, s.blocks), TILE_ROWS);
-    s.blocks = ceil_div(s.frames, s.block_rows);
-    s.score_stride = spread_stride(s.frames);
-    s.scale = 1 / sqrtf((float)s.head_size);
-    return s;
+    const int64_t frames = op->log_sums.cols, head_size = op->output.cols / op->heads;
+    return (Shape){frames,
+                   op->heads,
+                   head_size,
+                   round_up(head_size, TILE_COLS),
+                   spread_stride(round_up(round_up(frames, TILE_ROWS), TILE_COLS)),
+                   1 / sqrtf((float)head_size)};
 }
 
 /* Some frames of head number `head` = clip·heads + h, in a tensor whose rows are `part`s of width D. */
@@ -36,11 +38,6 @@ static Range clip_frames(const Shape *s, const AttentionOp *op, int64_t head) {
     return (Range){0, clip_length(op->lengths, head / s->heads, s->frames)};
 }
 
-/* Empty if the block is all padding. */
-static Range block_queries(const Shape *s, Range frames, int64_t block) {
-    return (Range){min64(block * s->block_rows, frames.end), min64((block + 1) * s->block_rows, frames.end)};
-}
-
 /* Zeroes the padding of a tensor that holds `cols` values for each frame, in `runs` runs of T frames. */
 static void clear_padding(const AttentionOp *op, Tensor tensor, int64_t runs, int64_t cols) {
     const int32_t *lengths = op->lengths.data;
@@ -52,91 +49,223 @@ static void clear_padding(const AttentionOp *op, Tensor tensor, int64_t runs, in
     }
 }
 
-/* A thread's scratch, for a block of queries. */
+/* ---- A thread's scratch ---- */
+
 typedef struct {
-    float *strip, *dropout;
-    Tensor scores, d_scores;
+    float *keys_across, *values_across; /* panels of the transposes */
+    float *keys, *values;               /* panels */
+    Tensor d_keys, d_values;            /* [length, width] */
+    Tensor queries, d_outputs, results; /* of a block: [BLOCK_ROWS, width] */
+    float *block_panels;
+    Tensor scores, d_scores; /* [BLOCK_ROWS, length] */
+    float *dropout;
 } Room;
 
 static Scratch attention_scratch(Device *device, const Shape *s) {
-    return cpu_scratch(device, STRIP_ROOM + 2 * s->block_rows * s->score_stride + dropout_room(s->frames), 0);
+    return cpu_scratch(device,
+                       (6 * s->length + 4 * (int64_t)BLOCK_ROWS) * s->width +
+                           2 * (int64_t)BLOCK_ROWS * s->length + dropout_room(s->frames),
+                       0);
 }
 
-static Room own_room(const Shape *s, Scratch scratch, Range queries, Range keys) {
-    const int64_t rows = queries.end - queries.begin, size = s->block_rows * s->score_stride;
-    float *strip = thread_scratch(scratch), *scores = strip + STRIP_ROOM;
-    return (Room){strip,
-                  scores + 2 * size,
-                  {scores, TYPE_F32, rows, keys.end, s->score_stride},
-                  {scores + size, TYPE_F32, rows, keys.end, s->score_stride}};
+static Tensor take_matrix(float **unused, int64_t rows, int64_t cols) {
+    const Tensor matrix = tensor_at(*unused, TYPE_F32, rows, cols);
+    *unused += rows * cols;
+    return matrix;
 }
 
-static void forward_block(const Shape *s, const AttentionOp *op, Scratch scratch, int64_t head,
-                          int64_t block) {
-    const Range all = clip_frames(s, op, head), queries = block_queries(s, all, block);
+static Room own_room(const Shape *s, Scratch scratch) {
+    float *unused = thread_scratch(scratch);
+    Room room;
+    room.keys_across = take_matrix(&unused, s->length, s->width).data;
+    room.values_across = take_matrix(&unused, s->length, s->width).data;
+    room.keys = take_matrix(&unused, s->length, s->width).data;
+    room.values = take_matrix(&unused, s->length, s->width).data;
+    room.d_keys = take_matrix(&unused, s->length, s->width);
+    room.d_values = take_matrix(&unused, s->length, s->width);
+    room.queries = take_matrix(&unused, BLOCK_ROWS, s->width);
+    room.d_outputs = take_matrix(&unused, BLOCK_ROWS, s->width);
+    room.results = take_matrix(&unused, BLOCK_ROWS, s->width);
+    room.block_panels = take_matrix(&unused, BLOCK_ROWS, s->width).data;
+    room.scores = take_matrix(&unused, BLOCK_ROWS, s->length);
+    room.d_scores = take_matrix(&unused, BLOCK_ROWS, s->length);
+    room.dropout = unused;
+    return room;
+}
+
+/* As much as both have. */
+static void copy_rows(Tensor to, Tensor from) {
+    for (int64_t row = 0; row < min64(to.rows, from.rows); row++)
+        copy_floats(row_of(to, row), row_of(from, row), min64(to.cols, from.cols));
+}
+
+static void fetch_rows(Tensor upcoming) {
+    for (int64_t row = 0; row < upcoming.rows; row++)
+        for (int64_t col = 0; col < upcoming.cols; col += CACHE_LINE_FLOATS)
+            prefetch_far(row_of(upcoming, row) + col);
+}
+
+/* ---- Multiplying whole tiles ---- */
+
+INLINE void multiply_panel(Tensor c, Tensor a, const float *panel, int64_t depth, int64_t vectors) {
+    for (int64_t row = 0; row < c.rows; row += TILE_ROWS) {
+        const TileRows band = tile_rows(row_of(a, row), TILE_ROWS, a.stride, 1);
+        Sums sums;
+        clear_tile(sums);
+        add_tile_product(sums, &band, panel, (Range){0, depth}, vectors);
+        store_whole_tile(row_of(c, row), c.stride, sums);
+    }
+}
+
+/* c = a·panels, for the first `rows` and `cols` of c. */
+static __attribute__((noinline)) void multiply(Tensor c, int64_t rows, int64_t cols, Tensor a,
+                                               const float *panels, int64_t depth) {
+    for (int64_t col = 0; col < cols; col += TILE_COLS) {
+        const Tensor part = block_of(c, (Range){0, rows}, (Range){col, col + TILE_COLS});
+        if (2 * (cols - col) <= TILE_COLS)
+            multiply_panel(part, a, panels + col * depth, depth, TILE_VECTORS / 2);
+        else
+            multiply_panel(part, a, panels + col * depth, depth, TILE_VECTORS);
+    }
+}
+
+/* c += aᵀ·b, for the first `rows` of c, over the rows of b. */
+static __attribute__((noinline)) void add_transposed_product(Tensor c, int64_t rows, Tensor a, Tensor b,
+                                                             float *panels) {
+    pack_panels(panels, as_is(b));
+    for (int64_t row = 0; row < rows; row += TILE_ROWS)
+        for (int64_t col = 0; col < b.cols; col += TILE_COLS) {
+            const TileRows band = tile_rows(row_of(a, 0) + row, TILE_ROWS, 1, a.stride);
+            Sums sums;
+            load_whole_tile(sums, row_of(c, row) + col, c.stride);
+            add_tile_product(sums, &band, panels + col * b.rows, (Range){0, b.rows}, TILE_VECTORS);
+            store_whole_tile(row_of(c, row) + col, c.stride, sums);
+        }
+}
+
+/* ---- Forward ---- */
+
+/* Turns scores into drop(exp(score − largest)), and returns the factor that makes probabilities of those. */
+static float exponentiate_row(const Shape *s, float *scores, int64_t keys, DropoutRow kept, float *log_sum) {
+    const float scale = s->scale, shift = scale * largest_of(scores, keys);
+    Vec sums = {0};
+    FOR_VECTORS (v, keys) {
+        const Vec power = within(v, exponential(load_whole(scores + v.at) * scale - shift), 0);
+        store_whole(scores + v.at, drop(kept, v, power));
+        sums += power;
+    }
+    const float sum = sum_lanes(sums);
+    *log_sum = shift + logf(sum);
+    return 1 / sum;
+}
+
+static void forward_block(const Shape *s, const AttentionOp *op, const Room *room, int64_t head,
+                          Range queries) {
+    const int64_t keys = clip_frames(s, op, head).end, rows = queries.end - queries.begin;
+    const Tensor output = head_rows(s, op->output, 0, head, queries);
+    float factors[BLOCK_ROWS];
+    copy_rows(room->queries, head_rows(s, op->qkv, QUERIES, head, queries));
+    multiply(room->scores, rows, keys, room->queries, room->keys_across, s->head_size);
+    for (int64_t i = 0, query = queries.begin; i < rows; i++, query++) {
+        const DropoutRow kept = draw_dropout(room->dropout, op->dropout, head * s->frames + query, s->frames);
+        fetch_rows(tensor_rows(output, i, 1));
+        if (query + BLOCK_ROWS < keys)
+            fetch_rows(
+                head_rows(s, op->qkv, QUERIES, head, (Range){query + BLOCK_ROWS, query + BLOCK_ROWS + 1}));
+        factors[i] =
+            exponentiate_row(s, row_of(room->scores, i), keys, kept, row_of(op->log_sums, head) + query);
+    }
+    multiply(room->results, rows, s->head_size, room->scores, room->values, keys);
+    for (int64_t i = 0; i < rows; i++)
+        FOR_VECTORS (v, s->head_size)
+            store(row_of(output, i), v, factors[i] * load(row_of(room->results, i), v));
+}
+
+static void forward_head(const Shape *s, const AttentionOp *op, Scratch scratch, int64_t head, int64_t part,
+                         int64_t parts) {
+    const Range all = clip_frames(s, op, head), queries = aligned_share(all.end, part, parts, BLOCK_ROWS);
     if (queries.begin == queries.end)
         return;
-    const Room room = own_room(s, scratch, queries, all);
-    tiled_product(room.strip, (Product){room.scores, as_is(head_rows(s, op->qkv, QUERIES, head, queries)),
-                                        transposed(head_rows(s, op->qkv, KEYS, head, all))});
-    for (int64_t query = queries.begin; query < queries.end; query++) {
-        float *p = row_of(room.scores, query - queries.begin);
-        row_of(op->log_sums, head)[query] = softmax(p, p, all.end, s->scale);
-        const DropoutRow kept = draw_dropout(room.dropout, op->dropout, head * s->frames + query, s->frames);
-        FOR_VECTORS (v, kept.halves ? all.end : 0)
-            store(p, v, drop(kept, v, load(p, v)));
-    }
-    tiled_product(room.strip, (Product){head_rows(s, op->output, 0, head, queries), as_is(room.scores),
-                                        as_is(head_rows(s, op->qkv, VALUES, head, all))});
+    const Room room = own_room(s, scratch);
+    pack_panels(room.keys_across, transposed(head_rows(s, op->qkv, KEYS, head, all)));
+    pack_panels(room.values, as_is(head_rows(s, op->qkv, VALUES, head, all)));
+    for (int64_t first = queries.begin; first < queries.end; first += BLOCK_ROWS)
+        forward_block(s, op, &room, head, (Range){first, min64(first + BLOCK_ROWS, queries.end)});
 }
 
+/* A head is cut into parts only where the threads would otherwise lack work. */
 static void attention(Device *device, const AttentionOp *op) {
+    enum { TASKS_A_THREAD = 4 };
     const Shape s = shape_of(op);
     const Scratch scratch = attention_scratch(device, &s);
+    const int64_t heads = op->log_sums.rows, parts = ceil_div(TASKS_A_THREAD * scratch.threads, heads);
 #pragma omp parallel for schedule(dynamic)
-    for (int64_t task = 0; task < op->log_sums.rows * s.blocks; task++)
-        forward_block(&s, op, scratch, task / s.blocks, task % s.blocks);
+    for (int64_t task = 0; task < heads * parts; task++)
+        forward_head(&s, op, scratch, task / parts, task % parts, parts);
     clear_padding(op, op->output, op->clips, op->output.cols);
     clear_padding(op, op->log_sums, op->log_sums.rows, 1);
 }
 
-/* dV += drop(P)ᵀ·dO;  dS = P·(drop(dO·Vᵀ) − ⟨dO, O⟩)/√d;  dK += dSᵀ·Q;  dQ = dS·K */
-static void backward_block(const Shape *s, const AttentionBackwardOp *op, Scratch scratch, int64_t head,
-                           int64_t block) {
-    const AttentionOp *forward = &op->forward;
-    const Range all = clip_frames(s, forward, head), queries = block_queries(s, all, block);
-    if (queries.begin == queries.end)
-        return;
-    const Room room = own_room(s, scratch, queries, all);
-    const Tensor q = head_rows(s, forward->qkv, QUERIES, head, queries);
-    const Tensor k = head_rows(s, forward->qkv, KEYS, head, all);
-    const Tensor output = head_rows(s, forward->output, 0, head, queries);
-    const Tensor d_output = head_rows(s, op->d_output, 0, head, queries);
-    const Tensor scores = room.scores, d_scores = room.d_scores;
+/* ---- Backward ---- */
 
-    tiled_product(room.strip, (Product){scores, as_is(q), transposed(k)});
-    tiled_product(room.strip, (Product){d_scores, as_is(d_output),
-                                        transposed(head_rows(s, forward->qkv, VALUES, head, all))});
-    for (int64_t i = 0; i < scores.rows; i++) {
-        const int64_t query = queries.begin + i;
-        const float log_sum = row_of(forward->log_sums, head)[query];
-        const float expected = dot_product(row_of(d_output, i), row_of(output, i), s->head_size);
-        const DropoutRow kept =
-            draw_dropout(room.dropout, forward->dropout, head * s->frames + query, s->frames);
-        float *score = row_of(scores, i), *d_score = row_of(d_scores, i);
-        FOR_VECTORS (v, all.end) {
-            const Vec p = exponential(load(score, v) * s->scale - log_sum);
-            store(score, v, drop(kept, v, p));
-            store(d_score, v, p * (drop(kept, v, load(d_score, v)) - expected) * s->scale);
-        }
+/* Turns scores into drop(P), and dO·Vᵀ into dS = P·(drop(dO·Vᵀ) − ⟨dO, O⟩)/√d. */
+static void differentiate_row(const Shape *s, float *scores, float *d_scores, int64_t keys, DropoutRow kept,
+                              float log_sum, float expected) {
+    const float scale = s->scale, scaled_expected = scale * expected;
+    for (Span v = {0, LANES}; v.at < keys; v.at += LANES) {
+        const Vec p = exponential(load(scores, v) * scale - log_sum), dropped = drop(kept, v, p);
+        store(scores, v, dropped);
+        store(d_scores, v, dropped * scale * load(d_scores, v) - p * scaled_expected);
     }
-    const bool accumulate = queries.begin > 0;
-    tiled_product(room.strip, (Product){head_rows(s, op->d_qkv, VALUES, head, all), transposed(scores),
-                                        as_is(d_output), accumulate});
-    tiled_product(room.strip, (Product){head_rows(s, op->d_qkv, KEYS, head, all), transposed(d_scores),
-                                        as_is(q), accumulate});
-    tiled_product(room.strip,
-                  (Product){head_rows(s, op->d_qkv, QUERIES, head, queries), as_is(d_scores), as_is(k)});
+}
+
+/* dV += drop(P)ᵀ·dO;  dK += dSᵀ·Q;  dQ = dS·K */
+static void backward_block(const Shape *s, const AttentionBackwardOp *op, const Room *room, int64_t head,
+                           Range queries) {
+    const AttentionOp *forward = &op->forward;
+    const int64_t keys = clip_frames(s, forward, head).end, rows = queries.end - queries.begin;
+    const Tensor q = head_rows(s, forward->qkv, QUERIES, head, queries),
+                 output = head_rows(s, forward->output, 0, head, queries),
+                 d_output = head_rows(s, op->d_output, 0, head, queries),
+                 d_q = head_rows(s, op->d_qkv, QUERIES, head, queries);
+    copy_rows(room->queries, q);
+    copy_rows(room->d_outputs, d_output);
+    multiply(room->scores, rows, keys, room->queries, room->keys_across, s->head_size);
+    multiply(room->d_scores, rows, keys, room->d_outputs, room->values_across, s->head_size);
+    for (int64_t i = 0, query = queries.begin; i < rows; i++, query++) {
+        const DropoutRow kept =
+            draw_dropout(room->dropout, forward->dropout, head * s->frames + query, s->frames);
+        for (int64_t part = QUERIES; part <= VALUES; part++)
+            fetch_rows(head_rows(s, op->d_qkv, part, head, (Range){query, query + 1}));
+        if (query + BLOCK_ROWS < keys) {
+            const Range ahead = {query + BLOCK_ROWS, query + BLOCK_ROWS + 1};
+            fetch_rows(head_rows(s, forward->qkv, QUERIES, head, ahead));
+            fetch_rows(head_rows(s, forward->output, 0, head, ahead));
+            fetch_rows(head_rows(s, op->d_output, 0, head, ahead));
+        }
+        differentiate_row(s, row_of(room->scores, i), row_of(room->d_scores, i), keys, kept,
+                          row_of(forward->log_sums, head)[query],
+                          dot_product(row_of(room->d_outputs, i), row_of(output, i), s->head_size));
+    }
+    add_transposed_product(room->d_values, keys, room->scores, d_output, room->block_panels);
+    add_transposed_product(room->d_keys, keys, room->d_scores, q, room->block_panels);
+    multiply(room->results, rows, s->head_size, room->d_scores, room->keys, keys);
+    copy_rows(d_q, room->results);
+}
+
+static void backward_head(const Shape *s, const AttentionBackwardOp *op, Scratch scratch, int64_t head) {
+    const Range all = clip_frames(s, &op->forward, head);
+    const Room room = own_room(s, scratch);
+    const Tensor keys = head_rows(s, op->forward.qkv, KEYS, head, all);
+    pack_panels(room.keys, as_is(keys));
+    pack_panels(room.keys_across, transposed(keys));
+    pack_panels(room.values_across, transposed(head_rows(s, op->forward.qkv, VALUES, head, all)));
+    clear_floats(room.d_keys.data, tensor_count(room.d_keys));
+    clear_floats(room.d_values.data, tensor_count(room.d_values));
+    for (int64_t first = 0; first < all.end; first += BLOCK_ROWS)
+        backward_block(s, op, &room, head, (Range){first, min64(first + BLOCK_ROWS, all.end)});
+    copy_rows(head_rows(s, op->d_qkv, KEYS, head, all), room.d_keys);
+    copy_rows(head_rows(s, op->d_qkv, VALUES, head, all), room.d_values);
 }
 
 static void attention_backward(Device *device, const AttentionBackwardOp *op) {
@@ -144,8 +273,7 @@ static void attention_backward(Device *device, const AttentionBackwardOp *op) {
     const Scratch scratch = attention_scratch(device, &s);
 #pragma omp parallel for schedule(dynamic)
     for (int64_t head = 0; head < op->forward.log_sums.rows; head++)
-        for (int64_t block = 0; block < s.blocks; block++)
-            backward_block(&s, op, scratch, head, block);
+        backward_head(&s, op, scratch, head);
     clear_padding(&op->forward, op->d_qkv, op->forward.clips, op->d_qkv.cols);
 }
 

@@ -14,8 +14,12 @@ INLINE Vec exponential(Vec x) {
     const Vec r = x - n * log2_high - n * log2_low;
     const Vec high_terms = 1.0f / 24 + r * (1.0f / 120 + r * (1.0f / 720));
     const Vec series = 1 + r * (1 + r * (1.0f / 2 + r * (1.0f / 6 + r * high_terms)));
+#if defined(__AVX512F__)
+    return _mm512_maskz_scalef_ps(_mm512_cmp_ps_mask(x, splat(-87), _CMP_NLT_UQ), series, n);
+#else
     const Vec power = (Vec)(((((IntVec)shifted & 0xff) + 127) & 0xff) << 23);
     return choose(x < -87.0f, splat(0), series * power);
+#endif
 }
 
 /* For normal x > 0. With x = 2ⁿ·m and √½ ≤ m < √2, log m = 2·atanh((m − 1)/(m + 1)). */

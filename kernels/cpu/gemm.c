@@ -1,12 +1,18 @@
-/* Shares a matrix product among the threads. Their parts go to our own product where it has been measured to
- * be the faster, and to the library's elsewhere. */
+/* Shares a matrix multiplication among the threads. Their parts go to our own code where that has been
+ * measured to be faster, and to the library elsewhere. */
 #include "kernels/cpu/blas.h"
-#include "kernels/cpu/tiled_product.h"
-#include "kernels/cpu/transpose.h"
+#include "kernels/cpu/staged_product.h"
 
-/* Always on AVX2, and on AVX-512 for a layer's forward product, whose weights are a transposed b. */
-static bool prefers_own(bool transposed_b) {
-    return LANES == 8 || (LANES == 16 && transposed_b);
+/* Whether a strip's left factor outgrows a core's own cache. */
+static bool is_large(const GemmOp *op) {
+    enum { CACHED_FLOATS = 256 * 1024, LEAST_DEPTH = 256 };
+    return gemm_depth(op) >= LEAST_DEPTH && op->c.rows * min64(gemm_depth(op), STRIP_DEPTH) > CACHED_FLOATS;
+}
+
+/* On AVX-512 the library wins the small multiplications of a backward pass. In a forward pass b is
+ * transposed, and our code gives a row the same result however many other rows there are. */
+static bool prefers_own(const GemmOp *op) {
+    return LANES == 8 || (LANES == 16 && (op->transpose_b || (is_large(op) && !op->transpose_a)));
 }
 
 static Tensor batch_of(Tensor first, int64_t batch, int64_t step) {
@@ -33,10 +39,10 @@ static bool add_bias(const Product *p) {
     return p->accumulate || p->bias;
 }
 
-static void multiply(float *room, Product p) {
+static void multiply(const GemmOp *op, float *room, Product p) {
     if (p.c.rows == 0 || p.c.cols == 0)
         return;
-    if (prefers_own(p.b.transposed))
+    if (prefers_own(op))
         tiled_product(room, p);
     else
         blas_multiply(p.c, p.a, p.b, product_scale(&p), add_bias(&p));
@@ -74,18 +80,16 @@ static Grid strips(Tensor c, int64_t depth, int64_t threads) {
 static void multiply_blocks(Scratch scratch, const GemmOp *op) {
     const int64_t batches = gemm_batches(op), depth = gemm_depth(op);
     const int64_t threads = ceil_div(scratch.threads, batches);
-    const Grid grid =
-        prefers_own(op->transpose_b) ? strips(op->c, depth, threads) : square_blocks(op->c, threads);
-    const int64_t blocks = grid.down * grid.across, lap = ceil_div(batches * blocks, scratch.threads);
+    const Grid grid = prefers_own(op) ? strips(op->c, depth, threads) : square_blocks(op->c, threads);
+    const int64_t blocks = grid.down * grid.across;
 #pragma omp for schedule(dynamic)
-    for (int64_t turn = 0; turn < lap * scratch.threads; turn++) {
-        /* Blocks in hand lie far apart, or their threads would prefetch each other's cache lines. */
-        const int64_t task = turn % scratch.threads * lap + turn / scratch.threads;
+    for (int64_t turn = 0; turn < round_up(batches * blocks, scratch.threads); turn++) {
+        const int64_t task = task_of_turn(turn, batches * blocks, scratch.threads);
         if (task >= batches * blocks)
             continue;
         const Range rows = aligned_share(op->c.rows, task % blocks / grid.across, grid.down, grid.row_unit);
         const Range cols = aligned_share(op->c.cols, task % grid.across, grid.across, grid.col_unit);
-        multiply(thread_scratch(scratch),
+        multiply(op, thread_scratch(scratch),
                  product_part(product_of(op, task / blocks), rows, cols, (Range){0, depth}));
     }
 }
@@ -94,32 +98,6 @@ static void multiply_by_blocks(Device *device, const GemmOp *op) {
     const Scratch scratch = cpu_scratch(device, STRIP_ROOM, 0);
 #pragma omp parallel
     multiply_blocks(scratch, op);
-}
-
-/* Every strip reads all of a, so a large, transposed a is turned first, a run of the depth at a time. */
-static void multiply_turned(Device *device, const GemmOp *op) {
-    enum { TURN_ROWS = 64 };
-    const int64_t depth = gemm_depth(op), runs = ceil_div(depth, STRIP_DEPTH), rows = op->c.rows;
-    const int64_t stride = spread_stride(min64(depth, STRIP_DEPTH));
-    const Scratch scratch = cpu_scratch(device, STRIP_ROOM, rows * stride);
-#pragma omp parallel
-    for (int64_t run = 0; run < runs; run++) {
-        const Range k = depth_run(depth, run, runs), all = {0, k.end - k.begin};
-        const Product part = product_part(product_of(op, 0), (Range){0, rows}, (Range){0, op->c.cols}, k);
-        const Tensor turned = {scratch.shared, TYPE_F32, rows, all.end, stride};
-#pragma omp for schedule(static)
-        for (int64_t row = 0; row < rows; row += TURN_ROWS) {
-            const Range some = {row, min64(row + TURN_ROWS, rows)};
-            transpose(block_of(turned, some, all), block_of(part.a.matrix, all, some));
-        }
-        multiply_blocks(scratch, &(GemmOp){.c = op->c,
-                                           .a = turned,
-                                           .b = part.b.matrix,
-                                           .transpose_b = op->transpose_b,
-                                           .accumulate = part.accumulate,
-                                           .scale = op->scale,
-                                           .bias = run == 0 ? op->bias : (Tensor){0}});
-    }
 }
 
 /* For a small result of long sums, as a narrow layer's weight gradient is. */
@@ -132,20 +110,18 @@ static void multiply_by_depth(Device *device, const GemmOp *op) {
                                     share_of(gemm_depth(op), omp_get_thread_num(), scratch.threads));
         part.c = tensor_at(thread_scratch(scratch), TYPE_F32, op->c.rows, op->c.cols);
         part.accumulate = false;
-        multiply(thread_scratch(scratch) + count, part);
+        multiply(op, thread_scratch(scratch) + count, part);
     }
     add_thread_sums(scratch, 0, op->c);
 }
 
 static void gemm(Device *device, const GemmOp *op) {
-    enum { CACHED_FLOATS = 256 * 1024 };
     const int64_t threads = cpu_scratch(device, 0, 0).threads;
     REQUIRE(op->c.rows > 0 && gemm_depth(op) > 0);
     const bool single = gemm_batches(op) == 1;
     const bool deep = gemm_depth(op) >= 2 * threads * max64(op->c.rows, op->c.cols);
-    const bool large = op->c.rows * min64(gemm_depth(op), STRIP_DEPTH) > CACHED_FLOATS;
-    if (single && op->transpose_a && large && prefers_own(op->transpose_b))
-        multiply_turned(device, op);
+    if (LANES >= 8 && single && op->transpose_a && is_large(op) && op->c.cols >= STRIP_COLS)
+        staged_product(device, product_of(op, 0));
     else if (deep && threads > 1 && single && op->accumulate && !tensor_present(op->bias))
         multiply_by_depth(device, op);
     else

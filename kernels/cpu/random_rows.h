@@ -4,45 +4,64 @@
 #include "kernels/cpu/vector.h"
 #include "kernels/draws.h"
 
+/* Each round of Philox waits for the one before, so several chains of them run side by side. */
+enum { CHAINS = VECTOR_REGISTERS / 8, WORDS_AT_ONCE = CHAINS * 2 * LANES };
+
 /* Floats of scratch that draw_words() needs for `count` words. */
 INLINE int64_t words_room(int64_t count) {
-    return round_up(count, 2 * (int64_t)LANES);
+    return round_up(count, WORDS_AT_ONCE);
 }
 
-/* random_block() for LANES / 2 blocks from `first` on. A word lies in the low half of a wide lane, where the
- * multiplication wants it; the high half is junk. */
-INLINE void draw_blocks(float *words, RandomStream stream, uint32_t first) {
-    const WideVec zero = {0};
-    WideVec c0 = zero, c1 = zero + stream.site;
-    WideVec c2 = zero + stream.key.occasion, c3 = c2 >> 32;
-    WideVec k0 = zero + stream.key.seed, k1 = k0 >> 32;
+/* The four words of LANES / 2 blocks. A word lies in the low half of a wide lane, where the multiplication
+ * wants it; the high half is junk. */
+typedef struct {
+    WideVec c0, c1, c2, c3;
+} Counters;
+
+/* The blocks are in the order that store_blocks() undoes. */
+INLINE Counters counters_from(RandomStream stream, uint32_t first) {
+    const WideVec zero = {0}, occasion = zero + stream.key.occasion;
+    WideVec blocks = zero;
     for (uint32_t lane = 0; lane < LANES / 2; lane++)
-        c0[lane] = lane / 2 + lane % 2 * (LANES / 4);
-    c0 += first;
+        blocks[lane] = lane / 2 + lane % 2 * (LANES / 4);
+    return (Counters){blocks + first, zero + stream.site, occasion, occasion >> 32};
+}
+
+INLINE Counters philox_round(Counters x, WideVec k0, WideVec k1) {
+    const WideVec p0 = multiply_low_halves(x.c0, PHILOX_MULTIPLIER_0);
+    const WideVec p1 = multiply_low_halves(x.c2, PHILOX_MULTIPLIER_1);
+    return (Counters){p1 >> 32 ^ (x.c1 ^ k0), p1, p0 >> 32 ^ (x.c3 ^ k1), p0};
+}
+
+INLINE void store_blocks(float *words, Counters x) {
+    const WideVec front = (x.c0 & UINT32_MAX) | x.c1 << 32, back = (x.c2 & UINT32_MAX) | x.c3 << 32;
+    store_whole(words, (Vec)even_lanes(front, back));
+    store_whole(words + LANES, (Vec)odd_lanes(front, back));
+}
+
+/* random_block() for WORDS_AT_ONCE / 4 blocks from `first` on. */
+INLINE void draw_blocks(float *words, RandomStream stream, uint32_t first) {
+    WideVec k0 = (WideVec){0} + stream.key.seed, k1 = k0 >> 32;
+    Counters chains[CHAINS];
+    UNROLLED
+    for (uint32_t i = 0; i < CHAINS; i++)
+        chains[i] = counters_from(stream, first + i * LANES / 2);
     UNROLLED
     for (int round = 0; round < PHILOX_ROUNDS; round++) {
-        const WideVec p0 = multiply_low_halves(c0, PHILOX_MULTIPLIER_0);
-        const WideVec p1 = multiply_low_halves(c2, PHILOX_MULTIPLIER_1);
-        c0 = p1 >> 32 ^ (c1 ^ k0);
-        c1 = p1;
-        c2 = p0 >> 32 ^ (c3 ^ k1);
-        c3 = p0;
+        UNROLLED
+        for (int i = 0; i < CHAINS; i++)
+            chains[i] = philox_round(chains[i], k0, k1);
         k0 += PHILOX_KEY_STEP_0;
         k1 += PHILOX_KEY_STEP_1;
     }
-    const WideVec front = (c0 & UINT32_MAX) | c1 << 32, back = (c2 & UINT32_MAX) | c3 << 32;
-    WideVec even = front, odd = back;
-    for (int lane = 0; lane < LANES / 2; lane += 2) {
-        even[lane + 1] = back[lane];
-        odd[lane] = front[lane + 1];
-    }
-    store_whole(words, (Vec)even);
-    store_whole(words + LANES, (Vec)odd);
+    UNROLLED
+    for (int64_t i = 0; i < CHAINS; i++)
+        store_blocks(words + 2 * i * LANES, chains[i]);
 }
 
 /* At least `count` words of the stream, from block `first` on. */
 static inline const uint32_t *draw_words(float *room, RandomStream stream, uint32_t first, int64_t count) {
-    for (int64_t done = 0; done < count; done += 2 * (int64_t)LANES, first += LANES / 2)
+    for (int64_t done = 0; done < count; done += WORDS_AT_ONCE, first += WORDS_AT_ONCE / 4)
         draw_blocks(room + done, stream, first);
     return (const uint32_t *)room;
 }
@@ -67,7 +86,5 @@ INLINE DropoutRow draw_dropout(float *room, Dropout dropout, int64_t row, int64_
 INLINE Vec drop(DropoutRow row, Span span, Vec x) {
     if (!row.halves)
         return x;
-    uint16_t __attribute__((vector_size(2 * LANES))) halves;
-    memcpy(&halves, row.halves + 2 * span.at, sizeof halves);
-    return choose(__builtin_convertvector(halves, IntVec) >= row.threshold, x * row.scale, splat(0));
+    return choose(widen_halves(row.halves + 2 * span.at) >= row.threshold, x * row.scale, splat(0));
 }

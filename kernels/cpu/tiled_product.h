@@ -5,16 +5,11 @@
  * while they meet each of the strip's panels, and a tile of c stays in registers for the strip's depth. */
 #pragma once
 
-#include "kernels/cpu/internal.h"
-#include "kernels/cpu/product.h"
-#include "kernels/cpu/vector.h"
+#include "kernels/cpu/tile.h"
 
 enum {
-    TILE_ROWS = 6,
-    TILE_VECTORS = VECTOR_REGISTERS / 8,
-    TILE_COLS = TILE_VECTORS * LANES,
     STRIP_DEPTH = 832,
-    STRIP_COLS = TILE_COLS > 48 ? TILE_COLS : 48, /* a shallower strip may be wider */
+    STRIP_COLS = TILE_COLS > 48 ? 2 * TILE_COLS : 48, /* a shallower strip may be wider */
     STRIP_ROOM = STRIP_DEPTH * STRIP_COLS
 };
 
@@ -31,4 +26,10 @@ static inline int64_t strip_width(int64_t depth) {
 /* A long depth is taken in runs of about equal length. */
 static inline Range depth_run(int64_t depth, int64_t run, int64_t runs) {
     return aligned_share(depth, run, runs, CACHE_LINE_FLOATS);
+}
+
+/* Tasks that run at the same time lie far apart, or their threads would prefetch each other's cache lines.
+ * There are round_up(tasks, threads) turns, and the spare ones get a number past the last task. */
+static inline int64_t task_of_turn(int64_t turn, int64_t tasks, int64_t threads) {
+    return turn % threads * ceil_div(tasks, threads) + turn / threads;
 }

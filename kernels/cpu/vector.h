@@ -98,6 +98,17 @@ INLINE void add_to(float *row, Span span, Vec vector) {
     store(row, span, load(row, span) + vector);
 }
 
+/* sum + a·b. In an unrolled loop GCC would often put that in a's register, and then spend moves on the sums.
+ */
+INLINE Vec multiply_add(Vec sum, Vec a, Vec b) {
+#if defined(__AVX2__)
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+#else
+    return sum + a * b;
+#endif
+}
+
 INLINE Vec larger(Vec a, Vec b) {
 #if defined(__AVX512F__)
     return _mm512_max_ps(a, b);
@@ -115,6 +126,41 @@ INLINE WideVec multiply_low_halves(WideVec x, uint32_t factor) {
     return (WideVec)_mm256_mul_epu32((__m256i)x, _mm256_set1_epi64x(factor));
 #else
     return (WideVec){(uint32_t)x[0] * (uint64_t)factor, (uint32_t)x[1] * (uint64_t)factor};
+#endif
+}
+
+/* a₀ b₀ a₂ b₂ … */
+INLINE WideVec even_lanes(WideVec a, WideVec b) {
+#if defined(__AVX512F__)
+    return (WideVec)_mm512_unpacklo_epi64((__m512i)a, (__m512i)b);
+#elif defined(__AVX2__)
+    return (WideVec)_mm256_unpacklo_epi64((__m256i)a, (__m256i)b);
+#else
+    return (WideVec){a[0], b[0]};
+#endif
+}
+
+/* a₁ b₁ a₃ b₃ … */
+INLINE WideVec odd_lanes(WideVec a, WideVec b) {
+#if defined(__AVX512F__)
+    return (WideVec)_mm512_unpackhi_epi64((__m512i)a, (__m512i)b);
+#elif defined(__AVX2__)
+    return (WideVec)_mm256_unpackhi_epi64((__m256i)a, (__m256i)b);
+#else
+    return (WideVec){a[1], b[1]};
+#endif
+}
+
+/* From LANES unsigned values of 16 bits. */
+INLINE IntVec widen_halves(const void *values) {
+    uint16_t __attribute__((vector_size(2 * LANES))) halves;
+    memcpy(&halves, values, sizeof halves);
+#if defined(__AVX512F__)
+    return (IntVec)_mm512_cvtepu16_epi32((__m256i)halves);
+#elif defined(__AVX2__)
+    return (IntVec)_mm256_cvtepu16_epi32((__m128i)halves);
+#else
+    return __builtin_convertvector(halves, IntVec);
 #endif
 }
 
