@@ -178,6 +178,11 @@ bool map_file(const char *path, MappedFile *file, Error *error) {
     return ok;
 }
 
+void release_pages(const MappedFile *file) {
+    if (file->bytes)
+        madvise((void *)(uintptr_t)file->bytes, (size_t)file->size, MADV_DONTNEED);
+}
+
 void unmap_file(MappedFile *file) {
     if (file->bytes)
         munmap((void *)(uintptr_t)file->bytes, (size_t)file->size);

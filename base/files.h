@@ -51,3 +51,6 @@ typedef struct {
 
 bool map_file(const char *path, MappedFile *file, Error *error);
 void unmap_file(MappedFile *file);
+
+/* What has been read no longer counts as this process's memory. It can still be read again. */
+void release_pages(const MappedFile *file);

@@ -62,6 +62,10 @@ static inline Tensor tensor_rows(Tensor tensor, int64_t first, int64_t count) {
     return tensor_view(tensor, first * tensor.stride, count, tensor.cols, tensor.stride);
 }
 
+static inline Tensor tensor_row_range(Tensor tensor, Range rows) {
+    return tensor_rows(tensor, rows.begin, rows.end - rows.begin);
+}
+
 static inline Tensor tensor_cols(Tensor tensor, int64_t first, int64_t count) {
     return tensor_view(tensor, first, tensor.rows, count, tensor.stride);
 }

@@ -7,11 +7,19 @@ static bool layer_is_skipped(const Pass *pass, int64_t index) {
            random_unit(stream, index) < pass->config->encoder_layerdrop;
 }
 
+/* A batch has rows of masked frames only if its head reads no others. Activation dropout is drawn by row, so
+ * with it all rows stay where they are. */
+static bool needs_only_masked_frames(const Pass *pass, int64_t index) {
+    const ModelConfig *config = pass->config;
+    return index == config->encoder_layers - 1 && masked_total(pass->batch.masked) > 0 &&
+           config->activation_dropout == 0;
+}
+
 /* Each layer's output is taken from the arena before its other activations, so that those can be given back
  * where backward will not come, or will compute them again. */
 static Tensor layers_forward(const Pass *pass, Layer *layers, Tensor hidden) {
     for (int64_t i = 0; i < pass->config->encoder_layers; i++) {
-        layers[i] = (Layer){.index = i, .input = hidden};
+        layers[i] = (Layer){.index = i, .input = hidden, .only_masked = needs_only_masked_frames(pass, i)};
         if (layer_is_skipped(pass, i))
             continue;
         hidden = layers[i].output = new_like(pass, hidden);

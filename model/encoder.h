@@ -14,7 +14,8 @@ typedef struct {
     Tensor output;
 } Encoder;
 
-/* From normalised features [B·T, C] to [B·T, D]. A batch without row_of_frame is not masked. */
+/* From normalised features [B·T, C] to [B·T, D]. A batch without row_of_frame is not masked. With rows of
+ * masked frames, the output is right only at those. */
 Tensor encoder_forward(const Pass *pass, Encoder *encoder, Tensor features);
 
 /* Uses d_hidden, the output's gradient, up. d_features may be the features, which are read before it is

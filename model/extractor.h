@@ -4,6 +4,9 @@
  * its stride. The few rows between two clips hold junk that no frame reads, and get a gradient of zero.
  * The same holds for the frames of a clip's padding: they are finite, and no frame of the clip reads them.
  *
+ * The blocks' outputs are the model's largest activations. On the CPU and with Pass.recompute, only the
+ * convolutions' results are kept, and backward applies the norm and the GELU again.
+ *
  * A frozen extractor takes labelled clips one at a time, and may find their output kept (see Pass.kept). */
 #pragma once
 
@@ -31,6 +34,9 @@ typedef struct {
 
 /* From the batch's wave to [B·T, C]. */
 Tensor extractor_forward(const Pass *pass, Extractor *extractor, FeaturePenalty penalty);
+
+/* Computes a block's output again, from what a forward pass has kept for backward. */
+void restore_block_output(const Pass *pass, const Extractor *extractor, int64_t index, Tensor output);
 
 /* Uses up the outputs of all blocks. */
 void extractor_backward(const Pass *pass, const Extractor *extractor, Tensor d_features);

@@ -1,25 +1,69 @@
 #include "model/hidden_states.h"
 
-/* Returns room for one state in fp32. */
-static Tensor run_layers(Model *model, const float *wave, int64_t samples, int64_t layers) {
-    ModelConfig shallow = model->config;
-    shallow.encoder_layers = layers;
-    Pass pass = model_pass(model, false, 0);
-    pass.config = &shallow; /* so that the encoder stops early */
-    model->arena.used = 0;
-    pass.totals = arena_tensor(pass.arena, TYPE_F64, 1, TOTAL_COUNT); /* for the penalty, which is not read */
-    pass.batch.wave = new_floats(&pass, 1, samples);
-    op_zero(pass.device, &(ZeroOp){.output = pass.totals});
-    if (!pass.device->planning)
-        tensor_write(pass.device, pass.batch.wave, wave);
-    const Tensor output = model_encode(model, &pass);
-    return new_floats(&pass, output.rows, output.cols);
+#include "base/alloc.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    PACKED_FRAMES = 1024, /* enough rows to repay reading the weights */
+    CLIP_ALIGNMENT = 64,  /* in samples, as if each wave were a tensor of its own */
+};
+
+static PackedClip next_place(const ClipPack *pack, const ModelConfig *config, int64_t samples) {
+    const PackedClip last = pack->count > 0 ? pack->clips[pack->count - 1] : (PackedClip){0};
+    const int64_t start = round_up(last.samples.end, CLIP_ALIGNMENT);
+    return (PackedClip){{start, start + samples},
+                        {last.rows.end, last.rows.end + frame_count(config, samples)}};
 }
 
-void plan_hidden_states(Model *model, int64_t samples) {
-    model->device->planning = true;
-    run_layers(model, NULL, samples, model->config.encoder_layers);
-    model->device->planning = false;
+/* Samples are counted too, since a clip has more of them than its frames stand for. */
+bool pack_has_room(const ClipPack *pack, const ModelConfig *config, int64_t samples) {
+    const PackedClip place = next_place(pack, config, samples);
+    return pack->count == 0 || (place.rows.end <= PACKED_FRAMES &&
+                                place.samples.end <= samples_for_frames(config, PACKED_FRAMES));
+}
+
+static PackedClip add_place(ClipPack *pack, const ModelConfig *config, int64_t samples) {
+    const PackedClip place = next_place(pack, config, samples);
+    RESERVE(pack->clips, pack->clip_capacity, pack->count + 1);
+    return pack->clips[pack->count++] = place;
+}
+
+Range pack_add(ClipPack *pack, const ModelConfig *config, const float *wave, int64_t samples) {
+    const PackedClip place = add_place(pack, config, samples);
+    RESERVE(pack->wave, pack->wave_capacity, place.samples.end);
+    memcpy(pack->wave + place.samples.begin, wave, (size_t)samples * sizeof(float));
+    return place.rows;
+}
+
+void pack_free(ClipPack *pack) {
+    free(pack->wave);
+    free(pack->clips);
+    *pack = (ClipPack){0};
+}
+
+/* No pack of clips up to this length needs more memory. It has no wave. */
+static ClipPack largest_pack(const ModelConfig *config, int64_t samples) {
+    ClipPack pack = {0};
+    for (PackedClip last = {0};
+         last.rows.end < PACKED_FRAMES || last.samples.end < samples_for_frames(config, PACKED_FRAMES);)
+        last = add_place(&pack, config, max64(samples, samples_for_frames(config, 1)));
+    return pack;
+}
+
+void compute_hidden_states(Model *model, const ClipPack *pack, int64_t last, bool same_weights) {
+    ModelConfig shallow = model->config;
+    shallow.encoder_layers = last;
+    Pass pass = model_pass(model, false, 0);
+    pass.config = &shallow; /* so that the encoder stops early */
+    pass.same_weights = same_weights;
+    model_begin(model, &pass);
+    pass.batch = (Batch){.wave = new_floats(&pass, 1, pack->clips[pack->count - 1].samples.end),
+                         .packed = {pack->clips, pack->count}};
+    if (!pass.device->planning)
+        tensor_write(pass.device, pass.batch.wave, pack->wave);
+    model_encode(model, &pass, (FeaturePenalty){0});
 }
 
 static Tensor state_of(const Model *model, int64_t number) {
@@ -29,35 +73,41 @@ static Tensor state_of(const Model *model, int64_t number) {
     return number == 0 ? encoder->embedded : encoder->layers[number - 1].output;
 }
 
-void compute_hidden_states(Model *model, const float *wave, int64_t samples, Range states, Range frames,
-                           float *values) {
-    const Tensor floats = run_layers(model, wave, samples, states.end - 1);
+void read_hidden_states(Model *model, Range states, Range rows, float *values) {
+    const int64_t mark = model->arena.used;
+    const Tensor floats =
+        arena_tensor(&model->arena, TYPE_F32, rows.end - rows.begin, model->config.encoder_embed_dim);
     for (int64_t number = states.begin; number < states.end; number++) {
-        Tensor state = state_of(model, number);
-        if (state.type != TYPE_F32) {
+        const Tensor state = tensor_row_range(state_of(model, number), rows);
+        if (state.type != TYPE_F32)
             op_convert(model->device, &(ConvertOp){.output = floats, .input = state});
-            state = floats;
-        }
-        const Tensor wanted = tensor_rows(state, frames.begin, frames.end - frames.begin);
-        tensor_read(model->device, values, wanted);
-        values += tensor_count(wanted);
+        tensor_read(model->device, values, state.type == TYPE_F32 ? state : floats);
+        values += tensor_count(state);
     }
+    model->arena.used = mark;
 }
 
-static Tensor choice_scores(Model *model, const float *wave, int64_t samples) {
-    run_layers(model, wave, samples, 0);
+void plan_hidden_states(Model *model, int64_t samples) {
+    ClipPack pack = largest_pack(&model->config, samples);
+    model->device->planning = true;
+    compute_hidden_states(model, &pack, model->config.encoder_layers, false);
+    const Tensor state = model->encoder.output;
+    arena_tensor(&model->arena, TYPE_F32, state.rows, state.cols); /* for read_hidden_states() */
+    model->device->planning = false;
+    pack_free(&pack);
+}
+
+Tensor compute_choice_scores(Model *model, const ClipPack *pack, bool same_weights) {
+    compute_hidden_states(model, pack, 0, same_weights);
     const Pass pass = model_pass(model, false, 0);
     return model->head->score_choices(&pass, model->feature_norm.output);
 }
 
 int64_t plan_choice_scores(Model *model, int64_t samples) {
+    ClipPack pack = largest_pack(&model->config, samples);
     model->device->planning = true;
-    const Tensor scores = choice_scores(model, NULL, samples);
+    const Tensor scores = compute_choice_scores(model, &pack, false);
     model->device->planning = false;
+    pack_free(&pack);
     return scores.cols;
-}
-
-void compute_choice_scores(Model *model, const float *wave, int64_t samples, Range frames, float *values) {
-    const Tensor scores = choice_scores(model, wave, samples);
-    tensor_read(model->device, values, tensor_rows(scores, frames.begin, frames.end - frames.begin));
 }

@@ -66,17 +66,21 @@ Pass model_pass(Model *model, bool training, int64_t updates_done) {
                   .updates_done = updates_done};
 }
 
-Tensor model_encode(Model *model, const Pass *pass) {
+void model_begin(Model *model, const Pass *pass) {
+    model->arena.used = 0;
     positional_conv_prepare(pass, &model->encoder.position);
-    const FeaturePenalty penalty = model->head->penalty ? model->head->penalty(pass) : (FeaturePenalty){0};
+}
+
+Tensor model_encode(Model *model, const Pass *pass, FeaturePenalty penalty) {
     const Tensor features = extractor_forward(pass, &model->extractor, penalty); /* [B·T, C] */
     model->feature_norm = norm_forward(pass, &pass->weights->feature_norm, (NormOp){.input = features});
     return encoder_forward(pass, &model->encoder, model->feature_norm.output);
 }
 
 void model_forward(Model *model, const Pass *pass) {
-    model->arena.used = 0;
-    const Tensor context = model_encode(model, pass);
+    model_begin(model, pass);
+    const FeaturePenalty penalty = model->head->penalty ? model->head->penalty(pass) : (FeaturePenalty){0};
+    const Tensor context = model_encode(model, pass, penalty);
     model->output = model->head->forward(pass, model->head_activations, model->feature_norm.output, context);
 }
 
@@ -91,7 +95,7 @@ void model_backward(Model *model, const Pass *pass) {
     const Tensor d_features = model->feature_norm.output;
     encoder_backward(pass, &model->encoder, head.d_context, d_features);
     if (tensor_present(head.d_masked_features))
-        at_masked_frames_backward(pass, head.d_masked_features, d_features, ACCUMULATE);
+        from_masked_frames(pass, head.d_masked_features, d_features, ACCUMULATE);
     norm_backward(
         pass, &weights->feature_norm,
         (NormBackwardOp){.forward = model->feature_norm, .d_sum = d_features, .d_output = d_features});

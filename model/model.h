@@ -20,8 +20,9 @@ typedef struct {
     size_t activations_size;                     /* of a struct in which forward leaves what backward needs */
     FeaturePenalty (*penalty)(const Pass *pass); /* optional */
 
-    /* From features [B·T, C] and context [B·T, D], which it leaves as they are. Adds its statistics and the
-     * loss's divisor to the totals. Returns what it makes of the frames: scores, or int32 choices [N, …]. */
+    /* From features [B·T, C] and context [B·T, D], which it leaves as they are. If the batch has rows of
+     * masked frames, it may read no others of the context. Adds its statistics and the loss's divisor to the
+     * totals. Returns what it makes of the frames: scores, or int32 choices [N, …]. */
     Tensor (*forward)(const Pass *pass, void *activations, Tensor features, Tensor context);
     HeadGradients (*backward)(const Pass *pass, const void *activations);
 
@@ -66,8 +67,10 @@ bool model_allocate(Model *model, Error *error);
 /* The caller adds the batch and the totals. */
 Pass model_pass(Model *model, bool training, int64_t updates_done);
 
-/* The part of model_forward() that goes from the wave to the encoder's output, [B·T, D]. */
-Tensor model_encode(Model *model, const Pass *pass);
+/* The first two parts of model_forward(). One empties the arena, and the other goes from the wave to the
+ * encoder's output, [B·T, D]. */
+void model_begin(Model *model, const Pass *pass);
+Tensor model_encode(Model *model, const Pass *pass, FeaturePenalty penalty);
 
 /* Adds the micro-batch's statistics to the totals. */
 void model_forward(Model *model, const Pass *pass);

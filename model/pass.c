@@ -22,9 +22,9 @@ Tensor at_masked_frames(const Pass *pass, Tensor frames) {
     return rows;
 }
 
-void at_masked_frames_backward(const Pass *pass, Tensor d_rows, Tensor d_frames, WriteMode mode) {
-    op_gather(pass->device, &(GatherOp){.output = d_frames,
-                                        .input = d_rows,
+void from_masked_frames(const Pass *pass, Tensor rows, Tensor frames, WriteMode mode) {
+    op_gather(pass->device, &(GatherOp){.output = frames,
+                                        .input = rows,
                                         .index = pass->batch.row_of_frame,
                                         .accumulate = mode == ACCUMULATE});
 }
@@ -62,7 +62,8 @@ NormOp norm_forward(const Pass *pass, const Affine *norm, NormOp op) {
         op.output = new_like(pass, op.input);
     op.gain = norm->weight.master;
     op.bias = norm->bias.master;
-    op.moments = new_floats(pass, op.input.rows, 2);
+    if (!tensor_present(op.moments))
+        op.moments = new_floats(pass, op.input.rows, 2);
     op_norm(pass->device, &op);
     return op;
 }

@@ -12,6 +12,16 @@
 #include "kernels/arena.h"
 #include "model/parameters.h"
 
+/* Where one of several clips that lie end to end has its samples and its frames. */
+typedef struct {
+    Range samples, rows;
+} PackedClip;
+
+typedef struct {
+    const PackedClip *clips; /* on the host */
+    int64_t count;
+} PackedClips;
+
 typedef struct {
     Tensor wave;         /* fp32 [B, samples] */
     MaskedFrames masked; /* with labels there are no such rows, since clips differ in their masked frames */
@@ -24,7 +34,25 @@ typedef struct {
     Tensor channel_factors;             /* fp32 [B, D]: 0 where a channel is masked, and else 1 */
     Tensor labels;                      /* int32 [B, most labels] */
     Tensor label_counts;                /* int32 [1, B]; negative for a clip that counts for nothing */
+
+    /* Only for hidden states. The wave's one row then holds clips of any lengths, and there is no padding. */
+    PackedClips packed;
 } Batch;
+
+/* Clips of one length, in some of the B·T rows. An op that looks along time takes one group at a time. */
+typedef struct {
+    Range rows;
+    int64_t clips;
+} ClipGroup;
+
+static inline int64_t clip_group_count(const Batch *batch) {
+    return max64(batch->packed.count, 1);
+}
+
+static inline ClipGroup clip_group(const Batch *batch, int64_t index, int64_t all_rows) {
+    return batch->packed.count > 0 ? (ClipGroup){batch->packed.clips[index].rows, 1}
+                                   : (ClipGroup){{0, all_rows}, batch->wave.rows};
+}
 
 /* Where a frozen extractor's output for one clip is kept, from one epoch to the next. */
 typedef struct {
@@ -100,10 +128,11 @@ void linear_backward(const Pass *pass, const Affine *linear, Tensor input, Tenso
                      WriteMode mode);
 void bias_backward(const Pass *pass, const Parameter *bias, Tensor d_output);
 
-/* Without ACCUMULATE, the frames that are not masked get zeros. */
-void at_masked_frames_backward(const Pass *pass, Tensor d_rows, Tensor d_frames, WriteMode mode);
+/* The inverse of at_masked_frames(), and so its backward. Without ACCUMULATE, the other frames get zeros. */
+void from_masked_frames(const Pass *pass, Tensor rows, Tensor frames, WriteMode mode);
 
-/* Completes `op`, whose input is set, with the weights, the moments and an output if it has none; runs it. */
+/* Completes `op`, whose input is set, with the weights, and with moments and an output if it has none; runs
+ * it. */
 NormOp norm_forward(const Pass *pass, const Affine *norm, NormOp op);
 
 /* Completes `op` with the weights' gradients, and runs it. */

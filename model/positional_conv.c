@@ -17,17 +17,20 @@ void positional_conv_prepare(const Pass *pass, PositionalConv *position) {
 
 Tensor positional_conv_forward(const Pass *pass, PositionalConv *position, Tensor hidden) {
     const Weights *weights = pass->weights;
-    position->conv = (GroupConvOp){.output = new_like(pass, hidden),
-                                   .input = hidden,
-                                   .weight = position->weight_norm.weight,
-                                   .bias = weights->position_bias.master,
-                                   .clips = pass->batch.wave.rows,
-                                   .groups = pass->config->conv_pos_groups,
-                                   .taps = pass->config->conv_pos};
-    op_group_conv(pass->device, &position->conv);
+    const Tensor convolved = new_like(pass, hidden);
+    for (int64_t i = 0; i < clip_group_count(&pass->batch); i++) {
+        const ClipGroup group = clip_group(&pass->batch, i, hidden.rows);
+        position->conv = (GroupConvOp){.output = tensor_row_range(convolved, group.rows),
+                                       .input = tensor_row_range(hidden, group.rows),
+                                       .weight = position->weight_norm.weight,
+                                       .bias = weights->position_bias.master,
+                                       .clips = group.clips,
+                                       .groups = pass->config->conv_pos_groups,
+                                       .taps = pass->config->conv_pos};
+        op_group_conv(pass->device, &position->conv);
+    }
 
-    position->gelu =
-        (GeluOp){.output = new_like(pass, hidden), .input = position->conv.output, .residual = hidden};
+    position->gelu = (GeluOp){.output = new_like(pass, hidden), .input = convolved, .residual = hidden};
     op_gelu(pass->device, &position->gelu);
     return position->gelu.output;
 }

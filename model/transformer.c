@@ -11,20 +11,26 @@ static Dropout branch_dropout(const Pass *pass, const Layer *layer, RandomPurpos
 /* [B·T, D] → queries, keys and values [B·T, 3·D] → context [B·T, D] → [B·T, D]. */
 static Tensor attend(const Pass *pass, Layer *layer, Tensor input) {
     const LayerWeights *weights = weights_of(pass, layer);
-    const int64_t clips = pass->batch.wave.rows, heads = pass->config->encoder_attention_heads;
+    const int64_t heads = pass->config->encoder_attention_heads;
     const Tensor qkv = linear_forward(pass, &weights->qkv, input, input.type);
-    const Tensor context = new_like(pass, input);
+    const Tensor context = new_like(pass, input), log_sums = new_floats(pass, heads, input.rows);
     layer->attention_input = input;
-    layer->attention = (AttentionOp){
-        .output = context,
-        .qkv = qkv,
-        .log_sums = new_floats(pass, clips * heads, input.rows / clips),
-        .clips = clips,
-        .heads = heads,
-        .dropout = dropout_for(pass, RANDOM_DROPOUT_ATTENTION, layer->index, pass->config->attention_dropout),
-        .lengths = pass->batch.frame_counts,
-    };
-    op_attention(pass->device, &layer->attention);
+    for (int64_t i = 0; i < clip_group_count(&pass->batch);
+         i++) { /* with several, no backward reads log_sums */
+        const ClipGroup group = clip_group(&pass->batch, i, input.rows);
+        const int64_t frames = (group.rows.end - group.rows.begin) / group.clips;
+        layer->attention = (AttentionOp){
+            .output = tensor_row_range(context, group.rows),
+            .qkv = tensor_row_range(qkv, group.rows),
+            .log_sums = tensor_view(log_sums, 0, group.clips * heads, frames, frames),
+            .clips = group.clips,
+            .heads = heads,
+            .dropout =
+                dropout_for(pass, RANDOM_DROPOUT_ATTENTION, layer->index, pass->config->attention_dropout),
+            .lengths = pass->batch.frame_counts,
+        };
+        op_attention(pass->device, &layer->attention);
+    }
     return linear_forward(pass, &weights->attention_out, context, input.type);
 }
 
@@ -42,7 +48,7 @@ static void attend_backward(const Pass *pass, const Layer *layer, Tensor d_outpu
 }
 
 /* [B·T, D] → [B·T, F] → GELU → [B·T, D]. */
-static Tensor feed_forward(const Pass *pass, Layer *layer, Tensor input) {
+static Tensor transform_rows(const Pass *pass, Layer *layer, Tensor input) {
     const LayerWeights *weights = weights_of(pass, layer);
     const Tensor expanded = linear_forward(pass, &weights->expand, input, input.type);
     layer->feed_forward_input = input;
@@ -58,8 +64,8 @@ static Tensor feed_forward(const Pass *pass, Layer *layer, Tensor input) {
 
 /* The GELU's output is read last for the gradient of `contract`, and its own backward needs only its input.
  * So one gradient after the other takes that place, and the layer's largest tensors are not doubled. */
-static void feed_forward_backward(const Pass *pass, const Layer *layer, Tensor d_output, Tensor d_input,
-                                  WriteMode mode) {
+static void transform_rows_backward(const Pass *pass, const Layer *layer, Tensor d_output, Tensor d_input,
+                                    WriteMode mode) {
     const LayerWeights *weights = weights_of(pass, layer);
     const Tensor d_inner = layer->gelu.output;
     linear_backward(pass, &weights->contract, layer->gelu.output, d_output, d_inner, OVERWRITE);
@@ -68,6 +74,27 @@ static void feed_forward_backward(const Pass *pass, const Layer *layer, Tensor d
                                                      .d_output = d_inner,
                                                      .d_input_bias = weights->expand.bias.gradient});
     linear_backward(pass, &weights->expand, layer->feed_forward_input, d_inner, d_input, mode);
+}
+
+/* It treats each frame alone, so it can leave out those that nothing reads. They get zeros. */
+static Tensor feed_forward(const Pass *pass, Layer *layer, Tensor input) {
+    if (!layer->only_masked)
+        return transform_rows(pass, layer, input);
+    const Tensor rows = transform_rows(pass, layer, at_masked_frames(pass, input)),
+                 output = new_like(pass, input);
+    from_masked_frames(pass, rows, output, OVERWRITE);
+    return output;
+}
+
+static void feed_forward_backward(const Pass *pass, const Layer *layer, Tensor d_output, Tensor d_input,
+                                  WriteMode mode) {
+    if (!layer->only_masked) {
+        transform_rows_backward(pass, layer, d_output, d_input, mode);
+        return;
+    }
+    const Tensor d_rows = at_masked_frames(pass, d_output);
+    transform_rows_backward(pass, layer, d_rows, d_rows, OVERWRITE);
+    from_masked_frames(pass, d_rows, d_input, mode);
 }
 
 /* A norm with a residual leaves the sum in its input, the branch's output, which nothing else reads. */

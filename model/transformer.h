@@ -10,6 +10,7 @@
 typedef struct {
     int64_t index;
     Tensor output, input; /* [B·T, D] */
+    bool only_masked;     /* the output is right only at the masked frames, since nothing reads the others */
 
     Tensor attention_input, feed_forward_input;
     AttentionOp attention;
@@ -17,7 +18,7 @@ typedef struct {
     NormOp attention_norm, feed_forward_norm;
 } Layer;
 
-/* The caller sets index, output and input. */
+/* The caller sets index, output, input and only_masked. */
 void layer_forward(const Pass *pass, Layer *layer);
 
 /* d_hidden is the output's gradient on entry, and the input's on return. */

@@ -66,8 +66,9 @@ static void check_product(Device *cpu, Device *reference, Dice *dice, Shape s, i
 }
 
 static void check_shapes(int threads) {
-    const Shape largest[] = {{8, 20, 20, 1},     {40, 200, 40, 3},  {2500, 20, 30, 1}, {20, 1500, 60, 1},
-                             {200, 110, 900, 1}, {30, 30, 3000, 1}, {140, 20, 2000, 1}};
+    const Shape largest[] = {{8, 20, 20, 1},     {40, 200, 40, 3},    {2500, 20, 30, 1},
+                             {20, 1500, 60, 1},  {200, 110, 900, 1},  {30, 30, 3000, 1},
+                             {140, 20, 2000, 1}, {1110, 150, 270, 1}, {340, 150, 1700, 1}};
     Device *reference = reference_open();
     Dice dice = {random_stream((RandomKey){0}, RANDOM_TEST_DATA, threads)};
     for (CpuLevel level = CPU_BASELINE; level <= cpu_best_level(); level++) {

@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Where element (output, input, tap) of a filter in a file lies in memory. */
 static int64_t place_in_memory(const ParameterEntry *entry, int64_t index) {
@@ -40,6 +41,10 @@ bool write_parameter_file(const char *path, const Parameters *parameters, const 
 }
 
 void place_parameter(const ParameterEntry *entry, const StoredTensor *stored, float *flat) {
+    if (stored->type == STORED_F32 && !entry->taps_last) {
+        memcpy(flat + entry->offset, stored->bytes, (size_t)entry->count * sizeof(float));
+        return;
+    }
 #pragma omp parallel for schedule(static)
     for (int64_t i = 0; i < entry->count; i++)
         flat[entry->offset + place_in_memory(entry, i)] = (float)stored_value(stored, i);

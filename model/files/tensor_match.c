@@ -192,6 +192,7 @@ static bool read_entry(const NamedTensor *tensor, const ParameterEntry *entry, f
     if (!check_tensor(tensor, entry->shape, entry->axes, error) || !load_tensor(tensor, &stored, error))
         return false;
     place_parameter(entry, &stored, flat);
+    release_tensor(tensor);
     return check_finite(tensor, flat + entry->offset, error);
 }
 

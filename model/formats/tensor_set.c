@@ -148,3 +148,7 @@ bool load_tensor(const NamedTensor *tensor, StoredTensor *stored, Error *error) 
     return !tensor->pickled || torch_load_tensor(&tensor->file->torch, tensor->pickled, stored, error) ||
            FAIL_IN(error, "%s: %s", tensor->file->path, tensor->name);
 }
+
+void release_tensor(const NamedTensor *tensor) {
+    release_pages(tensor->pickled ? &tensor->file->mapped : &tensor->file->safetensors.file);
+}

@@ -31,3 +31,6 @@ void tensor_set_close(TensorSet *set);
 
 /* With its bytes, which are valid until the next call. */
 bool load_tensor(const NamedTensor *tensor, StoredTensor *stored, Error *error);
+
+/* For a tensor that has been copied: its file then takes no memory. */
+void release_tensor(const NamedTensor *tensor);

@@ -36,7 +36,7 @@ static HeadGradients backward(const Pass *pass, const void *activations) {
     const ContrastiveGradients loss = contrastive_backward(pass, &own->contrastive);
     const Tensor d_masked_features = quantizer_backward(pass, &own->quantizer, loss.d_targets);
     const Tensor d_context = new_activation(pass, pass->batch.row_of_frame.cols, loss.d_input.cols);
-    at_masked_frames_backward(pass, loss.d_input, d_context, OVERWRITE);
+    from_masked_frames(pass, loss.d_input, d_context, OVERWRITE);
     return (HeadGradients){d_context, d_masked_features};
 }
 

@@ -66,13 +66,18 @@ void frozen_close(FrozenModel *frozen) {
     pretrained_close(&frozen->source);
 }
 
+/* On the host they are read into their place, so that they are never in memory twice. */
 bool load_weights(Model *model, const Pretrained *source, Error *error) {
-    float *flat = NEW(float, model->parameters.length);
-    const bool ok =
-        model_allocate(model, error) && pretrained_read(source, &model->parameters, SEED, flat, error);
+    Parameters *parameters = &model->parameters;
+    if (!model_allocate(model, error))
+        return false;
+    float *copy = model->device->is_host ? NULL : NEW(float, parameters->length);
+    const bool ok = pretrained_read(source, parameters, SEED, copy ? copy : parameters->master.data, error);
+    if (ok && copy)
+        tensor_write(model->device, parameters->master, copy);
     if (ok)
-        parameters_upload(&model->parameters, model->device, flat);
-    free(flat);
+        parameters_round(parameters, model->device, parameters->length);
+    free(copy);
     return ok;
 }
 

@@ -8,10 +8,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* What goes through the model at once. */
+/* A recording, or a part of a long one, that is one clip for the model. */
 struct Window {
     Piece kept;
     FrameWindow place;
+    Range rows; /* of the kept frames in its pack, once it is in one */
 };
 
 static Window window_at(const Sweep *sweep, int64_t recording, int64_t number) {
@@ -76,13 +77,49 @@ static bool has_failed(const Sweep *sweep, int64_t recording) {
     return sweep->bad.count > 0 && sweep->bad.items[sweep->bad.count - 1].clip == recording;
 }
 
+/* Takes the next windows, as many as fit. One that cannot be read gets its problem in place of rows. */
+static void fill_pack(Sweep *sweep) {
+    const ModelConfig *config = &sweep->frozen->source.config;
+    for (sweep->pack.count = 0; sweep->loaded < sweep->window_count; sweep->loaded++) {
+        Window *window = &sweep->windows[sweep->loaded];
+        const HostBatch *batch =
+            pack_has_room(&sweep->pack, config, window->place.samples) ? loader_next(sweep->loader) : NULL;
+        if (!batch)
+            return;
+        if (batch->bad.count > 0) {
+            window->kept.problem = batch->bad.items[0].problem;
+        } else {
+            const int64_t first = pack_add(&sweep->pack, config, batch->wave, window->place.samples).begin;
+            const Range kept = kept_within(window->place);
+            window->rows = (Range){first + kept.begin, first + kept.end};
+        }
+    }
+}
+
+static void compute_pack(Sweep *sweep) {
+    const FrozenModel *frozen = sweep->frozen;
+    fill_pack(sweep);
+    if (sweep->pack.count == 0)
+        return;
+    const bool same_weights = sweep->packs_done++ > 0;
+    if (frozen->scores_choices)
+        sweep->scores = compute_choice_scores(frozen->model, &sweep->pack, same_weights);
+    else
+        compute_hidden_states(frozen->model, &sweep->pack, frozen->states.end - 1, same_weights);
+}
+
+/* NULL after the last. */
+static const Window *next_window(Sweep *sweep) {
+    if (sweep->handed_over == sweep->loaded)
+        compute_pack(sweep);
+    return sweep->handed_over < sweep->loaded ? &sweep->windows[sweep->handed_over++] : NULL;
+}
+
 bool sweep_next(Sweep *sweep, Piece *piece) {
     const Window *window;
-    const HostBatch *batch;
     do {
-        if (!(batch = loader_next(sweep->loader)))
+        if (!(window = next_window(sweep)))
             return false;
-        window = &sweep->windows[sweep->next_window++];
     } while (has_failed(sweep, window->kept.recording));
 
     const FrozenModel *frozen = sweep->frozen;
@@ -90,18 +127,15 @@ bool sweep_next(Sweep *sweep, Piece *piece) {
     piece->width = state_width(frozen);
     meter_show(&sweep->meter, min64(sweep->samples_done * world().size / SAMPLE_RATE, sweep->meter.total));
     sweep->samples_done += sweep->recordings->lengths[piece->recording] * piece_rows(piece) / piece->total;
-    if (batch->bad.count > 0) {
-        piece->problem = batch->bad.items[0].problem;
-        bad_list_add(&sweep->bad, batch->bad.items[0]);
+    if (piece->problem) {
+        bad_list_add(&sweep->bad, (BadClip){piece->recording, piece->problem});
         return true;
     }
     RESERVE(sweep->values, sweep->capacity, state_count(frozen) * piece_rows(piece) * piece->width);
-    const Range kept = kept_within(window->place);
     if (frozen->scores_choices)
-        compute_choice_scores(frozen->model, batch->wave, window->place.samples, kept, sweep->values);
+        tensor_read(frozen->model->device, sweep->values, tensor_row_range(sweep->scores, window->rows));
     else
-        compute_hidden_states(frozen->model, batch->wave, window->place.samples, frozen->states, kept,
-                              sweep->values);
+        read_hidden_states(frozen->model, frozen->states, window->rows, sweep->values);
     piece->values = sweep->values;
     return true;
 }
@@ -131,6 +165,7 @@ bool sweep_finish(Sweep *sweep, Error *error) {
     const bool ok = skip_undecodable(sweep->recordings, &sweep->bad, error);
     free(sweep->bad.items);
     free(sweep->windows);
+    pack_free(&sweep->pack);
     free(sweep->values);
     free(sweep->means);
     *sweep = (Sweep){0};

@@ -1,6 +1,6 @@
 /* Takes this rank's share of some recordings through a frozen model, in order, with the audio decoded ahead.
  *
- * Each goes through alone, so its states depend on no other. A long one goes in the windows of
+ * Short ones go through together, in the packs of model/hidden_states.h. A long one goes in the windows of
  * model/windows.h, each normalised by itself. */
 #pragma once
 
@@ -25,7 +25,10 @@ typedef struct {
     Recordings *recordings;
     Range share;     /* this rank's recordings */
     Window *windows; /* of those, in order */
-    int64_t window_count, next_window;
+    int64_t window_count, loaded, handed_over;
+    ClipPack pack; /* the latest, whose states are in the model */
+    Tensor scores; /* its result, if the model scores choices */
+    int64_t packs_done;
     Loader *loader;
     Meter meter;
     int64_t samples_done;

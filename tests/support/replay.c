@@ -51,16 +51,38 @@ static void expect_activation(const Replayer *r, const char *name, Tensor tensor
     expect_rows(r, fixture_tensor(&r->fixture, "act.%s", name), name, tensor, pitch, (Tensor){0});
 }
 
+/* The encoder's last layer computes only the frames that the loss reads. */
+static void expect_masked_frames(const Replayer *r, const Pass *pass, const char *name, Tensor tensor) {
+    const StoredTensor stored = fixture_tensor(&r->fixture, "act.%s", name);
+    cr_assert(stored.count == tensor_count(tensor), "%s has another shape", name);
+    double *found = tensor_values(r->rig.device, tensor), *expected = stored_values(stored),
+           *rows = tensor_values(r->rig.device, pass->batch.row_of_frame);
+    for (int64_t i = 0; i < stored.count; i++)
+        if (rows[i / tensor.cols] < 0)
+            found[i] = expected[i] = 0;
+    expect_within(&r->fixture, name, relative_error(found, expected, stored.count), VALUE_LIMIT);
+    free(found);
+    free(expected);
+    free(rows);
+}
+
+static void expect_blocks(const Replayer *r, const Pass *pass) {
+    const Extractor *extractor = &r->rig.model->extractor;
+    for (int i = 0; i + 1 < pass->config->conv_kernel.count; i++) {
+        const Block *block = &extractor->blocks[i];
+        Tensor output = rig_tensor(&r->rig, block->output.type, block->output.rows, block->output.cols, NULL);
+        restore_block_output(pass, extractor, i, output);
+        expect_activation(r, phrase("conv_head.%d", i).chars, output, block->pitch);
+        tensor_destroy(r->rig.device, &output);
+    }
+}
+
 static void expect_activations(const Replayer *r, const Pass *pass, int64_t frames) {
     const Model *model = r->rig.model;
     const Encoder *encoder = &model->encoder;
     const int64_t pitch = pass->batch.masked.pitch;
-    char name[32];
-    const bool keeps_blocks = model->config.feature_grad_mult > 0;
-    for (int i = 0; keeps_blocks && i + 1 < model->config.conv_kernel.count; i++) {
-        snprintf(name, sizeof name, "conv_head.%d", i);
-        expect_activation(r, name, model->extractor.blocks[i].output, model->extractor.blocks[i].pitch);
-    }
+    if (pass->training && model->config.feature_grad_mult > 0)
+        expect_blocks(r, pass);
     expect_activation(r, "conv_out", model->extractor.features.features, frames);
     expect_activation(r, "features", model->feature_norm.output, frames);
     /* The mask has overwritten the projection, so it is made again. */
@@ -71,11 +93,11 @@ static void expect_activations(const Replayer *r, const Pass *pass, int64_t fram
     expect_rows(r, fixture_tensor(&r->fixture, "act.pos_conv"), "pos_conv", encoder->position.gelu.output,
                 frames, encoder->mask.hidden);
     expect_activation(r, "layers_in", encoder->layers[0].input, frames);
-    for (int i = 0; i < model->config.encoder_layers; i++) {
-        snprintf(name, sizeof name, "layer.%d", i);
-        expect_activation(r, name, encoder->layers[i].output, frames);
-    }
-    expect_activation(r, "encoder_out", encoder->output, frames);
+    const int last = model->config.encoder_layers - 1;
+    for (int i = 0; i < last; i++)
+        expect_activation(r, phrase("layer.%d", i).chars, encoder->layers[i].output, frames);
+    expect_masked_frames(r, pass, phrase("layer.%d", last).chars, encoder->layers[last].output);
+    expect_masked_frames(r, pass, "encoder_out", encoder->output);
     expect_activation(r, "predictions", head_of(r)->contrastive.predictions.input, pitch);
     expect_activation(r, "code_logits", head_of(r)->quantizer.choice.logits, pitch);
     expect_activation(r, "quantized", head_of(r)->quantizer.choice.quantized, pitch);

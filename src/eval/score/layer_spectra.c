@@ -25,6 +25,7 @@ static int64_t add_own_clips(Validation *validation, double *grams) {
                                                  step * world().rank, step * world().size),
                                   validation->workers);
     Meter meter = meter_start("effective ranks", ceil_div(validation->recipe.clips->count, step), "clips");
+    ClipPack pack = {0};
     int64_t used = 0;
     for (const HostBatch *batch; (batch = loader_next(loader)); used += batch->rows) {
         bad_clips_note(&validation->bad, batch);
@@ -33,13 +34,17 @@ static int64_t add_own_clips(Validation *validation, double *grams) {
             continue;
         const int64_t samples = min64(batch->samples, validation->max_samples), /* a labelled clip is whole */
             frames = frames_in(validation->recipe.mask, samples);
-        compute_hidden_states(validation->model, batch->wave, samples, states, (Range){0, frames}, values);
+        pack.count = 0;
+        const Range rows = pack_add(&pack, &validation->model->config, batch->wave, samples);
+        compute_hidden_states(validation->model, &pack, states.end - 1, used > 0);
+        read_hidden_states(validation->model, states, rows, values);
 #pragma omp parallel for schedule(dynamic)
         for (int64_t state = 0; state < states.end; state++)
             add_to_gram(grams + state * width * width, values + state * frames * width, frames, width);
     }
     meter_stop();
     loader_stop(loader);
+    pack_free(&pack);
     free(values);
     return used;
 }
