@@ -116,7 +116,8 @@ void restore_block_output(const Pass *pass, const Extractor *extractor, int64_t 
 /* The block's output holds its gradient on entry, and its input does on return. So no block needs new memory.
  * That is safe because an output is read only by the next block, whose backward is over: the GELU and the
  * norm go back from the convolution's output, which stays. */
-static void block_backward(const Pass *pass, const Block *block, int64_t index) {
+static void block_backward(const Pass *pass, const Extractor *extractor, int64_t index) {
+    const Block *block = &extractor->blocks[index];
     const BlockWeights *weights = &pass->weights->blocks[index];
     const Tensor d = block->output, d_conv_bias = weights->conv.bias.gradient;
     if (pass->config->extractor_mode == EXTRACTOR_LAYER_NORM)
@@ -128,6 +129,8 @@ static void block_backward(const Pass *pass, const Block *block, int64_t index) 
                                                          .d_input = d,
                                                          .d_output = d,
                                                          .d_input_bias = d_conv_bias});
+    if (!keeps_outputs(pass))
+        restore_block_output(pass, extractor, index - 1, block->conv.input);
     strided_conv_backward(pass, &block->conv, d);
 }
 
@@ -205,9 +208,7 @@ void extractor_backward(const Pass *pass, const Extractor *extractor, Tensor d_f
                                                .d_features = d_features,
                                                .gradient_scale = (float)config->feature_grad_mult});
     for (int64_t i = config->conv_kernel.count - 1; i > 0; i--) {
-        if (!keeps_outputs(pass))
-            restore_block_output(pass, extractor, i - 1, extractor->blocks[i - 1].output);
-        block_backward(pass, &extractor->blocks[i], i);
+        block_backward(pass, extractor, i);
         announce_gradients(pass, &pass->weights->blocks[i].conv.weight);
     }
     /* The first block computes its convolution again from the wave. */

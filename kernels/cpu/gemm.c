@@ -68,9 +68,12 @@ static Grid square_blocks(Tensor c, int64_t threads) {
  * enough to repay the packing of its strip, and short enough for its rows of a to stay in the last cache. */
 static Grid strips(Tensor c, int64_t depth, int64_t threads) {
     enum { MIN_ROWS = 96, MAX_ROWS = 1024, BLOCKS_A_THREAD = 4 };
-    const int64_t across = max64(c.cols / strip_width(min64(depth, STRIP_DEPTH)), 1);
-    const int64_t wanted = threads > 1 ? ceil_div(BLOCKS_A_THREAD * threads, across) : 1;
-    const int64_t down = max64(ceil_div(c.rows, MAX_ROWS), min64(wanted, c.rows / MIN_ROWS));
+    const int64_t wanted = threads > 1 ? BLOCKS_A_THREAD * threads : 1,
+                  least_down = ceil_div(c.rows, MAX_ROWS);
+    const int64_t width = strip_width(min64(depth, STRIP_DEPTH));
+    const bool is_enough = c.cols / width * least_down >= wanted;
+    const int64_t across = max64(c.cols / (is_enough ? width : width * NARROW_COLS / STRIP_COLS), 1);
+    const int64_t down = max64(least_down, min64(ceil_div(wanted, across), c.rows / MIN_ROWS));
     if (down * across < threads)
         return (Grid){down, ceil_div(threads, down), TILE_ROWS, TILE_COLS};
     return (Grid){down, across, TILE_ROWS, TILE_COLS};
@@ -120,7 +123,7 @@ static void gemm(Device *device, const GemmOp *op) {
     REQUIRE(op->c.rows > 0 && gemm_depth(op) > 0);
     const bool single = gemm_batches(op) == 1;
     const bool deep = gemm_depth(op) >= 2 * threads * max64(op->c.rows, op->c.cols);
-    if (LANES >= 8 && single && op->transpose_a && is_large(op) && op->c.cols >= STRIP_COLS)
+    if (LANES >= 8 && single && op->transpose_a && is_large(op) && op->c.cols >= NARROW_COLS)
         staged_product(device, product_of(op, 0));
     else if (deep && threads > 1 && single && op->accumulate && !tensor_present(op->bias))
         multiply_by_depth(device, op);

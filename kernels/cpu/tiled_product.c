@@ -27,22 +27,27 @@ INLINE void multiply_tile(const Band *band, const float *panel, int64_t col, int
     store_tile(&band->result, col, sums, vectors);
 }
 
-/* Kept apart from its caller, so that the tile's loop has all the registers. */
-static __attribute__((noinline)) void multiply_band(const Band *band, const float *panels) {
+INLINE void multiply_tiles(const Band *band, const float *panels, int64_t depth_step) {
     for (int64_t col = 0; col < band->result.c.cols; col += TILE_COLS) {
         const int64_t vectors = ceil_div(band->result.c.cols - col, LANES);
         const float *panel = panels + col * band->depth;
-        if (vectors >= TILE_VECTORS && band->a.depth_step == 1)
-            multiply_tile(band, panel, col, TILE_VECTORS, 1);
-        else if (vectors >= TILE_VECTORS)
-            multiply_tile(band, panel, col, TILE_VECTORS, band->a.depth_step);
+        if (vectors >= TILE_VECTORS)
+            multiply_tile(band, panel, col, TILE_VECTORS, depth_step);
         else if (TILE_VECTORS > 3 && vectors == 3)
-            multiply_tile(band, panel, col, 3, band->a.depth_step);
+            multiply_tile(band, panel, col, 3, depth_step);
         else if (TILE_VECTORS > 2 && vectors == 2)
-            multiply_tile(band, panel, col, 2, band->a.depth_step);
+            multiply_tile(band, panel, col, 2, depth_step);
         else
-            multiply_tile(band, panel, col, 1, band->a.depth_step);
+            multiply_tile(band, panel, col, 1, depth_step);
     }
+}
+
+/* Kept apart from its caller, so that the tile's loop has all the registers. */
+static __attribute__((noinline)) void multiply_band(const Band *band, const float *panels) {
+    if (band->a.depth_step == 1)
+        multiply_tiles(band, panels, 1);
+    else
+        multiply_tiles(band, panels, band->a.depth_step);
 }
 
 /* A band of a transposed a takes a few values from each stored row. If those crowd into a few sets of the

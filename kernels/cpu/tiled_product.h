@@ -9,6 +9,7 @@
 
 enum {
     STRIP_DEPTH = 832,
+    NARROW_COLS = TILE_COLS > 48 ? TILE_COLS : 48,    /* the fewest that repay reading a row of a */
     STRIP_COLS = TILE_COLS > 48 ? 2 * TILE_COLS : 48, /* a shallower strip may be wider */
     STRIP_ROOM = STRIP_DEPTH * STRIP_COLS
 };
