@@ -19,7 +19,10 @@ _w2v() {
     local program=${1/#\~/$HOME} word=$2 before=$3 words=''
     [[ $before != = ]] || before=${COMP_WORDS[COMP_CWORD - 2]}
     if [[ $word == -* ]]; then
-        words=$("$program" --help | grep -oE -- '--[a-z][a-z-]*' | sort -u)
+        local command=()
+        [[ $program == *w2v-train ]] || ((COMP_CWORD == 1)) || command=(score)
+        [[ ! ${COMP_WORDS[1]} =~ ^(features|probe|transcribe|report|convert)$ ]] || command=("${COMP_WORDS[1]}")
+        words=$("$program" "${command[@]}" --help | grep -oE -- '--[a-z][a-z-]*' | sort -u)
     elif [[ $program == *w2v-train ]]; then
         if [[ $before == --selftest && ${COMP_WORDS[*]:COMP_CWORD-1:2} == *=* ]]; then
             words=quick

@@ -16,10 +16,10 @@
 __attribute__((section(".preinit_array"),
                used)) static void (*const FIRST_CALL)(int, char **, char **) = shorten_thread_spinning;
 
-bool answer_help(int argc, char **argv, const char *name, const char *usage) {
+bool answer_help(int argc, char **argv, const char *name, HelpPrinter *print_help) {
     for (int i = 1; i < argc; i++) {
         if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0)
-            return fputs(usage, stdout), true;
+            return print_help(argc, argv), true;
         if (strcmp(argv[i], "--version") == 0)
             return print_version(name), true;
     }

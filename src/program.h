@@ -5,8 +5,10 @@
 
 #include <getopt.h>
 
-/* Prints the usage for --help or -h, or the version for --version, and says whether it did. */
-bool answer_help(int argc, char **argv, const char *name, const char *usage);
+typedef void HelpPrinter(int argc, char **argv);
+
+/* Prints the help for --help or -h, or the version for --version, and says whether it did. */
+bool answer_help(int argc, char **argv, const char *name, HelpPrinter *print_help);
 
 /* The words that are not options, in their order. */
 typedef struct {

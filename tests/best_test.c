@@ -52,12 +52,12 @@ Test(best, a_new_loss_or_validation_set_starts_it_afresh) {
     must_run(ON_VALID "run.stop_after=11 data.valid=moved optimizer.lr=1e-3 && mv moved valid");
     expect_not_printed("afresh");
     must_run("ranks 2 " ON_VALID "run.stop_after=20 objective.num_negatives=50");
-    expect_printed_once("a setting of the loss has changed, so `best` starts afresh");
+    expect_printed_once("a setting of the loss has changed, so the search for `best` starts again");
     cr_expect(metric("run", "valid", 20, "loss_contrastive") >
               metric("run", "valid", 10, "loss_contrastive"));
     expect_best("000020");
     must_run("rm valid/1.wav && " ON_VALID "run.stop_after=21 objective.num_negatives=50");
-    expect_printed_once("the validation set has changed, so `best` starts afresh");
+    expect_printed_once("the validation set has changed, so the search for `best` starts again");
     expect_best("");
     must_run(ON_VALID "run.stop_after=30 objective.num_negatives=50 && cd run/checkpoints && echo 0*");
     expect_not_printed("afresh");

@@ -72,7 +72,7 @@ Test(corpus, too_many_bad_files_stop_the_run) {
     expect_status(2, "ranks 2 w2v-train micro.ini data.max_bad_fraction=0.01");
     expect_printed_once("past data.max_bad_fraction (0.01): 1 not audio, 1 too short");
     expect_status(2, "ranks 2 w2v-train micro.ini data.max_bad_fraction=0.05 data.valid_fraction=0");
-    expect_printed_once("has turned out bad");
+    expect_printed_once("is bad");
     expect_printed_once("Of the clips read: 1 non-finite samples");
 }
 

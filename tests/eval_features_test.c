@@ -40,6 +40,21 @@ Test(eval_features, a_clips_features_depend_on_nothing_else) {
     must_run("ranks 3 " FEATURES " --data audio/0.wav --out few && cmp few/0.wav.npy all/0.wav.npy");
 }
 
+/* Clips of one frame fill a pack's samples first, and longer ones its frames. */
+Test(eval_features, short_clips_that_share_a_pack_get_what_they_get_alone) {
+    must_run("mkdir mixed");
+    for (int i = 0; i < 900; i++)
+        write_voice(phrase("mixed/a%03d.wav", i).chars, 0.025 + i % 7 * 0.002);
+    for (int i = 0; i < 12; i++)
+        write_voice(phrase("mixed/b%02d.wav", i).chars, i == 8 ? 25 : 1 + 0.73 * i);
+    write_samples("mixed/b03-damaged.wav", (float[800]){[500] = NAN}, 800);
+    must_run(FEATURES " --data mixed --out all --layer all --json");
+    expect_printed_once("b03-damaged.wav");
+    cr_expect_eq(printed_number("files_used"), 912);
+    must_run("for name in a000 a898 b00 b03 b04 b07 b08 b09 b11; do " FEATURES
+             " --data mixed/$name.wav --out one --layer all && cmp {one,all}/$name.wav.npy || exit; done");
+}
+
 Test(eval_features, the_default_layer_is_the_last) {
     must_run("for n in 0 1 2; do " FEATURES " --data audio/0.wav --out $n --layer $n || exit; done");
     must_run(FEATURES " --data audio/0.wav --out last && diff -r last 2 && ! diff -r 1 2 && ! diff -r 0 1");

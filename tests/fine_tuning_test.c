@@ -131,7 +131,7 @@ Test(fine_tuning, a_run_that_gives_only_blanks_says_so_once) {
 Test(fine_tuning, the_best_checkpoint_starts_afresh_when_the_references_change) {
     must_run("cp words.tsv valid.tsv && " TRAIN "data.valid=valid.tsv run.stop_after=5 && "
              "sed -i '2s/$/ c/' valid.tsv && " TRAIN "data.valid=valid.tsv");
-    expect_printed_once("the validation set has changed, so `best` starts afresh");
+    expect_printed_once("the validation set has changed, so the search for `best` starts again");
 }
 
 /* With a learning rate of 0 the run is its initial model. */
@@ -158,7 +158,7 @@ Test(fine_tuning, convert_adds_a_card_with_the_scores_and_no_local_path) {
     must_run(
         TRAIN
         "run.dir=early run.stop_after=2 && w2v-eval convert early --out unscored && cat unscored/README.md");
-    expect_printed("No validation fell on this checkpoint");
+    expect_printed("This checkpoint was not validated");
 }
 
 Test(fine_tuning, the_report_gives_each_objective_its_own_charts) {

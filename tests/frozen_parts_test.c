@@ -79,10 +79,10 @@ static double *train_with_room_for(int64_t clips, int64_t extracted_in_last_epoc
     start_training(&trainer, clips);
     for (int64_t update = 0; update < 3L * EPOCH; update++) {
         if (update % EPOCH == 0)
-            calls[OP_wave_conv] = 0;
+            calls[OP_features] = 0;
         cr_assert(isfinite(gradient_norm(trainer_update(&trainer, update).totals)));
     }
-    cr_expect_eq(calls[OP_wave_conv], extracted_in_last_epoch);
+    cr_expect_eq(calls[OP_features], extracted_in_last_epoch);
     *length = trainer.model->parameters.length;
     double *weights = tensor_values(cpu, trainer.model->parameters.master);
     stop_training(&trainer);

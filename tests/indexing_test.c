@@ -67,7 +67,7 @@ Test(indexing, an_error_that_lasts_ends_with_status_1_and_leaves_no_verdict) {
         set_faults(CASES[i][1]);
         expect_status(1, "rm -rf cache; %s" DRY_RUN "data.train=%s data.outage_patience=0.05",
                       i == 1 ? "ranks 2 " : "", CASES[i][0]);
-        expect_printed_once("which is past data.outage_patience");
+        expect_printed_once("which is longer than data.outage_patience");
         set_faults("");
         must_run(DRY_RUN "data.train=%s", CASES[i][0]);
         expect_files(24, 0);
@@ -158,7 +158,8 @@ Test(indexing, a_resume_with_too_much_missing_is_refused_until_that_is_meant) {
     must_run(RESUME
              "run.stop_after=2 && cp -a run before && mkdir away && mv audio/deeper/* audio/{0,2}.wav away");
     expect_status(2, "ranks 2 " RESUME);
-    expect_printed_once("audio is missing, which is past data.max_bad_fraction (0.5): the run had 24 files");
+    expect_printed_once(
+        "audio is missing, which is more than data.max_bad_fraction (0.5): the run had 24 files");
     must_run("diff -r run before && w2v-train --dry-run micro.ini");
     expect_printed_once("this would be refused: 58% of");
     must_run(RESUME "run.stop_after=4 data.max_bad_fraction=0.7");

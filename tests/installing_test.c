@@ -50,7 +50,8 @@ Test(installing, the_version_names_the_commit_and_the_libraries) {
 Test(installing, the_manual_pages_have_every_option) {
     must_run("for program in w2v-train w2v-eval; do "
              "  zcat usr/share/man/man1/$program.1.gz | sed 's/\\\\-/-/g; s/\\\\f.//g' >page; "
-             "  for option in $($program --help | grep -oE -- '--[a-z-]+'); do "
+             "  for option in $(for command in '' score features probe transcribe; do $program $command "
+             "--help; done | grep -oE -- '--[a-z-]+'); do "
              "    echo $option; grep -qw -- $option page || exit; done; done");
     expect_printed("--dry-run");
     expect_printed("--verbatim");
@@ -74,6 +75,9 @@ Test(installing, bash_completes_options_commands_settings_and_values) {
     expect_completion("w2v-train micro.ini data.train = run", "");
     expect_completion("w2v-eval tr", "transcribe");
     expect_completion("w2v-eval run --precision b", "bf16");
+    expect_completion("w2v-eval transcribe run --w", "--window --words --worst");
+    expect_completion("w2v-eval features run --w", "--window");
+    expect_completion("w2v-eval run --m", "--max-seconds --min-seconds");
     expect_completion("w2v-eval features run --layer l", "logits");
 }
 

@@ -237,7 +237,7 @@ Test(manifests, what_cannot_be_read_rightly_is_refused_with_its_cause) {
         {TABLE("path,channel\ncall.wav,A\ncall.wav,C\n"), "m/a:3: expected a channel"},
         {TABLE("path,channel\ncall.wav,1\ncall.wav,2\n"), "seems to count from 1"},
         {{"m/a", {0}, "{ echo path$(printf ,c%s {1..256}); echo call.wav; } >m/a"},
-         "m/a:1: the row is past the limits of 256 columns"},
+         "m/a:1: the row is over the limits of 256 columns"},
         {TABLE("[{\"wav\": \"call.wav\"},\n"), "so it is cut short"},
         {TABLE("{\"u\": {\"wav\": \"call.wav\"},\n\"v\": {\"wav\" 1}}"), "m/a:2: expected one JSON object"},
         {TABLE("{\"audio_filepath\": \"x.wav\", \"shard_id\": 3}"), "the tar archive audio_3.tar"},

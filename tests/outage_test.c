@@ -96,7 +96,7 @@ Test(outage, past_the_patience_the_run_is_saved_and_resumes_exactly) {
         set_faults(ranks == 1 ? "open ENOENT audio/ skip=14" IN_TRAINING
                               : "open EIO audio/ skip=9 rank=1" IN_TRAINING);
         expect_status(1, "ranks %d " TRAIN BRIEFLY, ranks);
-        expect_printed_once("which is past data.outage_patience");
+        expect_printed_once("which is longer than data.outage_patience");
         expect_not_printed("skipping");
         set_faults("");
         must_run("ranks %d " TRAIN, ranks);
@@ -133,7 +133,7 @@ Test(outage, a_validation_waits_too_and_gives_no_score_for_a_part) {
     expect_undisturbed();
     set_faults("open ENOENT valid/ skip=5" IN_TRAINING);
     expect_status(1, "rm -r run; " TRAIN BRIEFLY "data.valid=valid");
-    expect_printed_once("which is past data.outage_patience");
+    expect_printed_once("which is longer than data.outage_patience");
     cr_expect(isnan(metric("run", "valid", 10, "loss")));
     set_faults("");
     must_run(TRAIN "data.valid=valid");
@@ -176,7 +176,7 @@ Test(outage, the_bad_fraction_is_that_of_each_corpus) {
                                  "data.train=audio,small data.valid_fraction=0 optimizer.max_update=100",
                                  "rm small/{0,2,4}.wav"),
                2);
-    expect_printed_once("/small has turned out bad");
+    expect_printed_once("/small is bad");
 }
 
 Test(outage, a_file_or_shard_that_changes_is_noticed) {
@@ -243,7 +243,7 @@ Test(outage, verifying_and_evaluating_wait_too) {
         set_faults(phrase("open EIO audio/ skip=%d rank=1", (skip - 10) / 2 + 3).chars);
         expect_status(1, "ranks 2 faulty %s %s >found; status=$?; test -s found || exit $status",
                       COMMANDS[i][0], COMMANDS[i][1]);
-        expect_printed_once("which is past data.outage_patience");
+        expect_printed_once("which is longer than data.outage_patience");
         expect_not_printed("skipping");
     }
 }

@@ -33,11 +33,12 @@ Test(planning, the_parts_add_up_and_follow_from_the_parameters) {
     must_run("test ! -e runs");
 }
 
-Test(planning, two_billion_parameters_fit_8_cards_of_40_only_when_sharded) {
+Test(planning, two_billion_parameters_fit_8_cards_of_40_at_full_speed_only_when_sharded) {
     must_run(PLAN "--gpus 8 --gpu-memory 40" TWO_BILLION);
     expect_printed("\"shard_optimizer\": true");
+    expect_printed("\"recompute\": false");
     expect_printed("\"fits\": true");
-    must_run(PLAN "--gpus 8 --gpu-memory 40" TWO_BILLION "run.shard_optimizer=false");
+    must_run(PLAN "--gpus 8 --gpu-memory 40" TWO_BILLION "run.shard_optimizer=false run.recompute=false");
     expect_printed("\"fits\": false");
 }
 

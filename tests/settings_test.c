@@ -1,4 +1,5 @@
 /* Configs and command lines, as w2v-train reads them. */
+#include "base/text.h"
 #include "tests/support/programs.h"
 
 TestSuite(settings, .init = enter_workspace, .fini = leave_workspace);
@@ -57,6 +58,27 @@ Test(settings, bad_usage_is_status_2) {
     expect_status(2, "w2v-eval run --data");
     must_run("w2v-train --help && w2v-eval --help && w2v-train --version && w2v-eval --version");
     expect_printed("w2v-eval " W2V_VERSION);
+}
+
+Test(settings, each_command_has_its_own_help) {
+    static const struct {
+        const char *command, *own, *foreign;
+    } CASES[] = {{"w2v-eval score", "--min-seconds", "--layer"},
+                 {"w2v-eval features", "--layer", "--ctc"},
+                 {"w2v-eval probe", "--ctc", "--lm"},
+                 {"w2v-eval transcribe", "--lm", "--layer"},
+                 {"w2v-eval report", "--out", "--json"},
+                 {"w2v-eval convert", "--out", "--device"},
+                 {"w2v-train --dry-run", "--strict", "--bench"},
+                 {"w2v-train --bench", "noise", "--strict"},
+                 {"w2v-train --selftest", "quick", "--strict"},
+                 {"w2v-train --from-fairseq", "Hydra", "--strict"}};
+    for (size_t i = 0; i < sizeof CASES / sizeof *CASES; i++) {
+        must_run("%s --help", CASES[i].command);
+        expect_printed(phrase("Usage: %s", CASES[i].command).chars);
+        expect_printed(CASES[i].own);
+        expect_not_printed(CASES[i].foreign);
+    }
 }
 
 Test(settings, a_config_as_people_save_it_reads_like_a_clean_one) {

@@ -99,7 +99,7 @@ Test(sources, an_unclear_manifest_is_refused_with_its_line) {
         expect_printed_once(CASES[i][1]);
     }
     expect_status(2, "printf %%02000000d 0 >bad; w2v-train --dry-run micro.ini data.train=bad");
-    expect_printed_once("bad:1: the row is past the limits");
+    expect_printed_once("bad:1: the row is over the limits");
 }
 
 Test(sources, a_damaged_archive_loses_nothing_in_silence) {

@@ -57,7 +57,7 @@ Test(stopping, a_failed_prefetch_voids_no_finished_update) {
 Test(stopping, too_much_bad_audio_ends_the_run_saved) {
     set_faults("open ENOENT audio/[02468].wav" IN_TRAINING);
     expect_status(2, "ranks 2 " TRAIN BRIEFLY "data.max_bad_fraction=0.1 run.save_interval_updates=0");
-    expect_printed_once("has turned out bad");
+    expect_printed_once("is bad");
     const int update = saved_update();
     cr_expect(isfinite(metric("run", "train", update, "loss")));
     must_run("test ! -e run/FINISHED && w2v-eval run");

@@ -38,7 +38,7 @@ Test(storage, a_resume_waits_for_its_checkpoint) {
     must_run(TRAIN "run.dir=whole && " TRAIN "run.stop_after=15 && cp -a run before");
     set_faults("open,read EIO run/checkpoints/0");
     expect_status(1, "ranks 2 " TRAIN "data.outage_patience=0.05");
-    expect_printed_once("which is past data.outage_patience");
+    expect_printed_once("which is longer than data.outage_patience");
     must_run("diff -r -x .lock run before");
     set_faults("open EIO run/skipped.tsv$");
     expect_status(1, "ranks 2 " TRAIN "data.outage_patience=0.05");
@@ -67,7 +67,7 @@ Test(storage, failed_tidying_is_a_warning) {
     for (int i = 0; i < COUNT_OF(RULES); i++) {
         set_faults(RULES[i]);
         must_run("rm -rf run; " KEEP_ONE "&& test -e run/FINISHED && w2v-eval run --json");
-        expect_printed_once("could not be tidied");
+        expect_printed_once("could not be cleaned up");
         expect_not_printed("not saved");
         cr_expect_eq(printed_number("update"), 60);
         set_faults("");

@@ -48,9 +48,9 @@ static bool is_called_off(void) {
 static void give_up(GivingUp why, const Wait *wait, const char *path, int cause) {
     pthread_mutex_lock(&lock);
     if (!is_called_off()) {
-        error_set(&reason, "cannot read %s: %s; its storage has been away for %s%s", path, strerror(cause),
+        error_set(&reason, "cannot read %s: %s; its storage has been down for %s%s", path, strerror(cause),
                   as_duration(wait->seconds).chars,
-                  why == GAVE_UP_PAST_PATIENCE ? ", which is past data.outage_patience" : "");
+                  why == GAVE_UP_PAST_PATIENCE ? ", which is longer than data.outage_patience" : "");
         given_up = why;
     }
     pthread_mutex_unlock(&lock);
@@ -91,7 +91,7 @@ static void announce(Wait *wait, const char *path, int cause) {
     if (is_first)
         log_at(
             LOG_RANK_WARNING,
-            "cannot read %s: %s. Its storage seems to be away; waiting for up to %s (data.outage_patience)",
+            "cannot read %s: %s. Its storage seems to be down; waiting for up to %s (data.outage_patience)",
             path, strerror(cause), as_duration(patience).chars);
 }
 

@@ -123,6 +123,6 @@ void buckets_free(Buckets *buckets) {
 double batches_of_all(const Buckets *buckets) {
     double batches = 0;
     for (int64_t i = 0; i < buckets->count; i++)
-        batches += batches_in_pass(&buckets->items[i]);
+        batches += batches_in_epoch(&buckets->items[i]);
     return batches;
 }

@@ -22,15 +22,15 @@ typedef struct {
     int64_t count;
     int64_t dropped;             /* clips at the start of the list, shorter than every bucket */
     double kept[MAX_CORPORA];    /* each corpus's samples after cropping */
-    double repeats[MAX_CORPORA]; /* how often each of its clips is drawn in a pass */
+    double repeats[MAX_CORPORA]; /* how often each of its clips is drawn in an epoch */
 } Buckets;
 
 /* Sorts the clips by bucket. Every corpus has at least one. */
 Buckets make_buckets(ClipList *clips, BucketLimits limits, MixRule mix);
 void buckets_free(Buckets *buckets);
 
-/* The bucket's count, with each clip counted as often as a pass draws it. */
-static inline double rows_in_pass(const Bucket *bucket) {
+/* The bucket's count, with each clip counted as often as an epoch draws it. */
+static inline double rows_in_epoch(const Bucket *bucket) {
     return bucket->strata[bucket->stratum_count - 1].cumulative_rows;
 }
 
@@ -38,9 +38,9 @@ static inline bool is_padded(const Bucket *bucket) {
     return bucket->most_labels > 0;
 }
 
-static inline double batches_in_pass(const Bucket *bucket) {
-    return (rows_in_pass(bucket) + (double)bucket->short_batches) / (double)bucket->batch_rows;
+static inline double batches_in_epoch(const Bucket *bucket) {
+    return (rows_in_epoch(bucket) + (double)bucket->short_batches) / (double)bucket->batch_rows;
 }
 
-/* In a pass. */
+/* In an epoch. */
 double batches_of_all(const Buckets *buckets);

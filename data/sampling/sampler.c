@@ -4,11 +4,11 @@
 static int64_t rows_from(const Bucket *bucket, int64_t place) {
     if (bucket->short_batches == 0)
         return bucket->batch_rows;
-    const int64_t epoch = (int64_t)rows_in_pass(bucket), left = epoch - place % epoch;
+    const int64_t epoch = (int64_t)rows_in_epoch(bucket), left = epoch - place % epoch;
     return bucket->batch_rows - (left <= bucket->short_batches * (bucket->batch_rows - 1));
 }
 
-/* The bucket that would be least far through its passes after a random part of `batches` more micro-batches.
+/* The bucket that would be least far through its epochs after a random part of `batches` more micro-batches.
  * Without that jitter, buckets would come in a fixed cycle. */
 static int64_t choose_bucket(const Sampler *sampler, const DataPosition *position, int64_t micro_batch,
                              int64_t batches) {
@@ -19,11 +19,11 @@ static int64_t choose_bucket(const Sampler *sampler, const DataPosition *positio
     for (int64_t i = 0; i < sampler->buckets->count; i++) {
         const Bucket *bucket = &sampler->buckets->items[i];
         const double step = (double)(rows_from(bucket, position->taken[i]) * batches);
-        const double passes =
-            ((double)position->taken[i] + step * random_unit(jitter, i)) / rows_in_pass(bucket);
-        if (i == 0 || passes < least) {
+        const double epochs =
+            ((double)position->taken[i] + step * random_unit(jitter, i)) / rows_in_epoch(bucket);
+        if (i == 0 || epochs < least) {
             chosen = i;
-            least = passes;
+            least = epochs;
         }
     }
     return chosen;
@@ -46,14 +46,14 @@ void restart_streams(DataPosition *position, int64_t old_clips, const Buckets *b
     int64_t taken = 0;
     for (int64_t i = 0; i < MAX_BUCKETS; i++)
         taken += position->taken[i];
-    const double passes = (double)ceil_div(taken, old_clips);
+    const double epochs = (double)ceil_div(taken, old_clips);
     for (int64_t i = 0; i < MAX_BUCKETS; i++)
-        position->taken[i] = i < buckets->count ? (int64_t)(passes * rows_in_pass(&buckets->items[i])) : 0;
+        position->taken[i] = i < buckets->count ? (int64_t)(epochs * rows_in_epoch(&buckets->items[i])) : 0;
 }
 
-/* Of `count` things, in one pass of one stream. */
-static int64_t shuffled(const Sampler *sampler, int64_t stream, int64_t pass, int64_t index, int64_t count) {
-    const RandomKey key = {sampler->seed, (uint64_t)(1 + pass)};
+/* Of `count` things, in one epoch of one stream. */
+static int64_t shuffled(const Sampler *sampler, int64_t stream, int64_t epoch, int64_t index, int64_t count) {
+    const RandomKey key = {sampler->seed, (uint64_t)(1 + epoch)};
     return random_permute(random_stream(key, RANDOM_CLIP_ORDER, stream), index, count);
 }
 
@@ -66,7 +66,7 @@ static int64_t stream_of(const Stratum *stratum, int64_t bucket) {
 static int64_t padded_clip_at(const Sampler *sampler, int64_t which, int64_t place) {
     enum { FIRST_STREAM_OF_BUCKETS = MAX_CORPORA * MAX_BUCKETS };
     const Bucket *bucket = &sampler->buckets->items[which];
-    const int64_t rows = (int64_t)rows_in_pass(bucket), epoch = place / rows;
+    const int64_t rows = (int64_t)rows_in_epoch(bucket), epoch = place / rows;
     const int64_t row = shuffled(sampler, FIRST_STREAM_OF_BUCKETS + which, epoch, place % rows, rows);
     const Stratum *stratum = bucket->strata;
     int64_t before = 0;
@@ -77,9 +77,10 @@ static int64_t padded_clip_at(const Sampler *sampler, int64_t which, int64_t pla
                                      own % stratum->count, stratum->count);
 }
 
-/* A stratum's order in a pass is a fixed shuffle, after a shuffle that is new for the pass. A micro-batch may
- * straddle two passes, and must not hold a clip twice. So the new shuffle leaves both ends of the pass alone,
- * as far in as a micro-batch can reach: the end of one pass then shares no clip with the start of the next.
+/* A stratum's order in an epoch is a fixed shuffle, after a shuffle that is new for the epoch. A micro-batch
+ * may straddle two epochs, and must not hold a clip twice. So the new shuffle leaves both ends of the epoch
+ * alone, as far in as a micro-batch can reach: the end of one epoch then shares no clip with the start of the
+ * next.
  */
 int64_t drawn_clip(const Sampler *sampler, Draw draw, int64_t row) {
     const Bucket *bucket = &sampler->buckets->items[draw.bucket];
@@ -88,13 +89,13 @@ int64_t drawn_clip(const Sampler *sampler, Draw draw, int64_t row) {
         return padded_clip_at(sampler, draw.bucket, place);
     const int64_t which = stratum_at(bucket->strata, bucket->stratum_count, &place);
     const Stratum *stratum = &bucket->strata[which];
-    const int64_t pass = place / stratum->count, id = stream_of(stratum, draw.bucket);
+    const int64_t epoch = place / stratum->count, id = stream_of(stratum, draw.bucket);
     const RandomStream fixed = random_stream((RandomKey){sampler->seed, 0}, RANDOM_CLIP_ORDER, id);
 
     const int64_t edge =
         most_of_stratum(bucket->strata, bucket->stratum_count, which, bucket->batch_rows) - 1;
     int64_t index = place % stratum->count;
     if (index >= edge && index < stratum->count - edge)
-        index = edge + shuffled(sampler, id, pass, index - edge, stratum->count - 2 * edge);
+        index = edge + shuffled(sampler, id, epoch, index - edge, stratum->count - 2 * edge);
     return stratum->first + random_permute(fixed, index, stratum->count);
 }

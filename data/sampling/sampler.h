@@ -1,9 +1,9 @@
 /* Which clips make up each update. It is a function of the seed and the position, so ranks agree without
  * talking, and resuming costs nothing.
  *
- * Each bucket is an endless stream of its clips, reshuffled every pass. An update takes all its micro-batches
- * from one bucket, so no rank waits for another's longer batch. It takes the one that is least far through
- * its passes, so all clips are seen equally often. */
+ * Each bucket is an endless stream of its clips, reshuffled every epoch. An update takes all its
+ * micro-batches from one bucket, so no rank waits for another's longer batch. It takes the one that is least
+ * far through its epochs, so all clips are seen equally often. */
 #pragma once
 
 #include "base/random.h"
@@ -31,7 +31,7 @@ typedef struct {
 /* Fills draws[batches_per_update], and advances the position. */
 void draw_update(const Sampler *sampler, DataPosition *position, Draw *draws);
 
-/* For a corpus that has changed. Old places mean nothing in new buckets, so each starts a pass that has not
+/* For a corpus that has changed. Old places mean nothing in new buckets, so each starts an epoch that has not
  * been seen. */
 void restart_streams(DataPosition *position, int64_t old_clips, const Buckets *buckets);
 

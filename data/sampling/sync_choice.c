@@ -5,7 +5,7 @@
 #define MOST_SEPARATION 0.25
 #define MOST_REPEATED_SHARE 0.01
 
-/* Of each corpus, in a pass. */
+/* Of each corpus, in an epoch. */
 static void add_rows(const Bucket *bucket, double weight, double *rows) {
     double before = 0;
     for (const Stratum *stratum = bucket->strata; stratum < bucket->strata + bucket->stratum_count;
@@ -25,9 +25,9 @@ static bool parts_corpora(const Buckets *buckets) {
         add_rows(bucket, 1 / ((double)bucket->batch_rows * batches), whole);
     for (const Bucket *bucket = buckets->items; bucket < end; bucket++) {
         double own[MAX_CORPORA] = {0};
-        add_rows(bucket, 1 / rows_in_pass(bucket), own);
+        add_rows(bucket, 1 / rows_in_epoch(bucket), own);
         for (int64_t corpus = 0; corpus < MAX_CORPORA; corpus++)
-            distance += fabs(own[corpus] - whole[corpus]) / 2 * batches_in_pass(bucket) / batches;
+            distance += fabs(own[corpus] - whole[corpus]) / 2 * batches_in_epoch(bucket) / batches;
     }
     for (int64_t corpus = 0; corpus < MAX_CORPORA; corpus++)
         farthest += whole[corpus] * (1 - whole[corpus]);
@@ -36,7 +36,7 @@ static bool parts_corpora(const Buckets *buckets) {
 }
 
 /* Of an update's rows from one stratum, if it takes x times that stratum's clips. With x < 1 it straddles two
- * passes with the chance x, and their end and start then share x/6 of its rows on average. */
+ * epochs with the chance x, and their end and start then share x/6 of its rows on average. */
 static double repeated_share(double x) {
     return fmax(fmin(x * x, 1) / 6, 1 - 1 / x);
 }
@@ -45,12 +45,12 @@ static bool repeats_clips(const Buckets *buckets, int64_t batches_per_update) {
     double repeated = 0;
     for (const Bucket *bucket = buckets->items; bucket < buckets->items + buckets->count; bucket++) {
         double shares[MAX_CORPORA] = {0};
-        add_rows(bucket, 1 / rows_in_pass(bucket), shares);
+        add_rows(bucket, 1 / rows_in_epoch(bucket), shares);
         for (const Stratum *stratum = bucket->strata; stratum < bucket->strata + bucket->stratum_count;
              stratum++) {
             const double share = shares[stratum->corpus],
                          rows = share * (double)(bucket->batch_rows * batches_per_update);
-            repeated += batches_in_pass(bucket) * share * repeated_share(rows / (double)stratum->count);
+            repeated += batches_in_epoch(bucket) * share * repeated_share(rows / (double)stratum->count);
         }
     }
     return repeated > MOST_REPEATED_SHARE * batches_of_all(buckets);

@@ -6,7 +6,7 @@
 #define DELIMITERS "\t;,|" /* in the order in which they are tried */
 
 enum { MAX_FIELDS = 256 };
-#define ROW_PAST_LIMITS "the row is past the limits of %d columns and 1 MiB"
+#define ROW_PAST_LIMITS "the row is over the limits of %d columns and 1 MiB"
 
 typedef struct {
     char *cursor;

@@ -149,7 +149,7 @@ static void take_files(Scan *scan, const char *folder, const Entries *entries) {
             else if (has_foreign_audio_extension(name))
                 count_foreign_audio(scan, folder, name);
             else if (kind == ENTRY_BROKEN_LINK && name[0] != '.')
-                log_warning("%s leads nowhere; if it is a folder of audio, that is left out",
+                log_warning("%s is a broken link; if it is a folder of audio, that is left out",
                             in_folder(in_folder(scan->root, folder).chars, name).chars);
             else
                 string_list_take(&files->others, path_join(folder, name));

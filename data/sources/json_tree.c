@@ -27,7 +27,7 @@ static bool expected(const Parser *parser, const char *what) {
 static bool move_to(Parser *parser, const char *place) {
     parser->at = place;
     return place - parser->start <= MAX_ROW_BYTES ||
-           FAIL(parser->error, "the line is past the limit of 1 MiB");
+           FAIL(parser->error, "the line is over the limit of 1 MiB");
 }
 
 static bool skip_space(Parser *parser) {
@@ -100,7 +100,7 @@ static bool parse_value(Parser *parser, const char *key, int depth);
 static bool parse_children(Parser *parser, bool have_keys, int depth) {
     const char close = have_keys ? '}' : ']';
     if (depth == MAX_DEPTH)
-        return FAIL(parser->error, "the JSON is nested past the limit of %d levels", MAX_DEPTH);
+        return FAIL(parser->error, "the JSON is nested deeper than the limit of %d levels", MAX_DEPTH);
     for (bool is_first = true;; is_first = false) {
         parser->at++; /* past the bracket or the comma */
         if (!skip_space(parser))

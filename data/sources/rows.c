@@ -56,7 +56,7 @@ static bool check_units(const RowReader *reader, Error *error) {
         (!start && columns->unit[bound] == UNIT_SECONDS))
         return true;
     return FAIL(error,
-                "the units of \"%.40s\" and \"%.40s\" differ or are in doubt; end both names in _seconds, "
+                "the units of \"%.40s\" and \"%.40s\" differ or are unclear; end both names in _seconds, "
                 "_ms or _samples",
                 name_of(reader, FIELD_START), name_of(reader, bound));
 }

@@ -114,7 +114,7 @@ static bool apply_unit(const Segments *segments, Listing *listing, Error *error)
     for (const Segment *segment = segments->items; segment < segments->items + segments->count; segment++) {
         const double start = segment->start / per_second, length = segment->length / per_second;
         if (!listing->in_frames && start + length > 2 * MAX_SECONDS)
-            return FAIL(error, "%s: the segment lies past the limit of %.0f seconds",
+            return FAIL(error, "%s: the segment is beyond the limit of %.0f seconds",
                         written_at(listing, listing_entry(listing, segment->entry)).chars, MAX_SECONDS);
         if (start > 0 && !listing->starts)
             listing->starts = NEW(int64_t, listing->capacity);
@@ -160,7 +160,7 @@ bool settle_segments(Segments *segments, Listing *listing, Error *error) {
     if (!segments->unit)
         return FAIL(
             error,
-            "%s: as seconds, the segment lies past the end of its file, so the unit of \"%s\" is in doubt. "
+            "%s: as seconds, the segment is beyond the end of its file, so the unit of \"%s\" is unclear. "
             "Give it in the names of the columns, as in start_ms, start_samples or start_seconds",
             written_at(listing, listing_entry(listing, evidence.misfit)).chars, name);
     if (is_speechbrains && segments->has_fractions && !segments->has_sure_fractions &&

@@ -75,7 +75,7 @@ static void use_pairs(const Preview *preview, int64_t rows_above, int64_t path, 
 
 static void note_titles(const Table *table, const Preview *preview, int64_t count, const char *below) {
     for (int64_t i = 0; i < count; i++)
-        log_note("%s:%d stands above the %s, and is passed over", table->manifest, (int)preview->rows[i].line,
+        log_note("%s:%d comes before the %s, and is ignored", table->manifest, (int)preview->rows[i].line,
                  below);
 }
 

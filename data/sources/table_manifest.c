@@ -14,7 +14,7 @@ static bool check_width(const Rows *row, const TableLayout *layout, Error *error
     if (has_labels && count > width)
         return FAIL(
             error,
-            "the row has %d columns in place of %d; put quotes round a label that holds the delimiter%s",
+            "the row has %d columns in place of %d; put quotes around a label that holds the delimiter%s",
             count, width, layout->path_heading ? "" : ", or name the columns in a header");
     if (!has_labels && (count > width || count <= path))
         return FAIL(error,

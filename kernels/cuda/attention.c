@@ -19,9 +19,9 @@ static const char *forward_obstacle(const Gpu *gpu, GraphShape shape) {
     if (version == 91000 || version == 91001)
         return "cuDNN 9.10.0 and 9.10.1 have known faults in attention; use 9.10.2 or later";
     if (family == 12 && version < 91801)
-        return "on this card, attention needs cuDNN 9.18.1 or later";
+        return "on this GPU, attention needs cuDNN 9.18.1 or later";
     if (family == 10 && version < 92700 && fmod(16 * shape.dropout, 1) != 0)
-        return "on this card, cuDNN before 9.27 is biased unless model.attention_dropout is a multiple of "
+        return "on this GPU, cuDNN before 9.27 is biased unless model.attention_dropout is a multiple of "
                "1/16";
     return NULL;
 }
@@ -29,17 +29,17 @@ static const char *forward_obstacle(const Gpu *gpu, GraphShape shape) {
 static const char *backward_obstacle(const Gpu *gpu, GraphShape shape) {
     const int family = gpu->architecture / 10;
     if (family == 9 && shape.frames % 128 == 64)
-        return "on this card, cuDNN's backward can overflow when a clip has an odd multiple of 64 frames";
+        return "on this GPU, cuDNN's backward can overflow when a clip has an odd multiple of 64 frames";
     if (!gpu->options.deterministic)
         return NULL;
     if (family == 12)
-        return "on this card, cuDNN has no deterministic backward; run.deterministic=false would fuse it";
+        return "on this GPU, cuDNN has no deterministic backward; run.deterministic=false would fuse it";
     if (family == 10 && shape.dropout > 0)
-        return "on this card, cuDNN has no deterministic backward with dropout; run.deterministic=false "
+        return "on this GPU, cuDNN has no deterministic backward with dropout; run.deterministic=false "
                "would "
                "fuse it";
     if (family == 10 && cudnnGetVersion() < 91801)
-        return "on this card, a deterministic backward needs cuDNN 9.18.1 or later";
+        return "on this GPU, a deterministic backward needs cuDNN 9.18.1 or later";
     return NULL;
 }
 

@@ -56,7 +56,7 @@ static const Restriction MODEL_RESTRICTIONS[] = {
 };
 
 static const Restriction TASK_RESTRICTIONS[] = {
-    {"sample_rate", "[16000]", "models for other rates than 16 kHz"},
+    {"sample_rate", "[16000]", "models for sample rates other than 16 kHz"},
     {"normalize", "[true, false]", "other values than true and false"},
     {0},
 };

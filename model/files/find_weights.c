@@ -48,8 +48,7 @@ static bool find_in_folder(const char *folder, char **weights, Error *error) {
         if (lstat(in_folder(folder, WEIGHT_FILES[i]).chars, &status) == 0) {
             *weights = path_join(folder, WEIGHT_FILES[i]);
             return stat(*weights, &status) == 0 ||
-                   FAIL(error, "%s is a link that leads nowhere; copy a cached model with its blobs",
-                        *weights);
+                   FAIL(error, "%s is a broken link; copy a cached model with its blobs", *weights);
         }
     return FAIL(error,
                 "%s holds no " WEIGHTS_FILE ", pytorch_model.bin or index of shards, and is not a run; for a "

@@ -121,7 +121,7 @@ static bool match_entry(Matcher *m, int64_t index, bool may_be_identity, Error *
     else if (is_mask || (!is_in_network(entry->name) && !match->has_objective))
         source->kind = SOURCE_SEED;
     else
-        return FAIL(error, "%s has no tensor %s, which the model's config calls for", m->path, entry->name);
+        return FAIL(error, "%s has no tensor %s, which the model's config needs", m->path, entry->name);
     return true;
 }
 

@@ -46,7 +46,7 @@ static const Restriction MODEL_RESTRICTIONS[] = {
 };
 
 static const Restriction PREPROCESSOR_RESTRICTIONS[] = {
-    {"sampling_rate", "[16000]", "models for other rates than 16 kHz"},
+    {"sampling_rate", "[16000]", "models for sample rates other than 16 kHz"},
     {"feature_size", "[1]", "other input than waveforms"},
     {"do_normalize", "[true, false]", "other values than true and false"},
     {0},
@@ -110,7 +110,7 @@ bool read_transformers_config(const char *folder, ModelConfig *config, Error *er
     if (!read_optional_json(folder, MODEL_CONFIG_FILE, &json, error))
         return false;
     if (!json)
-        return FAIL(error, "%s is missing; it must lie beside the weights", path.chars);
+        return FAIL(error, "%s is missing; it must be in the folder of the weights", path.chars);
     const bool ok = parse_model(json, config, error);
     json_decref(json);
     return ok || FAIL_IN(error, "%s", path.chars);

@@ -7,16 +7,16 @@
 #include <inttypes.h>
 
 /* Fine-tuning recipes do go through a few labels thousands of times. */
-static void warn_of_many_passes(const Dataset *dataset, double passes) {
-    enum { MANY_PASSES = 1000 };
+static void warn_of_many_epochs(const Dataset *dataset, double epochs) {
+    enum { MANY_EPOCHS = 1000 };
     const double *repeats = dataset->buckets.repeats;
     int64_t most = 0;
     for (int64_t i = 1; i < dataset->train.count; i++)
         most = repeats[i] > repeats[most] ? i : most;
-    if (!has_labels(dataset) && passes * repeats[most] >= MANY_PASSES)
-        log_warning("the run makes %s passes (epochs) over %s, where the paper's BASE makes under 600, so "
-                    "the model may learn it by heart. Add audio, or lower optimizer.max_update",
-                    with_commas((int64_t)(passes * repeats[most])).chars, dataset->train.paths.items[most]);
+    if (!has_labels(dataset) && epochs * repeats[most] >= MANY_EPOCHS)
+        log_warning("the run makes %s epochs over %s, where the paper's BASE makes under 600, so "
+                    "the model may memorise it. Add audio, or lower optimizer.max_update",
+                    with_commas((int64_t)(epochs * repeats[most])).chars, dataset->train.paths.items[most]);
 }
 
 /* A toy model learns from small updates. Fine-tuning is commonly done with a tenth of fairseq's. */
@@ -54,21 +54,21 @@ static void note_idle_ranks(int64_t batches, int64_t ranks) {
     const int64_t rounds = ceil_div(batches, ranks);
     if (batches % ranks != 0)
         log_note("%" PRId64 " ranks share %" PRId64
-                 " micro-batch%s an update, so they are idle %.0f%% of the time; "
+                 " micro-batch%s per update, so they are idle %.0f%% of the time; "
                  "data.batches_per_update=%" PRId64 " would keep all busy",
                  ranks, batches, batches == 1 ? "" : "es",
                  100 * (1 - (double)batches / (double)(rounds * ranks)), rounds * ranks);
 }
 
 void advise_on_dataset(const Dataset *dataset, const Settings *settings, int64_t ranks) {
-    const PassFigures pass = pass_figures(dataset);
+    const EpochFigures epoch = epoch_figures(dataset);
     if (!is_leader())
         return;
-    if (pass.updates < 1)
+    if (epoch.updates < 1)
         log_warning(
             "an update is larger than the corpus, so it repeats clips; lower data.batches_per_update");
-    warn_of_many_passes(dataset, (double)settings->optimizer.max_update / pass.updates);
-    warn_of_small_update(dataset, &settings->model, pass.seconds_per_update);
+    warn_of_many_epochs(dataset, (double)settings->optimizer.max_update / epoch.updates);
+    warn_of_small_update(dataset, &settings->model, epoch.seconds_per_update);
     warn_of_validation(dataset);
     note_idle_ranks(dataset->sampler.batches_per_update, ranks);
 }

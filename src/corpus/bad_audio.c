@@ -118,7 +118,8 @@ bool check_bad_share(const Recordings *recordings, const char *source, double ma
     warn_of_skipped(recordings, 1, "");
     const Phrase causes = describe_tally(&tally);
     if (tally.by_problem[AUDIO_OK] > 0)
-        return FAIL(error, "%.0f%% of the files of %s are bad, which is past data.max_bad_fraction (%g): %s",
+        return FAIL(error,
+                    "%.0f%% of the files of %s are bad, which is more than data.max_bad_fraction (%g): %s",
                     100 * bad_share(&tally), source, max_bad_fraction, causes.chars);
     if (tally.by_problem[AUDIO_TOO_SHORT] > 0)
         return FAIL(error, "%s holds no usable audio: %s (data.min_seconds is %g)", source, causes.chars,
@@ -274,12 +275,11 @@ bool bad_clips_within(const BadClips *bad, const StringList *sources, double max
         const ProblemTally *tally = &bad->by_corpus[corpus];
         const double share = 1 - (1 - bad->share_skipped[corpus]) * (1 - bad_share(tally));
         if (share > max_bad_fraction)
-            return FAIL(
-                error,
-                "%.0f%% of the corpus %s has turned out bad, which is past data.max_bad_fraction (%g). Of "
-                "the clips read: %s; see %s",
-                100 * share, sources->items[corpus], max_bad_fraction, describe_tally(tally).chars,
-                bad->list->file.path);
+            return FAIL(error,
+                        "%.0f%% of the corpus %s is bad, which is more than data.max_bad_fraction (%g). Of "
+                        "the clips read: %s; see %s",
+                        100 * share, sources->items[corpus], max_bad_fraction, describe_tally(tally).chars,
+                        bad->list->file.path);
     }
     return true;
 }

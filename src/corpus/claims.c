@@ -23,7 +23,7 @@ static void check_entry(const Listing *listing, int64_t index, AudioFacts facts,
     const Phrase claim = listing->marks_segments
                              ? phrase("the segment runs from %.2f to %.2f s", start, start + length)
                              : phrase("the stated duration is %.2f s", length);
-    const char *outcome = listing->marks_segments                 ? "only what lies inside it is used"
+    const char *outcome = listing->marks_segments                 ? "only the part inside it is used"
                           : listing->lengths_cut && length < file ? "only its beginning is used"
                                                                   : "it is used whole";
     findings->first = phrase("%s: %s, but %s is %.2f s long, so %s", written_at(listing, entry).chars,

@@ -113,17 +113,17 @@ int64_t longest_validation_clip(const ClipList *clips, const Settings *settings)
     return min64(longest, window_capacity(config, window));
 }
 
-PassFigures pass_figures(const Dataset *dataset) {
+EpochFigures epoch_figures(const Dataset *dataset) {
     const Buckets *buckets = &dataset->buckets;
     const double updates = batches_of_all(buckets) / (double)dataset->sampler.batches_per_update;
     double computed = 0, kept = 0;
     for (const Bucket *bucket = buckets->items; bucket < buckets->items + buckets->count; bucket++)
-        computed += rows_in_pass(bucket) * (double)bucket->samples / SAMPLE_RATE;
+        computed += rows_in_epoch(bucket) * (double)bucket->samples / SAMPLE_RATE;
     for (int64_t i = 0; i < dataset->train.count; i++)
         kept += buckets->kept[i] / SAMPLE_RATE;
-    return (PassFigures){updates, kept / updates,
-                         has_labels(dataset) ? 0 : fmax(1 - kept / (3600 * dataset->stamp.hours), 0),
-                         has_labels(dataset) ? fmax(1 - kept / computed, 0) : 0};
+    return (EpochFigures){updates, kept / updates,
+                          has_labels(dataset) ? 0 : fmax(1 - kept / (3600 * dataset->stamp.hours), 0),
+                          has_labels(dataset) ? fmax(1 - kept / computed, 0) : 0};
 }
 
 double drawn_share(const Dataset *dataset, int64_t corpus) {

@@ -30,15 +30,15 @@ static inline bool has_labels(const Dataset *dataset) {
  * then has NO_LABELS. One that passes this length too goes in windows. */
 int64_t longest_validation_clip(const ClipList *clips, const Settings *settings);
 
-/* Means over a pass. */
+/* Means over an epoch. */
 typedef struct {
     double updates;            /* in one */
     double seconds_per_update; /* of audio */
     double cropped_share;      /* of the audio */
     double padded_share;       /* of what is computed */
-} PassFigures;
+} EpochFigures;
 
-PassFigures pass_figures(const Dataset *dataset);
+EpochFigures epoch_figures(const Dataset *dataset);
 
 /* A corpus's share of the audio that is drawn. */
 double drawn_share(const Dataset *dataset, int64_t corpus);

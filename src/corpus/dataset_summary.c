@@ -10,7 +10,7 @@
 
 static void describe_mixture(const Dataset *dataset) {
     for (int64_t i = 0; dataset->train.count > 1 && i < dataset->train.count; i++)
-        log_info("corpus   %s: %.2f hours%s, %.1f%% of what is drawn, %.2f times a pass",
+        log_info("corpus   %s: %.2f hours%s, %.1f%% of the training audio, used %.2f times per epoch",
                  dataset->train.names.items[i], dataset->buckets.kept[i] / SAMPLE_RATE / 3600,
                  has_labels(dataset) ? "" : " after cropping", 100 * drawn_share(dataset, i),
                  dataset->buckets.repeats[i]);
@@ -36,12 +36,12 @@ static void describe_files(const Corpus *corpus, const DataSettings *data) {
         describe_length_limit(corpus, AUDIO_TOO_LONG, "data.max_seconds", data->max_seconds);
 }
 
-static void describe_buckets(const Dataset *dataset, PassFigures pass) {
+static void describe_buckets(const Dataset *dataset, EpochFigures epoch) {
     const Buckets *buckets = &dataset->buckets;
     const Phrase effect = has_labels(dataset)
-                              ? phrase("in which %.1f%% is padding", 100 * pass.padded_share)
+                              ? phrase("in which %.1f%% is padding", 100 * epoch.padded_share)
                               : phrase("which crop %.1f%% away and leave out %" PRId64 " clip%s",
-                                       100 * pass.cropped_share, buckets->dropped, plural(buckets->dropped));
+                                       100 * epoch.cropped_share, buckets->dropped, plural(buckets->dropped));
     log_info("train    %.2f hours in %s clip%s; %" PRId64 " bucket%s, %s", dataset->stamp.hours,
              with_commas(dataset->stamp.clips).chars, plural(dataset->stamp.clips), buckets->count,
              plural(buckets->count), effect.chars);
@@ -51,7 +51,7 @@ typedef enum { BY_SECONDS, BY_CLIPS, BY_BUCKET, LIMIT_COUNT } BatchLimit;
 
 static BatchLimit binding_limit(const Bucket *bucket, BucketLimits limits) {
     const int64_t rows = rows_for_length(limits, bucket->samples);
-    if (is_padded(bucket) ? rows_in_pass(bucket) < (double)rows : bucket->batch_rows < rows)
+    if (is_padded(bucket) ? rows_in_epoch(bucket) < (double)rows : bucket->batch_rows < rows)
         return BY_BUCKET;
     limits.max_clips = 0;
     return rows < rows_for_length(limits, bucket->samples) ? BY_CLIPS : BY_SECONDS;
@@ -65,7 +65,7 @@ static void describe_batch_limits(const Buckets *buckets, const DataSettings *da
     double batches[LIMIT_COUNT] = {0};
     for (const Bucket *bucket = buckets->items; bucket < buckets->items + buckets->count; bucket++)
         batches[binding_limit(bucket, bucket_limits(data))] +=
-            batches_in_pass(bucket) / batches_of_all(buckets);
+            batches_in_epoch(bucket) / batches_of_all(buckets);
     Text line = {0};
     for (int limit = 0; limit < LIMIT_COUNT; limit++)
         if (batches[limit] > 0)
@@ -90,11 +90,11 @@ static void describe_sync(const Dataset *dataset, const DataSettings *data) {
 }
 
 void describe_dataset(const Dataset *dataset, const Settings *settings, int64_t ranks, bool is_dry_run) {
-    const PassFigures pass = pass_figures(dataset);
+    const EpochFigures epoch = epoch_figures(dataset);
     const ClipList *valid = &dataset->valid.clips;
     const int64_t batches = dataset->sampler.batches_per_update;
     describe_files(&dataset->train, &settings->data);
-    describe_buckets(dataset, pass);
+    describe_buckets(dataset, epoch);
     if (has_labels(dataset))
         describe_vocabulary(dataset, settings);
     describe_mixture(dataset);
@@ -102,8 +102,8 @@ void describe_dataset(const Dataset *dataset, const Settings *settings, int64_t 
              plural(valid->count));
     if (has_labels(dataset))
         warn_of_transcripts(dataset, is_dry_run);
-    log_info("update   %.1f s of audio in %" PRId64 " micro-batch%s; %.1f updates a pass",
-             pass.seconds_per_update, batches, batches == 1 ? "" : "es", pass.updates);
+    log_info("update   %.1f s of audio in %" PRId64 " micro-batch%s; %.1f updates per epoch",
+             epoch.seconds_per_update, batches, batches == 1 ? "" : "es", epoch.updates);
     describe_batch_limits(&dataset->buckets, &settings->data);
     describe_sync(dataset, &settings->data);
     advise_on_dataset(dataset, settings, ranks);

@@ -97,9 +97,8 @@ static Measurements index_by_sample(Listing listing, Measurements cache, Recordi
         return sample;
     }
     if (is_whole)
-        log_note(
-            "a sample of headers does not bear out the manifest's lengths (or it counts samples at several "
-            "rates), so every header is read");
+        log_note("a sample of headers does not agree with the manifest's lengths (or it counts samples at "
+                 "several sample rates), so every header is read");
     free(sample.items);
     return (Measurements){0};
 }

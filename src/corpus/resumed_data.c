@@ -19,9 +19,10 @@ static bool check_loss(const char *source, SourceSize then, SourceSize now, doub
         return true;
     return FAIL(
         error,
-        "%.0f%% of %s is missing, which is past data.max_bad_fraction (%g): the run had %s files (%.2f "
+        "%.0f%% of %s is missing, which is more than data.max_bad_fraction (%g): the run had %s files (%.2f "
         "hours), "
-        "and now finds %s (%.2f hours). If part of it is not mounted, mount it; if this is meant, raise that "
+        "and now finds %s (%.2f hours). If part of it is not mounted, mount it; if this is intended, raise "
+        "that "
         "setting",
         100 * lost, source, limit, with_commas(then.files).chars, then.hours, with_commas(now.files).chars,
         now.hours);
@@ -129,7 +130,7 @@ bool resume_dataset(Dataset *dataset, const Settings *settings, const CorpusStam
         if (then->transcripts != now->transcripts)
             log_warning(
                 "the transcripts have changed since the checkpoint. Training goes on with the new ones, "
-                "so it will not repeat an undisturbed run exactly");
+                "so it will differ from a run that never stopped");
         return true;
     }
     announce_new_epoch(then, now);

@@ -54,7 +54,7 @@ static bool keep_old_lines(SkippedList *list, StringList *lines, Error *error) {
     char *text = NULL;
     if (finds_regular_file(list->file.path) &&
         !patient_read_text(list->file.path, MAX_MANIFEST_BYTES, &text, error) && !outage_given_up(error))
-        log_warning("%s; the list starts afresh", error->message);
+        log_warning("%s; a new list is started", error->message);
     if (text) {
         string_list_sort(lines);
         add_old_lines(list, text, lines);

@@ -131,7 +131,7 @@ void report_alphabet(const Dataset *dataset, json_t *json) {
     json_object_set_new(json, "digits", point_out(digits, "digits", "Write numbers as they are spoken"));
     json_object_set_new(
         json, "rare_characters",
-        point_out(rare, "rare characters", "The model will hardly learn them; are they meant?"));
+        point_out(rare, "rare characters", "The model will hardly learn them; are they intended?"));
     json_object_update_new(json, json_pack("{s:I, s:b, s:I}", "tokens",
                                            (json_int_t)dataset->vocabulary.tokens.count, "keeps_head",
                                            dataset->keeps_head, "valid_clips_without_loss",

@@ -31,8 +31,8 @@ static void announce_savings(const MemoryNeed *need, const RunSettings *run) {
         log_note("%sthe optimizer is sharded: each rank keeps 1/%d of Adam's moments",
                  run->shard_optimizer == IF_MEMORY_IS_SHORT ? "memory is short, so " : "", world().size);
     if (need->savings.recomputes && run->recompute == IF_MEMORY_IS_SHORT)
-        log_note(
-            "memory is short, so the layers are computed again in backward: the same results, more slowly");
+        log_note("memory is short, so the layers are computed again in the backward pass: the same results, "
+                 "more slowly");
 }
 
 bool trainer_create(Trainer *trainer, Model *model, const Settings *settings, const Shapes *shapes,

@@ -3,6 +3,7 @@
 #include "src/corpus/storage.h"
 #include "src/eval/convert.h"
 #include "src/eval/features.h"
+#include "src/eval/options.h"
 #include "src/eval/probe/probe.h"
 #include "src/eval/report/report.h"
 #include "src/eval/score/score.h"
@@ -36,7 +37,7 @@ static ExitStatus carry_out(const Request *request, Error *error) {
 }
 
 int main(int argc, char **argv) {
-    if (answer_help(argc, argv, "w2v-eval", EVAL_USAGE))
+    if (answer_help(argc, argv, "w2v-eval", print_eval_help))
         return status_after_output(STATUS_OK);
     Request request;
     Error error;

@@ -26,7 +26,7 @@ static void append_scores(Text *card, const CheckpointState *state) {
     const Score *score = &state->valid;
     text_append(card, "\n## Scores\n\n");
     if (isnan(score->values[main_statistic(score->statistics) - score->statistics])) {
-        text_append(card, "No validation fell on this checkpoint. `w2v-eval` can score it.\n");
+        text_append(card, "This checkpoint was not validated. `w2v-eval` can score it.\n");
         return;
     }
     text_append(card, "On the run's validation set%s.\n\n| Measure | Value |\n|---|---|\n",

@@ -2,114 +2,15 @@
 
 #include "base/edits.h"
 #include "base/text.h"
+#include "src/eval/options.h"
 #include "src/program.h"
 
 #include <errno.h>
 #include <math.h>
-#include <stddef.h>
 #include <string.h>
 #include <sys/stat.h>
 
-const char EVAL_USAGE[] =
-    "Measures and uses wav2vec 2.0 models. Runs alone or under mpirun.\n"
-    "\n"
-    "  w2v-eval MODEL... [--data DATA]                   score one model, or compare several in one table\n"
-    "  w2v-eval features MODEL --data DATA --out DIR     a/b.wav gives DIR/a/b.wav.npy, float32 [frames, "
-    "dim]\n"
-    "  w2v-eval probe MODEL --train LABELS --test LABELS a linear head on each layer, beside random weights\n"
-    "  w2v-eval transcribe MODEL --data DATA             with a CTC head; gives WER if DATA has transcripts\n"
-    "  w2v-eval report RUN... --out FILE.html            one page of charts\n"
-    "  w2v-eval convert MODEL --out DIR                  write a clean Hugging Face folder\n"
-    "\n"
-    "MODEL is a run folder, a checkpoint, a Hugging Face folder or a file of weights.\n"
-    "DATA is a folder, a manifest, a tar archive or an audio file. A score defaults to the run's validation "
-    "set.\n"
-    "LABELS is a CSV or TSV of path and label or transcript, JSON lines, a fairseq manifest with its .wrd "
-    "file,\n"
-    "or a LibriSpeech folder.\n"
-    "\n"
-    "  --json            standard output holds only JSON, one object a line; not for report or convert\n"
-    "  --min-seconds S   score: skip shorter files (default: as the run did)\n"
-    "  --max-seconds S   score: cut longer files into clips (default: as the run did)\n"
-    "  --layer N         counted like transformers' hidden_states; without it, features gives the last\n"
-    "                    and probe tries each. features also takes all, logits (of a CTC head) or codes\n"
-    "  --window S        longer clips go through the model in overlapping windows (default 30)\n"
-    "  --ctc             probe: the labels are transcripts, and the result is CER and WER\n"
-    "  --hours H         probe: train on at most this much (default: 1 with --ctc, or else all)\n"
-    "  --column NAME     probe, transcribe: the column or key that holds the labels\n"
-    "  --verbatim        probe, transcribe: keep the transcripts' case and punctuation\n"
-    "  --lm FILE         transcribe: search with a word n-gram model: an ARPA file, plain or gzipped, or a\n"
-    "                    Hugging Face folder that has one in language_model/\n"
-    "  --beam N          transcribe: hypotheses to keep (default: 100 with --lm, or else decode greedily)\n"
-    "  --alpha A         transcribe: the language model's weight (default 0.5, or the folder's own)\n"
-    "  --beta B          transcribe: the bonus for each word (default 1.5, or the folder's own)\n"
-    "  --tune LABELS     transcribe: find alpha and beta on these, print them, and use them on any DATA\n"
-    "  --words           transcribe: give each word's start, end and confidence\n"
-    "  --srt DIR         transcribe: a/b.wav gives the subtitles DIR/a/b.wav.srt; for one, also FILE.srt\n"
-    "  --worst N         transcribe: show the N clips with the most errors, aligned with their transcripts\n"
-    "  --channel C       of a file with several: mix, each or a number from 0 (default: mix, or the run's)\n"
-    "  --device NAME     auto, cpu or cuda\n"
-    "  --precision NAME  auto, fp32 or bf16\n"
-    "  --cudnn USE       what cuDNN computes on a GPU: all, conv or none\n"
-    "  --threads N       for each rank\n"
-    "  --outage-patience TIME  how long to wait for audio whose storage is away (default 10m)\n"
-    "  --version\n";
-
-static const char *const COMMAND_NAMES[] = {"score", "features", "probe", "transcribe", "report", "convert"};
-
 const char *const OUTPUT_NAMES[OUTPUT_COUNT] = {NULL, "all", "logits", "codes"};
-
-/* Sets of commands. */
-enum {
-    SCORE = 1 << COMMAND_SCORE,
-    FEATURES = 1 << COMMAND_FEATURES,
-    PROBE = 1 << COMMAND_PROBE,
-    TRANSCRIBE = 1 << COMMAND_TRANSCRIBE,
-    REPORT = 1 << COMMAND_REPORT,
-    CONVERT = 1 << COMMAND_CONVERT,
-    COMPUTING = SCORE | FEATURES | PROBE | TRANSCRIBE,
-};
-
-typedef enum { FLAG, TEXT, INDEX, AMOUNT, RUN_SETTING, PATIENCE, CHANNEL } OptionKind;
-
-typedef struct {
-    const char *name;
-    OptionKind kind;
-    size_t offset;
-    int allowed_in, needed_by;
-    double least, most; /* of a number */
-} Option;
-
-#define FIELD(name) offsetof(Request, name)
-static const Option OPTIONS[] = {
-    {"--data", TEXT, FIELD(data), SCORE | FEATURES | TRANSCRIBE, FEATURES},
-    {"--out", TEXT, FIELD(out), FEATURES | REPORT | CONVERT, FEATURES | REPORT | CONVERT},
-    {"--train", TEXT, FIELD(train), PROBE, PROBE},
-    {"--test", TEXT, FIELD(test), PROBE, PROBE},
-    {"--column", TEXT, FIELD(column), PROBE | TRANSCRIBE},
-    {"--layer", INDEX, FIELD(layer), FEATURES | PROBE, 0, 0, MAX_LAYERS},
-    {"--window", AMOUNT, FIELD(window), FEATURES | PROBE | TRANSCRIBE, 0, 0.1, 600},
-    {"--hours", AMOUNT, FIELD(hours), PROBE, 0, 1e-4, 1e6},
-    {"--min-seconds", AMOUNT, FIELD(min_seconds), SCORE, 0, 0.01, 600},
-    {"--max-seconds", AMOUNT, FIELD(max_seconds), SCORE, 0, 0.01, 600},
-    {"--lm", TEXT, FIELD(lm), TRANSCRIBE},
-    {"--beam", INDEX, FIELD(beam), TRANSCRIBE, 0, 1, 100000},
-    {"--alpha", AMOUNT, FIELD(alpha), TRANSCRIBE, 0, 0, 100},
-    {"--beta", AMOUNT, FIELD(beta), TRANSCRIBE, 0, -100, 100},
-    {"--tune", TEXT, FIELD(tune), TRANSCRIBE},
-    {"--srt", TEXT, FIELD(srt), TRANSCRIBE},
-    {"--words", FLAG, FIELD(words), TRANSCRIBE},
-    {"--json", FLAG, FIELD(json), COMPUTING},
-    {"--ctc", FLAG, FIELD(ctc), PROBE},
-    {"--worst", INDEX, FIELD(worst), TRANSCRIBE, 0, 0, 10000},
-    {"--verbatim", FLAG, FIELD(verbatim), PROBE | TRANSCRIBE},
-    {"--channel", CHANNEL, 0, COMPUTING},
-    {"--device", RUN_SETTING, 0, COMPUTING},
-    {"--precision", RUN_SETTING, 0, COMPUTING},
-    {"--cudnn", RUN_SETTING, 0, COMPUTING},
-    {"--threads", RUN_SETTING, 0, COMPUTING},
-    {"--outage-patience", PATIENCE, 0, COMPUTING},
-};
 
 static bool set_value(Request *request, const Option *option, const char *value, Error *error) {
     void *field = (char *)request + option->offset;
@@ -145,7 +46,7 @@ static bool set_value(Request *request, const Option *option, const char *value,
 
 typedef struct {
     Request *request;
-    bool given[COUNT_OF(OPTIONS)];
+    bool given[OPTION_COUNT];
 } Parser;
 
 static bool take_option(void *context, int index, const char *value, Error *error) {
@@ -166,8 +67,8 @@ static bool take_option(void *context, int index, const char *value, Error *erro
 /* With no command's name first, the command is the score. */
 static void take_command(Request *request, Operands words) {
     int first_path = 0;
-    for (int64_t i = 0; words.count > 0 && i < COUNT_OF(COMMAND_NAMES); i++)
-        if (strcmp(words.items[0], COMMAND_NAMES[i]) == 0) {
+    for (int64_t i = 0; words.count > 0 && i < COMMAND_COUNT; i++)
+        if (strcmp(words.items[0], COMMANDS[i].name) == 0) {
             request->command = (Command)i;
             first_path = 1;
         }
@@ -183,9 +84,9 @@ static bool check_first_word(Operands words, Error *error) {
     struct stat status;
     if (strpbrk(word, "/.") || lstat(word, &status) == 0 || errno != ENOENT)
         return true;
-    for (int64_t i = 0; i < COUNT_OF(COMMAND_NAMES); i++)
-        if (fewest_edits(word, COMMAND_NAMES[i], BY_CHARACTER).count <= MOST_TYPING_ERRORS)
-            return FAIL(error, "unknown command %s; did you mean %s?", word, COMMAND_NAMES[i]);
+    for (int64_t i = 0; i < COMMAND_COUNT; i++)
+        if (fewest_edits(word, COMMANDS[i].name, BY_CHARACTER).count <= MOST_TYPING_ERRORS)
+            return FAIL(error, "unknown command %s; did you mean %s?", word, COMMANDS[i].name);
     return words.count == 1 ||
            FAIL(error, "unknown command %s, and no model has that name; see w2v-eval --help", word);
 }
@@ -193,7 +94,7 @@ static bool check_first_word(Operands words, Error *error) {
 static bool check_transcribing(const Request *request, Error *error) {
     const bool has_alpha = !isnan(request->alpha), has_beta = !isnan(request->beta);
     if (!request->data && (!request->tune || request->words || request->srt))
-        return FAIL(error, "transcribe needs --data; see w2v-eval --help");
+        return FAIL(error, "transcribe needs --data; see w2v-eval transcribe --help");
     if (!request->lm && (request->tune || has_alpha || has_beta))
         return FAIL(error, "%s needs --lm", request->tune ? "--tune" : has_alpha ? "--alpha" : "--beta");
     if (request->tune && has_alpha && has_beta)
@@ -203,18 +104,19 @@ static bool check_transcribing(const Request *request, Error *error) {
 
 static bool check_command(const Request *request, const bool *given, Error *error) {
     const int command = 1 << request->command;
-    const char *name = COMMAND_NAMES[request->command];
+    const char *name = COMMANDS[request->command].name;
     if (request->path_count == 0)
         return FAIL(error, "no %s given; see w2v-eval --help", command == REPORT ? "run" : "model");
     if (request->path_count > 1 && !(command & (SCORE | REPORT)))
         return FAIL(error, "%s takes one model, and %s is a second", name, request->paths[1]);
     if (command == PROBE && request->output > OUTPUT_ALL_LAYERS)
-        return FAIL(error, "probe takes no --layer %s; see w2v-eval --help", OUTPUT_NAMES[request->output]);
-    for (int64_t i = 0; i < COUNT_OF(OPTIONS); i++) {
+        return FAIL(error, "probe takes no --layer %s; see w2v-eval probe --help",
+                    OUTPUT_NAMES[request->output]);
+    for (int64_t i = 0; i < OPTION_COUNT; i++) {
         if (given[i] && !(OPTIONS[i].allowed_in & command))
-            return FAIL(error, "%s takes no %s; see w2v-eval --help", name, OPTIONS[i].name);
+            return FAIL(error, "%s takes no %s; see w2v-eval %s --help", name, OPTIONS[i].name, name);
         if (!given[i] && OPTIONS[i].needed_by & command)
-            return FAIL(error, "%s needs %s; see w2v-eval --help", name, OPTIONS[i].name);
+            return FAIL(error, "%s needs %s; see w2v-eval %s --help", name, OPTIONS[i].name, name);
     }
     return command != TRANSCRIBE || check_transcribing(request, error);
 }
@@ -229,8 +131,8 @@ bool parse_request(int argc, char **argv, Request *request, Error *error) {
                          .alpha = NAN,
                          .beta = NAN};
     settings_default(&request->settings);
-    struct option options[COUNT_OF(OPTIONS) + 1] = {0};
-    for (int i = 0; i < COUNT_OF(OPTIONS); i++) /* a flag's value is taken too, to be refused by name */
+    struct option options[OPTION_COUNT + 1] = {0};
+    for (int i = 0; i < OPTION_COUNT; i++) /* a flag's value is taken too, to be refused by name */
         options[i] =
             (struct option){OPTIONS[i].name + strlen("--"),
                             OPTIONS[i].kind == FLAG ? optional_argument : required_argument, NULL, i};

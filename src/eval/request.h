@@ -21,7 +21,7 @@ typedef struct {
     Command command;
     char **paths; /* of models, or of runs */
     int path_count;
-    Settings settings; /* the defaults, but for the device, the precision and the threads */
+    Settings settings; /* the defaults, except the device, the precision and the threads */
     const char *data, *out, *train, *test, *column;
     int64_t layer;
     Output output;
@@ -37,5 +37,3 @@ typedef struct {
 
 /* Keeps pointers into argv, and reorders it. */
 bool parse_request(int argc, char **argv, Request *request, Error *error);
-
-extern const char EVAL_USAGE[];

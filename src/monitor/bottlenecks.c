@@ -16,7 +16,7 @@ static void name_slow_rank(const Bottlenecks *bottlenecks, double share) {
     const double ratio = work[slowest] / ((all - work[slowest]) / (world().size - 1));
     if (ratio > slow_ratio)
         log_warning("ranks wait %.0f%% of the time for the slowest: rank %d takes %.1f times as long as the "
-                    "others. Look for another job on its cores or GPU, a throttled card, or a slow disk",
+                    "others. Look for another job on its cores or GPU, a throttled GPU, or a slow disk",
                     100 * share, slowest, ratio);
     else
         log_warning("ranks wait %.0f%% of the time for the slowest, which is a different one each time. More "

@@ -49,7 +49,7 @@ CtcErrors check_ctc(CtcSizes sizes, Device *subject, Device *oracle);
 
 typedef struct {
     double sums;  /* how far they are from exact */
-    bool repeats; /* sums that need rounding gave the same bits twice */
+    bool repeats; /* sums that need rounding gave the deterministic */
 } AllReduceErrors;
 
 /* Collective. Sums gradients through the reducer, by all-reduce or by reduce-scatter and all-gather. */

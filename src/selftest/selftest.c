@@ -84,7 +84,7 @@ static void check_updates(Report *report, bool deterministic) {
         judge(report, test->name, "loss", errors.loss, exact ? 1e-4 : 0.01);
         judge(report, test->name, "whole gradient", errors.gradient, exact ? 1e-3 : 0.05);
         if (deterministic)
-            judge(report, test->name, "same bits twice", !errors.repeats, 0);
+            judge(report, test->name, "deterministic", !errors.repeats, 0);
         judge_path(report, test->name, "attention", &report->gpu->attention_path, test->suits_cudnn);
         judge_path(report, test->name, "positional convolution", &report->gpu->group_conv_path,
                    test->suits_cudnn);
@@ -111,7 +111,7 @@ static bool check_all_reduces(Report *report, bool deterministic, Error *error) 
             return FAIL_IN(error, "%s", what);
         judge(report, what, "sums", errors.sums, 0);
         if (deterministic)
-            judge(report, what, "same bits twice", !errors.repeats, 0);
+            judge(report, what, "deterministic", !errors.repeats, 0);
     }
     return true;
 }

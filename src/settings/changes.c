@@ -34,7 +34,7 @@ bool settings_allow_resume(const Settings *before, const Settings *now, Error *e
         error_set(
             error,
             "these settings cannot change on resume: %s. Change them back, or start a new run in another "
-            "run.dir (run.init takes the weights along)",
+            "run.dir (run.init loads the weights there)",
             refused);
     else if (all)
         log_note("changed since the checkpoint: %s", all);

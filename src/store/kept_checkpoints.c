@@ -189,7 +189,7 @@ void kept_tidy(KeptCheckpoints *kept, int64_t newest, int64_t keep) {
     Error error;
     const bool ok = tidy(kept, newest, keep, &error);
     if (!ok && !kept->tidying_has_failed)
-        log_warning("the checkpoints could not be tidied, which is tried again after each save: %s",
+        log_warning("the checkpoints could not be cleaned up, which is tried again after each save: %s",
                     error.message);
     kept->tidying_has_failed = !ok;
 }

@@ -55,7 +55,7 @@ bool find_newest_checkpoint(const char *checkpoints, char **folder, CheckpointSt
         else if (i + 1 < updates.count)
             log_warning("%s; trying the checkpoint before it", error->message);
         else
-            ok = FAIL_IN(error, "no whole checkpoint is left (move %s away to start again)", checkpoints);
+            ok = FAIL_IN(error, "no complete checkpoint is left (move %s away to start again)", checkpoints);
     }
     free(updates.items);
     return ok;

@@ -137,6 +137,5 @@ void saver_collect(Saver *saver, bool wait) {
     saver->last = saver->outcome;
     saver->failures_in_a_row = saver->last.status == STATUS_OK ? 0 : saver->failures_in_a_row + 1;
     if (saver->last.status == STATUS_FAILED)
-        log_warning("a checkpoint was not saved, and the older ones are unharmed: %s",
-                    saver->last.error.message);
+        log_warning("a checkpoint was not saved, and the older ones are safe: %s", saver->last.error.message);
 }

@@ -71,9 +71,9 @@ static double print_ops(Trainer *trainer, Profile *profile, int64_t updates_done
                          all.flops + op->flops,
                          all.bytes + op->bytes,
                          all.floor_seconds + op->floor_seconds};
-    log_info("ceilings %.0f GFLOP/s %s, %.0f GB/s in a copy; a floor is an op's time at those",
+    log_info("peak     %.0f GFLOP/s %s, %.0f GB/s in a copy; an op's floor is its time at those speeds",
              1e-9 * ceilings.flops,
-             device->runtime.peak_flops ? "in bare multiply-adds" : "in a large product",
+             device->runtime.peak_flops ? "in a loop of multiply-adds" : "in a large matrix multiplication",
              1e-9 * ceilings.bytes);
     log_info("\n%-22s %7s %10s %7s %10s %10s %8s %8s %10s", "op", "calls", "ms", "share", "GFLOP", "MB",
              "of FLOPs", "of bytes", "floor ms");

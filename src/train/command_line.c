@@ -6,25 +6,6 @@
 #include <string.h>
 #include <strings.h>
 
-const char TRAIN_USAGE[] =
-    "Pretrains wav2vec 2.0, or fine-tunes it with CTC, alone or under mpirun.\n"
-    "\n"
-    "  w2v-train CONFIG [section.key=value ...]    train, or resume if run.dir holds a checkpoint\n"
-    "  w2v-train RUN [section.key=value ...]       resume a run folder with its own settings\n"
-    "  w2v-train --dry-run CONFIG [...]            report on the corpus, buckets, memory and epochs\n"
-    "            --gpus N --gpu-memory GIB         plan for N such GPUs, which need not be here\n"
-    "            --strict                          exit with 2 if the real command would be refused\n"
-    "            --verify                          also decode every file\n"
-    "            --json                            print the report as JSON\n"
-    "  w2v-train --from-fairseq RECIPE.yaml [...]  print a recipe of fairseq as a config\n"
-    "  w2v-train --bench CONFIG [...]              time updates on generated audio\n"
-    "  w2v-train --selftest[=quick] [...]          check the GPU back end against the CPU back end\n"
-    "  w2v-train --help-config                     list every setting, with default, range and meaning\n"
-    "  w2v-train --version\n"
-    "\n"
-    "Exit status: 0 finished or stopped as asked, 1 failure while running,\n"
-    "2 bad usage, settings or input, 3 training collapsed or diverged.\n";
-
 /* The options that choose a command come first, and have its number. */
 enum { VERIFY = HELP_CONFIG + 1, JSON, STRICT, GPUS, GPU_MEMORY, OPTION_END };
 

@@ -14,6 +14,4 @@ typedef struct {
     Operands overrides;
 } Arguments;
 
-extern const char TRAIN_USAGE[];
-
 bool parse_arguments(int argc, char **argv, Arguments *arguments, Error *error);

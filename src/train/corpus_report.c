@@ -121,7 +121,7 @@ void report_corpus(const Dataset *dataset, const DataSettings *data, json_t *jso
     json_object_set_new(json, "durations", report_durations(&dataset->train));
     json_object_set_new(json, "buckets", report_buckets(&dataset->buckets, data));
     if (has_labels(dataset)) {
-        json_object_set_new(json, "padded_share", json_real(pass_figures(dataset).padded_share));
+        json_object_set_new(json, "padded_share", json_real(epoch_figures(dataset).padded_share));
         report_alphabet(dataset, json);
     }
 }

@@ -44,7 +44,7 @@ static bool verify_dataset(Dataset *dataset, const Settings *settings, int64_t w
                            verify_clips(&dataset->valid.clips, valid, settings, workers);
     if (!check_storage(error))
         return false;
-    log_info("decoded  every clip, at %.0f audio s/s on %d thread%s; %s silent, which training passes over",
+    log_info("decoded  every clip, at %.0f audio s/s on %d thread%s; %s silent, which training skips",
              audio / (clock_seconds() - start), (int)workers * world().size, plural(workers * world().size),
              with_commas(silent).chars);
     json_object_set_new(json, "silent_clips", json_integer(silent));
@@ -53,13 +53,13 @@ static bool verify_dataset(Dataset *dataset, const Settings *settings, int64_t w
 
 static void report_dataset(const Dataset *dataset, const Settings *settings, int64_t ranks, json_t *json) {
     describe_dataset(dataset, settings, ranks, true);
-    const PassFigures pass = pass_figures(dataset);
-    const double passes = (double)settings->optimizer.max_update / pass.updates;
+    const EpochFigures epoch = epoch_figures(dataset);
+    const double epochs = (double)settings->optimizer.max_update / epoch.updates;
     const double budget = settings->data.batch_seconds * (double)settings->data.batches_per_update;
-    log_info("recipe   this config allows %s of audio an update and gets %.0f%% of it; the paper's %s",
-             as_duration(budget).chars, 100 * pass.seconds_per_update / budget,
+    log_info("recipe   this config allows %s of audio per update and gets %.0f%% of it; the paper's %s",
+             as_duration(budget).chars, 100 * epoch.seconds_per_update / budget,
              has_labels(dataset) ? "fine-tuning allows 26.7 min" : "BASE allows 1.6 h, and LARGE 2.7 h");
-    log_info("run      %s updates, %.1f passes", with_commas(settings->optimizer.max_update).chars, passes);
+    log_info("run      %s updates, %.1f epochs", with_commas(settings->optimizer.max_update).chars, epochs);
 
     const ProblemTally train = tally_files(dataset->train.recordings, dataset->train.count);
     const double held_out = settings->data.valid[0] ? 0 : hours_of(&dataset->valid.clips);
@@ -68,8 +68,8 @@ static void report_dataset(const Dataset *dataset, const Settings *settings, int
         json_pack("{s:I, s:I, s:f, s:f, s:f, s:f, s:f, s:f, s:f}", "files_used",
                   (json_int_t)train.by_problem[AUDIO_OK], "files_skipped", (json_int_t)train.skipped, "hours",
                   dataset->stamp.hours + held_out, "train_hours", dataset->stamp.hours, "valid_hours",
-                  hours_of(&dataset->valid.clips), "audio_seconds_per_update", pass.seconds_per_update,
-                  "audio_seconds_allowed", budget, "cropped_share", pass.cropped_share, "passes", passes));
+                  hours_of(&dataset->valid.clips), "audio_seconds_per_update", epoch.seconds_per_update,
+                  "audio_seconds_allowed", budget, "cropped_share", epoch.cropped_share, "passes", epochs));
 }
 
 typedef struct {

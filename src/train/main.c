@@ -10,6 +10,7 @@
 #include "src/selftest/selftest.h"
 #include "src/train/bench.h"
 #include "src/train/command_line.h"
+#include "src/train/help.h"
 #include "src/train/initial_model.h"
 #include "src/train/run.h"
 #include "src/train/run_settings.h"
@@ -50,7 +51,7 @@ static void keep_warning(void *warnings, const char *warning) {
 }
 
 int main(int argc, char **argv) {
-    if (answer_help(argc, argv, "w2v-train", TRAIN_USAGE))
+    if (answer_help(argc, argv, "w2v-train", print_train_help))
         return status_after_output(STATUS_OK);
     Arguments arguments;
     Error error;

@@ -62,11 +62,11 @@ static bool accept_checkpoint(Origin *origin, Settings *settings, Error *error) 
     const OptimizerSettings *before = &origin->state.settings.optimizer, *now = &settings->optimizer;
     if (now->max_update < update)
         log_warning("optimizer.max_update is %" PRId64 ", but %" PRId64
-                    " updates are already done; none is undone",
+                    " updates are already done; nothing is changed",
                     now->max_update, update);
     else if (learning_rate(before, update) != learning_rate(now, update) ||
              before->max_update != now->max_update)
-        log_note("the schedule moves with it: the learning rate is now %.3g in place of %.3g, and %s "
+        log_note("the schedule changes with it: the learning rate is now %.3g in place of %.3g, and %s "
                  "at update %" PRId64,
                  learning_rate(now, update), learning_rate(before, update),
                  now->schedule == SCHEDULE_LINEAR ? "reaches 0" : "is lowest", now->max_update);
@@ -139,7 +139,8 @@ void origin_match_validation(Origin *origin, const Settings *settings, const Dat
                                                   state->validation.fingerprint),
                           now = validation_setup(settings, &dataset->stamp, fingerprint);
     if (origin->checkpoint && !are_comparable(then, now)) {
-        log_note("%s has changed, so `best` starts afresh; the best checkpoint from before is kept, under "
+        log_note("%s has changed, so the search for `best` starts again; the best checkpoint from before is "
+                 "kept, under "
                  "its number",
                  have_same_clips(then, now) ? "a setting of the loss" : "the validation set");
         origin->validation.most_clips = 0;

@@ -44,11 +44,12 @@ bool report_memory_here(const Settings *settings, const Dataset *dataset, const 
     if (!fits)
         log_warning("this would not fit here: %s", error->message);
     describe_kernels(hardware->device);
-    log_info("memory   %.0f MiB a rank: %.0f for weights, gradients and Adam%s, %.0f for activations%s, %.0f "
-             "for the rest",
-             in_mib(need.total), in_mib(need.weights + need.gradients + need.moments),
-             need.savings.shards ? " (sharded)" : "", in_mib(need.activations + need.scratch),
-             need.savings.recomputes ? " with recomputation" : "", in_mib(need.other));
+    log_info(
+        "memory   %.0f MiB per rank: %.0f for weights, gradients and Adam%s, %.0f for activations%s, %.0f "
+        "for the rest",
+        in_mib(need.total), in_mib(need.weights + need.gradients + need.moments),
+        need.savings.shards ? " (sharded)" : "", in_mib(need.activations + need.scratch),
+        need.savings.recomputes ? " with recomputation" : "", in_mib(need.other));
     report_need(&need, json);
     return fits;
 }
@@ -105,7 +106,7 @@ static void report_host_memory(const Settings *settings, const Shapes *shapes, c
     const int64_t rank = resident_memory() +
                          (ceil_div(data->batches_per_update, cards.count) + 1 + slots) * shapes->feeder_bytes;
     const int64_t snapshot = 3 * need->moments / 2 * (need->savings.shards ? cards.count : 1);
-    log_info("host     %.0f MiB a rank, and %.0f on rank 0, which copies each checkpoint; CUDA's libraries "
+    log_info("host     %.0f MiB per rank, and %.0f on rank 0, which copies each checkpoint; CUDA's libraries "
              "add to that",
              in_mib(rank), in_mib(rank + snapshot));
     json_object_update_new(json, json_pack("{s:f, s:f}", "host_memory_mib", in_mib(rank),
@@ -145,10 +146,11 @@ void report_disk(const Settings *settings, int64_t parameters, json_t *json) {
     const int64_t planned =
         run->save_interval_updates ? ceil_div(settings->optimizer.max_update, run->save_interval_updates) : 1;
     const int64_t most = run->keep_checkpoints ? run->keep_checkpoints + 2 : planned;
-    log_info("disk     %s a checkpoint, and %s for %" PRId64 ": %s", as_size(each).chars,
+    log_info("disk     %s per checkpoint, and %s for %" PRId64 ": %s", as_size(each).chars,
              as_size(each * (double)most).chars, most,
-             run->keep_checkpoints ? "the newest, the best, and one that is being written"
-                                   : "all that are due by updates; saves by time and at stops add to that");
+             run->keep_checkpoints
+                 ? "the newest, the best, and one that is being written"
+                 : "one every run.save_interval_updates; saves by time and at stops add to that");
     json_object_update_new(
         json, json_pack("{s:f, s:f}", "checkpoint_mib", each / MIB, "disk_mib", each * (double)most / MIB));
 }
@@ -167,7 +169,7 @@ static Work work_of_batch(const Settings *settings, const Dataset *dataset) {
     Work mean = {0};
     for (const Bucket *bucket = buckets.items; bucket < buckets.items + buckets.count; bucket++) {
         const double share =
-            dataset ? rows_in_pass(bucket) / (double)bucket->batch_rows / batches_of_all(&buckets) : 1;
+            dataset ? rows_in_epoch(bucket) / (double)bucket->batch_rows / batches_of_all(&buckets) : 1;
         model_plan(model, bucket_shapes(&(Buckets){{*bucket}, 1}, &settings->model).items[0], true);
         mean.flops += share * take_planned_flops(gpu);
         mean.audio_seconds += share * (double)(bucket->batch_rows * bucket->samples) / SAMPLE_RATE;
@@ -212,7 +214,7 @@ void report_arithmetic(const Settings *settings, const Dataset *dataset, bool ti
     const Work batch = work_of_batch(settings, dataset);
     const double update = batch.flops * (double)settings->data.batches_per_update,
                  run = update * (double)settings->optimizer.max_update;
-    log_info("compute  %.3g FLOP an update and %.3g in the run, without layerdrop and recomputation", update,
+    log_info("compute  %.3g FLOP per update and %.3g in the run, without layerdrop and recomputation", update,
              run);
     json_object_update_new(json, json_pack("{s:f, s:f}", "flop_per_update", update, "total_flop", run));
     const double speed = times_loader && dataset ? measure_loader(settings, dataset) : 0;

@@ -66,7 +66,7 @@ void warn_of_stray_config(const Settings *settings, const char *config_or_run) {
     RunFolder folder = run_folder_at(parent);
     if (is_same_file(folder.config, config_or_run) && is_folder(folder.checkpoints) &&
         giver_of(settings, "run.dir") == GIVEN_IN_CONFIG && !is_same_file(parent, settings->run.dir))
-        log_warning("%s names another run.dir, %s. To resume the folder that it lies in, give that folder: "
+        log_warning("%s names another run.dir, %s. To resume the folder that contains it, give that folder: "
                     "w2v-train %s",
                     config_or_run, settings->run.dir, parent);
     run_folder_close(&folder);

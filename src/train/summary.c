@@ -52,7 +52,7 @@ void describe_ranks(const Hardware *hardware, Reducer *reducer) {
     }
     if (hardware->device->is_host && (double)own.threads > own.cores + 0.01)
         log_warning("the cores are oversubscribed: a rank has %" PRId64
-                    " thread%s and %.3g cores, so they take turns. "
+                    " thread%s and %.3g cores, so the threads wait for each other. "
                     "Start fewer ranks, or lower run.threads",
                     own.threads, plural(own.threads), own.cores);
     free(all);

@@ -37,27 +37,27 @@ Test(host_choices, older_cudnn_is_fused_but_for_two_faulty_versions) {
 }
 
 Test(host_choices, sm_90_avoids_odd_multiples_of_64_frames) {
-    expect_choice(90, 91900, FRAMES_64, PARTLY "on this card, cuDNN's backward can overflow");
+    expect_choice(90, 91900, FRAMES_64, PARTLY "on this GPU, cuDNN's backward can overflow");
     expect_choice(80, 91900, FRAMES_64, FUSED);
 }
 
 Test(host_choices, sm_100_fuses_only_unbiased_dropout) {
-    expect_choice(100, 92600, ATOMIC, PARTLY "on this card, cuDNN before 9.27 is biased");
+    expect_choice(100, 92600, ATOMIC, PARTLY "on this GPU, cuDNN before 9.27 is biased");
     expect_choice(100, 92600, ATOMIC " model.attention_dropout=0.0625", FUSED);
     expect_choice(100, 92700, ATOMIC, FUSED);
 }
 
 Test(host_choices, sm_100_is_deterministic_only_without_dropout) {
-    expect_choice(100, 92700, "", PARTLY "on this card, cuDNN has no deterministic backward with dropout");
-    expect_choice(100, 91800, NO_DROPOUT, PARTLY "on this card, a deterministic backward needs cuDNN 9.18.1");
+    expect_choice(100, 92700, "", PARTLY "on this GPU, cuDNN has no deterministic backward with dropout");
+    expect_choice(100, 91800, NO_DROPOUT, PARTLY "on this GPU, a deterministic backward needs cuDNN 9.18.1");
     expect_choice(100, 91801, NO_DROPOUT, FUSED);
     expect_choice(103, 92300, NO_DROPOUT, FUSED);
 }
 
 Test(host_choices, sm_120_needs_a_new_cudnn_and_is_never_deterministic) {
-    expect_choice(120, 91800, ATOMIC, UNFUSED "on this card, attention needs cuDNN 9.18.1");
+    expect_choice(120, 91800, ATOMIC, UNFUSED "on this GPU, attention needs cuDNN 9.18.1");
     expect_choice(120, 91801, ATOMIC, FUSED);
-    expect_choice(121, 92700, NO_DROPOUT, PARTLY "on this card, cuDNN has no deterministic backward;");
+    expect_choice(121, 92700, NO_DROPOUT, PARTLY "on this GPU, cuDNN has no deterministic backward;");
 }
 
 Test(host_choices, settings_turn_cudnn_off) {

@@ -30,5 +30,5 @@ Test(host_selftest, finds_biased_dropout_and_sums_that_do_not_repeat) {
     expect_printed("limit 8.2e-03 FAILED");
     expect_printed("all-reduce in fp32 sums 0.00e+00 limit 0.0e+00 ok");
     expect_printed("all-reduce in bf16 sums 0.00e+00 limit 0.0e+00 ok");
-    expect_printed("all-reduce in fp32 same bits twice 1.00e+00 limit 0.0e+00 FAILED");
+    expect_printed("all-reduce in fp32 deterministic 1.00e+00 limit 0.0e+00 FAILED");
 }

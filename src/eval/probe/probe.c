@@ -81,7 +81,8 @@ static void print_table(const ProbeTask *task, const FrozenModel *frozen, const 
              task->by_frame ? "CER" : "accuracy", 100 * figure(results->model[best]), first + best,
              100 * figure(results->random[random]));
     if (!task->by_frame)
-        log_info("always answering with the commonest class gives %.1f%%", 100 * accuracy_of_guessing(task));
+        log_info("always answering with the most common class gives %.1f%%",
+                 100 * accuracy_of_guessing(task));
 }
 
 static void note_count(int64_t count, const char *what) {

@@ -106,8 +106,7 @@ static bool collect_tokens(ProbeTask *task, Error *error) {
         return FAIL(error, "%s has only one class, \"%s\"", train->source, task->tokens.items[1]);
     const bool nearly_all_differ = 10 * classes > 9 * usable_count(&train->recordings);
     if (!task->by_frame && any_space && nearly_all_differ)
-        return FAIL(error, "%s has hardly two labels alike; if they are transcripts, add --ctc",
-                    train->source);
+        return FAIL(error, "%s has almost no label twice; if they are transcripts, add --ctc", train->source);
     return true;
 }
 
@@ -157,7 +156,7 @@ static void find_overlap(ProbeTask *task) {
     for (int64_t i = 0; i < test->count; i++)
         if (is_in_use(test, i) && json_object_get(trained_on, real_place(test, i).chars) &&
             task->faults.in_both++ == 0)
-            log_warning("%s: it is in both --train and --test, which flatters the result",
+            log_warning("%s: it is in both --train and --test, which makes the result too good",
                         recording_place(test, i).chars);
     json_decref(trained_on);
 }

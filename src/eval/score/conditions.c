@@ -21,8 +21,8 @@ static void borrow_conditions(Evaluation *evaluation, const Settings *guide, con
     evaluation->settings.data = from->data;
     scoring->borrow_conditions(model, &from->model, guide != NULL);
     if (!guide && evaluation->source.has_objective)
-        log_note("%s is scored with %s; a run in the list would lend its own", evaluation->name,
-                 scoring->default_conditions);
+        log_note("%s is scored with %s; if a run were in the list, its settings would be used",
+                 evaluation->name, scoring->default_conditions);
 }
 
 /* A published recogniser is scored as if the fine-tuning run had started from it. */

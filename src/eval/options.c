@@ -1,0 +1,112 @@
+#include "src/eval/options.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define ABOUT_MODEL "MODEL is a run folder, a checkpoint, a Hugging Face folder or a file of weights.\n"
+#define ABOUT_DATA "DATA is a folder, a manifest, a tar archive or an audio file.\n"
+#define ABOUT_LABELS "LABELS is a CSV or TSV of path and label, or any other source that has labels.\n"
+
+const CommandInfo COMMANDS[COMMAND_COUNT] = {
+    {"score", "MODEL... [--data DATA]", "score one model, or compare several",
+     "Prints the loss, the use of the codebook, the effective rank of each layer, and a verdict.\n"
+     "A fine-tuned model gets its loss, WER and CER. Without --data, it uses the run's validation set.\n"
+     "You may leave out the word score.\n\n" ABOUT_MODEL ABOUT_DATA},
+    {"features", "MODEL --data DATA --out DIR", "write hidden states as .npy files",
+     "Writes the hidden states of a/b.wav to DIR/a/b.wav.npy, as float32 [frames, dim].\n"
+     "--layer defaults to the last. It also takes all, logits (of a CTC head) and codes (of the "
+     "quantizer).\n\n" ABOUT_MODEL ABOUT_DATA},
+    {"probe", "MODEL --train LABELS --test LABELS", "train a linear head on each layer",
+     "Trains a linear head on the frozen features of each layer, or of one --layer.\n"
+     "For comparison, it does the same for a model with random weights.\n\n" ABOUT_MODEL ABOUT_LABELS},
+    {"transcribe", "MODEL --data DATA", "turn speech into text, and give the WER",
+     "Prints the path and the text of each recording. If DATA has transcripts, it also gives WER and CER.\n"
+     "The model must have a CTC head.\n\n" ABOUT_MODEL ABOUT_DATA ABOUT_LABELS},
+    {"report", "RUN... --out FILE.html", "draw the charts of runs on one page",
+     "Writes one HTML page with the curves, the times and the settings of one or several run folders.\n"
+     "A run may still be training.\n"},
+    {"convert", "MODEL --out DIR", "write a Hugging Face folder",
+     "Writes the model as a folder for transformers, in float32 and without the optimizer.\n"
+     "DIR must be new or empty.\n\n" ABOUT_MODEL},
+};
+
+#define FIELD(name) offsetof(Request, name)
+
+const Option OPTIONS[] = {
+    {"--data", "DATA", NULL, TEXT, FIELD(data), SCORE | FEATURES | TRANSCRIBE, FEATURES},
+    {"--out", "PATH", NULL, TEXT, FIELD(out), FEATURES | REPORT | CONVERT, FEATURES | REPORT | CONVERT},
+    {"--train", "LABELS", NULL, TEXT, FIELD(train), PROBE, PROBE},
+    {"--test", "LABELS", NULL, TEXT, FIELD(test), PROBE, PROBE},
+    {"--layer", "N", "a layer, counted like hidden_states in transformers", INDEX, FIELD(layer),
+     FEATURES | PROBE, 0, 0, MAX_LAYERS},
+    {"--ctc", "", "the labels are transcripts, and the result is CER and WER", FLAG, FIELD(ctc), PROBE},
+    {"--hours", "H", "train on at most this much audio (default: 1 with --ctc, or else all)", AMOUNT,
+     FIELD(hours), PROBE, 0, 1e-4, 1e6},
+    {"--min-seconds", "S", "skip shorter files (default: as in the run)", AMOUNT, FIELD(min_seconds), SCORE,
+     0, 0.01, 600},
+    {"--max-seconds", "S", "cut longer files into clips (default: as in the run)", AMOUNT, FIELD(max_seconds),
+     SCORE, 0, 0.01, 600},
+    {"--lm", "FILE", "a word n-gram model: an ARPA file, or a Hugging Face folder that has one", TEXT,
+     FIELD(lm), TRANSCRIBE},
+    {"--beam", "N", "the beam size (default: 100 with --lm, or else greedy decoding)", INDEX, FIELD(beam),
+     TRANSCRIBE, 0, 1, 100000},
+    {"--alpha", "A", "the weight of the language model (default: 0.5, or the folder's own)", AMOUNT,
+     FIELD(alpha), TRANSCRIBE, 0, 0, 100},
+    {"--beta", "B", "the bonus for each word (default: 1.5, or the folder's own)", AMOUNT, FIELD(beta),
+     TRANSCRIBE, 0, -100, 100},
+    {"--tune", "LABELS", "find alpha and beta on this set, print them, and use them on any DATA", TEXT,
+     FIELD(tune), TRANSCRIBE},
+    {"--words", "", "give the start, the end and the confidence of each word", FLAG, FIELD(words),
+     TRANSCRIBE},
+    {"--srt", "DIR", "write subtitles to DIR/a/b.wav.srt; one recording may go to FILE.srt", TEXT, FIELD(srt),
+     TRANSCRIBE},
+    {"--worst", "N", "show the N clips with the most errors, aligned with their transcripts", INDEX,
+     FIELD(worst), TRANSCRIBE, 0, 0, 10000},
+    {"--column", "NAME", "the column or key that holds the labels", TEXT, FIELD(column), PROBE | TRANSCRIBE},
+    {"--verbatim", "", "keep the case and the punctuation of transcripts", FLAG, FIELD(verbatim),
+     PROBE | TRANSCRIBE},
+    {"--window", "S", "take longer recordings in overlapping windows of S seconds (default: 30)", AMOUNT,
+     FIELD(window), FEATURES | PROBE | TRANSCRIBE, 0, 0.1, 600},
+    {"--json", "", "print only JSON on standard output, one object per line", FLAG, FIELD(json), COMPUTING},
+    {"--channel", "C", "mix, each, or one channel, counted from 0 (default: mix, or as in the run)", CHANNEL,
+     0, COMPUTING},
+    {"--device", "NAME", "auto, cpu or cuda", RUN_SETTING, 0, COMPUTING},
+    {"--precision", "NAME", "auto, fp32 or bf16", RUN_SETTING, 0, COMPUTING},
+    {"--cudnn", "USE", "what cuDNN computes on a GPU: all, conv or none", RUN_SETTING, 0, COMPUTING},
+    {"--threads", "N", "threads of each rank", RUN_SETTING, 0, COMPUTING},
+    {"--outage-patience", "TIME", "how long to wait when the storage of the audio is down (default: 10m)",
+     PATIENCE, 0, COMPUTING},
+};
+
+_Static_assert(COUNT_OF(OPTIONS) == OPTION_COUNT, "OPTION_COUNT must be the length of the table");
+
+/* Those that all of the commands take. */
+static void print_options(const char *heading, int commands) {
+    for (const Option *option = OPTIONS; option < OPTIONS + OPTION_COUNT; option++)
+        if (option->help && (option->allowed_in & commands) == commands) {
+            printf("%s  %-22s  %s\n", heading, phrase("%s %s", option->name, option->value_name).chars,
+                   option->help);
+            heading = "";
+        }
+}
+
+static void print_overview(void) {
+    printf("Measures and uses wav2vec 2.0 models. Runs alone or under mpirun.\n\n");
+    for (const CommandInfo *command = COMMANDS; command < COMMANDS + COMMAND_COUNT; command++)
+        printf("  w2v-eval %-41s  %s\n", phrase("%s %s", command->name, command->arguments).chars,
+               command->summary);
+    printf("  w2v-eval %-41s  %s\n", "COMMAND --help", "explain a command and its options");
+    printf("  w2v-eval --version\n\nWithout a command, it scores.\n" ABOUT_MODEL ABOUT_DATA ABOUT_LABELS);
+    print_options("\nOptions of score, features, probe and transcribe:\n", COMPUTING);
+}
+
+void print_eval_help(int argc, char **argv) {
+    for (int i = 0; argc > 1 && i < COMMAND_COUNT; i++)
+        if (strcmp(argv[1], COMMANDS[i].name) == 0) {
+            printf("Usage: w2v-eval %s %s\n\n%s", COMMANDS[i].name, COMMANDS[i].arguments,
+                   COMMANDS[i].description);
+            print_options("\nOptions:\n", 1 << i);
+            return;
+        }
+    print_overview();
+}
