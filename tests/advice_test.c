@@ -66,9 +66,9 @@ Test(advice, the_audio_that_min_seconds_drops_is_given) {
     cr_expect_float_eq(3600 * printed_number("hours_too_short"), 0.4 + 0.43 + 0.46 + 0.49, 1e-3);
 }
 
-Test(advice, thousands_of_passes_and_a_tiny_validation_set_are_warned_of) {
+Test(advice, thousands_of_epochs_and_a_tiny_validation_set_are_warned_of) {
     must_run(DRY_RUN "optimizer.max_update=10000");
-    expect_printed_once("the run makes 2,500 passes");
+    expect_printed_once("the run makes 2,500 epochs");
     expect_printed_once("the validation set is tiny");
     must_run(DRY_RUN "optimizer.max_update=1000 data.valid_fraction=0");
     expect_not_printed("warning");

@@ -48,7 +48,7 @@ Test(bad_models, files_that_are_not_whole_weights) {
     expect_refused("m does not exist");
     expect_damage(PRETRAINING, "rm m/model.safetensors", "holds no model.safetensors");
     expect_damage(PRETRAINING, "rm m/config.json", "config.json is missing");
-    expect_damage(PRETRAINING, "ln -sf gone m/model.safetensors", "a link that leads nowhere");
+    expect_damage(PRETRAINING, "ln -sf gone m/model.safetensors", "is a broken link");
     expect_damage(PRETRAINING, ": >m/model.safetensors", "model.safetensors is empty");
     expect_damage(PRETRAINING, "printf 'version https://git-lfs.github.com/spec/v1\\n' >m/model.safetensors",
                   "model.safetensors is a Git LFS pointer");

@@ -27,7 +27,7 @@ Test(best, a_validation_that_lost_clips_does_not_decide) {
     expect_best("");
     set_faults("");
     must_run(ON_VALID "run.stop_after=20");
-    expect_not_printed("afresh");
+    expect_not_printed("starts again");
     expect_best("000020");
 }
 
@@ -50,7 +50,7 @@ Test(best, clips_that_are_always_left_out_do_not_stand_in_the_way) {
 Test(best, a_new_loss_or_validation_set_starts_it_afresh) {
     must_run("cp -r audio/deeper valid && " ON_VALID "run.stop_after=10 && mv valid moved");
     must_run(ON_VALID "run.stop_after=11 data.valid=moved optimizer.lr=1e-3 && mv moved valid");
-    expect_not_printed("afresh");
+    expect_not_printed("starts again");
     must_run("ranks 2 " ON_VALID "run.stop_after=20 objective.num_negatives=50");
     expect_printed_once("a setting of the loss has changed, so the search for `best` starts again");
     cr_expect(metric("run", "valid", 20, "loss_contrastive") >
@@ -60,7 +60,7 @@ Test(best, a_new_loss_or_validation_set_starts_it_afresh) {
     expect_printed_once("the validation set has changed, so the search for `best` starts again");
     expect_best("");
     must_run(ON_VALID "run.stop_after=30 objective.num_negatives=50 && cd run/checkpoints && echo 0*");
-    expect_not_printed("afresh");
+    expect_not_printed("starts again");
     expect_printed("000010 000020 000030\n");
     expect_best("000030");
 }
@@ -70,10 +70,10 @@ Test(best, a_checkpoint_of_the_first_release_competes_on_the_same_terms) {
         "mkdir -p run/checkpoints && cp -r '%s/tests/data/checkpoint-v1' run/checkpoints/000010 && " TRAIN
         "run.stop_after=11",
         SOURCE_DIR);
-    expect_not_printed("afresh");
+    expect_not_printed("starts again");
     expect_best("000010");
     must_run("rm -r run/checkpoints/000011 && " TRAIN "run.stop_after=11 objective.mask_length=2");
-    expect_printed_once("afresh");
+    expect_printed_once("starts again");
     expect_best("");
 }
 

@@ -70,7 +70,7 @@ Test(corpus, nothing_usable_is_one_clear_error) {
 Test(corpus, too_many_bad_files_stop_the_run) {
     add_bad_files();
     expect_status(2, "ranks 2 w2v-train micro.ini data.max_bad_fraction=0.01");
-    expect_printed_once("past data.max_bad_fraction (0.01): 1 not audio, 1 too short");
+    expect_printed_once("more than data.max_bad_fraction (0.01): 1 not audio, 1 too short");
     expect_status(2, "ranks 2 w2v-train micro.ini data.max_bad_fraction=0.05 data.valid_fraction=0");
     expect_printed_once("is bad");
     expect_printed_once("Of the clips read: 1 non-finite samples");
@@ -79,7 +79,7 @@ Test(corpus, too_many_bad_files_stop_the_run) {
 Test(corpus, several_corpora_are_mixed_and_validated_each) {
     must_run("mv audio/deeper other && echo 'data.train=audio,other data.weights=3,1' >mix");
     must_run("ranks 2 w2v-train micro.ini $(cat mix) run.dir=whole");
-    expect_printed_once("75.0% of what is drawn");
+    expect_printed_once("75.0% of the training audio");
     must_run("for stop in 7 0; do ranks 2 w2v-train micro.ini $(cat mix) run.stop_after=$stop "
              "data.workers=$stop; done");
     expect_same_weights("run", "whole");

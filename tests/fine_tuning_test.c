@@ -208,7 +208,7 @@ Test(fine_tuning, an_update_without_a_usable_clip_is_no_divergence) {
         "'s/max_clips = 2/max_clips = 1/; s/per_update = 8/per_update = 1/; s/fraction = 0.25/fraction = 0/' "
         "tune.ini && " TRAIN "data.train=two.csv run.max_skipped_updates=1");
     expect_not_printed("not finite");
-    expect_printed("left out as they were met: 1 silent");
+    expect_printed("left out during training: 1 silent");
     expect_status(2, TRAIN "data.train=one.csv run.dir=none");
     expect_printed("no usable clip");
 }

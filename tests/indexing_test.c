@@ -99,7 +99,7 @@ Test(indexing, files_that_never_were_are_not_waited_for, .timeout = 60) {
     must_run("mkdir audio/annex && for i in $(seq 10); do ln -s absent audio/annex/$i.wav; done && "
              "ln -s loop.wav audio/loop.wav && ln -s /absent audio/mount && " DRY_RUN);
     expect_files(24, 11);
-    expect_printed_once("audio/mount leads nowhere");
+    expect_printed_once("audio/mount is a broken link");
 }
 
 Test(indexing, a_stop_signal_ends_the_wait_at_the_start) {

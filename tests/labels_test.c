@@ -210,7 +210,7 @@ Test(labels, clips_that_cannot_be_trained_on_are_named_and_counted) {
 Test(labels, too_many_bad_transcripts_stop_the_run) {
     write_bad_table();
     expect_status(2, DRY_RUN BAD_TABLE "data.max_bad_fraction=0.4");
-    expect_printed_once("past data.max_bad_fraction");
+    expect_printed_once("more than data.max_bad_fraction");
 }
 
 Test(labels, a_bad_segment_is_named_by_its_start) {

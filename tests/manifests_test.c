@@ -227,7 +227,7 @@ Test(manifests, what_may_be_the_wrong_audio_is_warned_of_with_its_line) {
 
 Test(manifests, what_cannot_be_read_rightly_is_refused_with_its_cause) {
     static const Complaint REFUSALS[] = {
-        {TABLE("path,start,end\ncall.wav,1000,2000\n"), "the unit of \"start\" is in doubt"},
+        {TABLE("path,start,end\ncall.wav,1000,2000\n"), "the unit of \"start\" is unclear"},
         {TABLE("path,start_ms,duration\ncall.wav,1000,1\n"),
          "m/a:1: the units of \"start_ms\" and \"duration\""},
         {TABLE("path,start,end\ncall.wav,2,1\n"), "m/a:2: \"end\" is less than \"start\""},

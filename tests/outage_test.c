@@ -18,7 +18,7 @@ TestSuite(outage, .init = enter_workspace, .fini = leave_workspace, .timeout = 1
 #define BRIEFLY "data.outage_patience=0.1 "
 
 static void wait_for_the_wait(void) {
-    wait_until("grep -qs 'seems to be away' .err*");
+    wait_until("grep -qs 'seems to be down' .err*");
 }
 
 static void expect_end(pid_t process, int status) {
@@ -129,7 +129,7 @@ Test(outage, a_validation_waits_too_and_gives_no_score_for_a_part) {
     must_run("cp -r audio/deeper valid && " TRAIN "data.valid=valid run.dir=whole");
     set_faults("open ENOENT valid/ skip=5 times=50" IN_TRAINING);
     must_run(TRAIN "data.valid=valid data.workers=2");
-    expect_printed("seems to be away");
+    expect_printed("seems to be down");
     expect_undisturbed();
     set_faults("open ENOENT valid/ skip=5" IN_TRAINING);
     expect_status(1, "rm -r run; " TRAIN BRIEFLY "data.valid=valid");
@@ -153,7 +153,7 @@ Test(outage, a_file_that_stays_gone_is_replaced_and_a_read_error_is_not_counted)
     must_run(TRAIN BRIEFLY "data.max_bad_fraction=0 data.valid_fraction=0 && cat run/skipped.tsv");
     expect_printed_once("s): read error");
     expect_printed_once("read error\t");
-    expect_not_printed("seems to be away");
+    expect_not_printed("seems to be down");
 }
 
 /* Each half of the rules takes 5 of the 24 files, and the limit lies between 5 and 10. */

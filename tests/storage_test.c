@@ -80,7 +80,7 @@ Test(storage, it_works_without_symbolic_links) {
     must_run(KEEP_ONE "run.dir=whole");
     set_faults("symlink EPERM run/");
     must_run(KEEP_ONE "run.stop_after=25 && " KEEP_ONE);
-    expect_not_printed("tidied");
+    expect_not_printed("cleaned up");
     must_run("test -z \"$(find run -type l)\" && diff <(ls whole/checkpoints) <(ls run/checkpoints) && "
              "readlink whole/checkpoints/best | cmp - run/checkpoints/best");
     must_run("for name in '' /checkpoints/best /checkpoints/last/; do w2v-eval run$name --json | sed "

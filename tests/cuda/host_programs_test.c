@@ -150,8 +150,8 @@ Test(host_programs, too_few_gpus_or_too_little_memory_is_refused_with_a_way_out)
     setenv("HOST_GPU_DRY", "1", 1);
     setenv("HOST_GPU_MIB", "3000", 1);
     must_run("w2v-train --bench '%s/configs/base.ini' data.batches_per_update=1", SOURCE_DIR);
-    expect_printed("computed again in backward");
-    setenv("HOST_GPU_MIB", "2600", 1);
+    expect_printed("computed again in the backward pass");
+    setenv("HOST_GPU_MIB", "2300", 1);
     expect_status(2, "w2v-train --bench '%s/configs/base.ini'", SOURCE_DIR);
     expect_printed("a rank needs");
     expect_printed("would fit");
@@ -159,5 +159,5 @@ Test(host_programs, too_few_gpus_or_too_little_memory_is_refused_with_a_way_out)
              "'%s/configs/base.ini' 2>&1 |"
              "grep -o 'data.batch_seconds=[^ ]* data.max_seconds=[^ ]*') run.precision=bf16",
              SOURCE_DIR, SOURCE_DIR);
-    cr_expect(printed_number("peak_memory_mib") < 2600);
+    cr_expect(printed_number("peak_memory_mib") < 2300);
 }
