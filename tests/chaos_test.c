@@ -101,7 +101,8 @@ static void expect_fitting_end(Kind ending, Outcome outcome, const char *rules) 
                                                           : 1) ||
                       (!has_trained && (outcome.status == 1 || outcome.status == 128 + SIGTERM ||
                                         outcome.status == 128 + SIGHUP));
-    cr_assert(fits && !times_printed("skipping") && !times_printed("starts again") && !times_printed("before it"),
+    cr_assert(fits && !times_printed("skipping") && !times_printed("starts again") &&
+                  !times_printed("before it"),
               "seed %d: status %d with\n%s%s", seed(), outcome.status, rules, last_output());
 }
 

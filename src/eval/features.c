@@ -6,6 +6,7 @@
 #include "dist/world.h"
 #include "model/objectives/registry.h"
 #include "src/eval/npy.h"
+#include "src/eval/options.h"
 #include "src/eval/output_names.h"
 #include "src/eval/sweep.h"
 

@@ -1,6 +1,7 @@
 #include "data/audio/outage.h"
 #include "dist/world.h"
 #include "src/corpus/storage.h"
+#include "src/eval/command_line.h"
 #include "src/eval/convert.h"
 #include "src/eval/features.h"
 #include "src/eval/options.h"

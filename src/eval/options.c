@@ -9,13 +9,13 @@
 
 const CommandInfo COMMANDS[COMMAND_COUNT] = {
     {"score", "MODEL... [--data DATA]", "score one model, or compare several",
-     "Prints the loss, the use of the codebook, the effective rank of each layer, and a verdict.\n"
+     "Prints the loss and other statistics, the effective rank of each layer, and a verdict.\n"
      "A fine-tuned model gets its loss, WER and CER. Without --data, it uses the run's validation set.\n"
      "You may leave out the word score.\n\n" ABOUT_MODEL ABOUT_DATA},
     {"features", "MODEL --data DATA --out DIR", "write hidden states as .npy files",
      "Writes the hidden states of a/b.wav to DIR/a/b.wav.npy, as float32 [frames, dim].\n"
-     "--layer defaults to the last. It also takes all, logits (of a CTC head) and codes (of the "
-     "quantizer).\n\n" ABOUT_MODEL ABOUT_DATA},
+     "--layer defaults to the last. It also takes all, logits (of a fine-tuned model)\n"
+     "and codes (the discrete units of a pretrained model).\n\n" ABOUT_MODEL ABOUT_DATA},
     {"probe", "MODEL --train LABELS --test LABELS", "train a linear head on each layer",
      "Trains a linear head on the frozen features of each layer, or of one --layer.\n"
      "For comparison, it does the same for a model with random weights.\n\n" ABOUT_MODEL ABOUT_LABELS},
@@ -29,6 +29,8 @@ const CommandInfo COMMANDS[COMMAND_COUNT] = {
      "Writes the model as a folder for transformers, in float32 and without the optimizer.\n"
      "DIR must be new or empty.\n\n" ABOUT_MODEL},
 };
+
+const char *const OUTPUT_NAMES[OUTPUT_COUNT] = {NULL, "all", "logits", "codes"};
 
 #define FIELD(name) offsetof(Request, name)
 

@@ -37,5 +37,8 @@ typedef struct {
 
 extern const Option OPTIONS[];
 
+/* The words that --layer takes. The first is NULL. */
+extern const char *const OUTPUT_NAMES[OUTPUT_COUNT];
+
 /* The help of the command that the first word names, or else an overview. */
 void print_eval_help(int argc, char **argv);

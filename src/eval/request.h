@@ -1,4 +1,4 @@
-/* The command line of w2v-eval. */
+/* What the command line asks of w2v-eval. */
 #pragma once
 
 #include "src/settings/settings.h"
@@ -14,7 +14,6 @@ typedef enum {
 
 /* What --layer asks of `features`. */
 typedef enum { OUTPUT_ONE_LAYER, OUTPUT_ALL_LAYERS, OUTPUT_LOGITS, OUTPUT_CODES, OUTPUT_COUNT } Output;
-extern const char *const OUTPUT_NAMES[OUTPUT_COUNT]; /* the first is NULL */
 
 /* An option that was not given is NULL, false or AUTO. */
 typedef struct {
@@ -34,6 +33,3 @@ typedef struct {
     bool json, ctc, verbatim;
     bool has_channel; /* which is in the settings */
 } Request;
-
-/* Keeps pointers into argv, and reorders it. */
-bool parse_request(int argc, char **argv, Request *request, Error *error);

@@ -1,4 +1,4 @@
-#include "src/eval/request.h"
+#include "src/eval/command_line.h"
 
 #include "base/edits.h"
 #include "base/text.h"
@@ -9,8 +9,6 @@
 #include <math.h>
 #include <string.h>
 #include <sys/stat.h>
-
-const char *const OUTPUT_NAMES[OUTPUT_COUNT] = {NULL, "all", "logits", "codes"};
 
 static bool set_value(Request *request, const Option *option, const char *value, Error *error) {
     void *field = (char *)request + option->offset;
