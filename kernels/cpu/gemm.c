@@ -83,6 +83,7 @@ static Grid strips(Tensor c, int64_t depth, int64_t threads) {
 static void multiply_blocks(Scratch scratch, const GemmOp *op) {
     const int64_t batches = gemm_batches(op), depth = gemm_depth(op);
     const int64_t threads = ceil_div(scratch.threads, batches);
+    REQUIRE(threads > 0);
     const Grid grid = prefers_own(op) ? strips(op->c, depth, threads) : square_blocks(op->c, threads);
     const int64_t blocks = grid.down * grid.across;
 #pragma omp for schedule(dynamic)
