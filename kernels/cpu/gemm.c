@@ -56,12 +56,14 @@ typedef struct {
 
 /* A block for each thread. The library packs a block's rows and columns, so the squarest pack the least. */
 static Grid square_blocks(Tensor c, int64_t threads) {
-    int64_t best = threads;
-    for (int64_t down = threads - 1; down >= 1; down--)
-        if (threads % down == 0 &&
-            c.rows / down + c.cols * down / threads < c.rows / best + c.cols * best / threads)
-            best = down;
-    return (Grid){best, threads / best, CACHE_LINE_FLOATS, CACHE_LINE_FLOATS};
+    Grid best = {threads, 1, CACHE_LINE_FLOATS, CACHE_LINE_FLOATS};
+    for (int64_t across = 2; across <= threads; across++) {
+        const int64_t down = threads / across;
+        if (down * across == threads &&
+            c.rows / down + c.cols / across < c.rows / best.down + c.cols / best.across)
+            best = (Grid){down, across, CACHE_LINE_FLOATS, CACHE_LINE_FLOATS};
+    }
+    return best;
 }
 
 /* Several blocks for each thread, so that one that is held up leaves its work to the others. A block is long
@@ -83,7 +85,6 @@ static Grid strips(Tensor c, int64_t depth, int64_t threads) {
 static void multiply_blocks(Scratch scratch, const GemmOp *op) {
     const int64_t batches = gemm_batches(op), depth = gemm_depth(op);
     const int64_t threads = ceil_div(scratch.threads, batches);
-    REQUIRE(threads > 0);
     const Grid grid = prefers_own(op) ? strips(op->c, depth, threads) : square_blocks(op->c, threads);
     const int64_t blocks = grid.down * grid.across;
 #pragma omp for schedule(dynamic)
