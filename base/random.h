@@ -48,6 +48,15 @@ PORTABLE RandomKey random_key(uint64_t seed, int64_t attempt, int64_t micro_batc
     return key;
 }
 
+PORTABLE int32_t micro_batch_of(RandomKey key) {
+    return (int32_t)(uint32_t)key.occasion;
+}
+
+/* Of another micro-batch of the same attempt. */
+PORTABLE RandomKey sibling_key(RandomKey key, int32_t micro_batch) {
+    return random_key(key.seed, (int64_t)(key.occasion >> 32), (uint32_t)micro_batch);
+}
+
 PORTABLE RandomStream random_stream(RandomKey key, RandomPurpose purpose, int64_t instance) {
     const RandomStream stream = {key, (uint32_t)purpose << 24 | (uint32_t)instance};
     return stream;
@@ -59,6 +68,15 @@ PORTABLE RandomStream random_stream(RandomKey key, RandomPurpose purpose, int64_
 #define PHILOX_KEY_STEP_0 0x9E3779B9u
 #define PHILOX_KEY_STEP_1 0xBB67AE85u
 
+/* The high half of a·b. From the plain form, nvcc makes two more additions for every round. */
+PORTABLE uint32_t high_product(uint32_t a, uint32_t b) {
+#ifdef __CUDA_ARCH__
+    return __umulhi(a, b);
+#else
+    return (uint32_t)((uint64_t)a * b >> 32);
+#endif
+}
+
 /* Words 4·block … 4·block + 3 of the stream. */
 PORTABLE RandomBlock random_block(RandomStream stream, uint32_t block) {
     uint32_t c0 = block, c1 = stream.site;
@@ -66,11 +84,11 @@ PORTABLE RandomBlock random_block(RandomStream stream, uint32_t block) {
     uint32_t k0 = (uint32_t)stream.key.seed, k1 = (uint32_t)(stream.key.seed >> 32);
     UNROLLED
     for (int round = 0; round < PHILOX_ROUNDS; round++) {
-        const uint64_t p0 = (uint64_t)PHILOX_MULTIPLIER_0 * c0, p1 = (uint64_t)PHILOX_MULTIPLIER_1 * c2;
-        c0 = (uint32_t)(p1 >> 32) ^ c1 ^ k0;
-        c1 = (uint32_t)p1;
-        c2 = (uint32_t)(p0 >> 32) ^ c3 ^ k1;
-        c3 = (uint32_t)p0;
+        const uint32_t high0 = high_product(PHILOX_MULTIPLIER_0, c0), low0 = PHILOX_MULTIPLIER_0 * c0;
+        c0 = high_product(PHILOX_MULTIPLIER_1, c2) ^ c1 ^ k0;
+        c1 = PHILOX_MULTIPLIER_1 * c2;
+        c2 = high0 ^ c3 ^ k1;
+        c3 = low0;
         k0 += PHILOX_KEY_STEP_0;
         k1 += PHILOX_KEY_STEP_1;
     }

@@ -280,7 +280,7 @@ void generate_batch(MaskRule mask, int64_t rows, int64_t samples, RandomKey key,
 /* The loader fills its few batches at once, and they keep their noise: making it is no part of an update. */
 static void load_noise(const void *state, int64_t number, HostBatch *batch) {
     const bool is_new = batch->rows == 0;
-    start_noise(state, random_key(0, number, 0), batch);
+    start_noise(state, random_key(0, 0, number), batch);
     if (is_new)
         fill_with_noise(batch);
 }

@@ -36,15 +36,21 @@ static void close_collective(Collective *collective) {
     free(self);
 }
 
+/* It takes seconds, so a device stays joined until it is closed. */
+static bool join_ranks(Device *device, Error *error) {
+    Interconnect *link = &device->interconnect;
+    InterconnectId id = {0};
+    if (!world_agree(!is_leader() || link->create_id(device, &id, error), error))
+        return false;
+    world_broadcast(&id, sizeof id);
+    return link->is_joined = world_agree(link->join(device, &id, world().rank, world().size, error), error);
+}
+
 Collective *open_collective(Device *device, Error *error) {
     if (device->is_host)
         return open_mpi_collective(device);
     const Interconnect *link = &device->interconnect;
-    InterconnectId id = {0};
-    if (!world_agree(!is_leader() || link->create_id(device, &id, error), error))
-        return NULL;
-    world_broadcast(&id, sizeof id);
-    if (!world_agree(link->join(device, &id, world().rank, world().size, error), error))
+    if (!link->is_joined && !join_ranks(device, error))
         return NULL;
     DeviceCollective *self = NEW(DeviceCollective, 1);
     *self = (DeviceCollective){

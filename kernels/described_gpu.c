@@ -3,12 +3,12 @@
 #include "base/alloc.h"
 #include "kernels/arena.h"
 #include "kernels/ctc_paths.h"
+#include "kernels/gpu_limits.h"
 #include "kernels/op_costs.h"
 
 #include <stdlib.h>
 
-enum { BLAS_WORKSPACE = 32 << 20 };
-#define MOST_CUDNN_WORKSPACE (INT64_C(2) << 30)
+enum { MULTIPROCESSORS = 132 }; /* an H100's */
 
 typedef struct {
     Device device;
@@ -17,8 +17,8 @@ typedef struct {
     double flops;
 } DescribedGpu;
 
-static bool has_cudnn(const DescribedGpu *gpu) {
-    return gpu->device.compute_type == TYPE_BF16 && gpu->options.cudnn != USE_CUDNN_NONE;
+static CudnnUse cudnn_use(const DescribedGpu *gpu) {
+    return gpu->device.compute_type == TYPE_BF16 ? gpu->options.cudnn : USE_CUDNN_NONE;
 }
 
 /* One clip's scores in fp32, and its probabilities. */
@@ -28,14 +28,9 @@ static int64_t unfused_attention_bytes(const AttentionOp *op) {
            (type_size(TYPE_F32) + type_size(op->qkv.type));
 }
 
-/* cuDNN's deterministic backward keeps all the clips' score gradients in bf16, in whole tiles. The other sums
- * the queries' gradient in fp32. */
 static int64_t attention_bytes(const DescribedGpu *gpu, const AttentionOp *op, bool is_backward) {
-    const int64_t frames = op->log_sums.cols;
-    const int64_t workspace = gpu->options.deterministic ? op->log_sums.rows * round_up(frames, 64) *
-                                                               round_up(frames, 128) * type_size(TYPE_BF16)
-                                                         : tensor_count(op->output) * type_size(TYPE_F32);
-    const bool is_fused = has_cudnn(gpu) && gpu->options.cudnn == USE_CUDNN_ALL;
+    const bool deterministic = gpu->options.deterministic, is_fused = cudnn_may_attend(cudnn_use(gpu));
+    const int64_t workspace = fused_clips_at_once(op, deterministic) * attention_workspace(op, deterministic);
     if (!is_backward)
         return is_fused ? 0 : unfused_attention_bytes(op);
     return is_fused && workspace <= MOST_CUDNN_WORKSPACE ? workspace : 2 * unfused_attention_bytes(op);
@@ -43,15 +38,16 @@ static int64_t attention_bytes(const DescribedGpu *gpu, const AttentionOp *op, b
 
 /* Without cuDNN: the flipped filter, a padded copy of the input, and one of the output in fp32. */
 static int64_t group_conv_bytes(const DescribedGpu *gpu, const GroupConvOp *op) {
-    if (has_cudnn(gpu))
-        return tensor_bytes(op->input);
+    if (cudnn_may_convolve(cudnn_use(gpu)))
+        return max64(tensor_bytes(op->input), tensor_bytes(op->weight));
     const int64_t padded = (op->input.rows + op->clips * op->taps) * op->input.cols;
     return tensor_bytes(op->weight) + padded * (type_size(op->input.type) + type_size(TYPE_F32));
 }
 
-/* Two floats for each frame and state, in both directions. */
+/* Two floats for each frame and state, in both directions, and one for each frame and label. */
 static int64_t ctc_bytes(const CtcOp *op) {
-    return tensor_present(op->d_logits) ? 4 * op->logits.rows * ctc_most_states(op) * type_size(TYPE_F32) : 0;
+    const int64_t of_paths = tensor_present(op->d_logits) ? 4 * ctc_most_states(op) : 0;
+    return op->logits.rows * (of_paths + op->labels.cols) * type_size(TYPE_F32);
 }
 
 /* Every backward op's arguments begin with its forward op's. */
@@ -74,7 +70,8 @@ static int64_t scratch_bytes(const DescribedGpu *gpu, OpKind kind, const void *o
 
 static void plan(Device *device, OpKind kind, const void *op) {
     DescribedGpu *gpu = (DescribedGpu *)device;
-    gpu->scratch.peak = max64(gpu->scratch.peak, BLAS_WORKSPACE + scratch_bytes(gpu, kind, op));
+    gpu->scratch.peak = max64(gpu->scratch.peak, BLAS_WORKSPACE_BYTES + partial_sums_bytes(MULTIPROCESSORS) +
+                                                     scratch_bytes(gpu, kind, op));
     gpu->flops += op_flops(kind, op);
 }
 

@@ -1,6 +1,7 @@
 /* A device: its memory, its streams and events, and its table of ops. */
 #pragma once
 
+#include "base/text.h"
 #include "kernels/ops.h"
 
 typedef struct Arena Arena;
@@ -85,6 +86,7 @@ typedef struct {
     bool (*create_id)(Device *device, InterconnectId *id, Error *error);
     bool (*join)(Device *device, const InterconnectId *id, int rank, int size, Error *error);
     void (*exchange)(Device *device, ExchangeKind kind, Tensor tensor); /* on STREAM_REDUCE */
+    bool is_joined;
 } Interconnect;
 
 /* Which of its two implementations an op has taken, in planning or in running, since this was zeroed: the
@@ -95,10 +97,31 @@ typedef struct {
     char reason[512]; /* for the first call that was not fused */
 } OpPath;
 
+/* Which of a library's kernels should serve an op? Only timing can tell. An answer is text that means the
+ * same to every device of this make; the empty one stands for the library's first choice. */
+typedef struct Question Question;
+struct Question {
+    char name[256]; /* ops that should get one answer have one name */
+    OpKind kind;
+    const void *op;                                                       /* as in planning */
+    const void *subject;                                                  /* the back end's */
+    StringList (*list_answers)(Device *device, const Question *question); /* without the empty one */
+    bool (*adopt)(Device *device, const Question *question,
+                  const char *answer); /* if it can be used. Plan again. */
+};
+
+typedef struct {
+    void (*call)(void *context, const Question *question);
+    void *context;
+} QuestionListener;
+
 struct Device {
     char description[256];
-    char software[160]; /* versions, for bug reports */
-    char identity[16];  /* tells a host's GPUs apart */
+    char software[256];    /* versions, for bug reports */
+    char make[192];        /* of a GPU and the libraries that answers depend on; see Question */
+    uint64_t kernels_hash; /* tells builds of a GPU's back end apart */
+    int sharing_ranks;     /* that use this very GPU; 0 stands for 1 */
+    char identity[16];     /* tells a host's GPUs apart */
     DataType compute_type;
     bool is_host; /* its memory is the host's, and every call is done when it returns */
     Runtime runtime;
@@ -113,6 +136,12 @@ struct Device {
     Arena *scratch;       /* the ops' working memory, where a back end plans it */
     bool poisons_scratch; /* fills it with NaN before each use, for the self-test */
     OpPath attention_path, group_conv_path;
+
+    /* While it is on trial, a library's failure to run an op is noted here, and does not end the job. */
+    bool is_on_trial;
+    char failure[256];
+
+    QuestionListener questions; /* optional: hears them while the device is planning */
 
     Observer *observer; /* optional */
 };

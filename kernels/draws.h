@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/random.h"
+#include "kernels/tensor.h"
 
 #include <math.h>
 #include <stdbool.h>
@@ -13,7 +14,13 @@
 typedef struct {
     float probability;
     RandomStream stream;
+    Tensor row_origins; /* optional int32 [rows, 2]: a RowOrigin each, for rows of several micro-batches */
 } Dropout;
+
+/* A row draws the same numbers whichever micro-batches share its tensor. */
+typedef struct __attribute__((aligned(8))) {
+    int32_t micro_batch, row;
+} RowOrigin;
 
 enum { DROPOUT_BLOCK = 8 };
 
@@ -26,8 +33,21 @@ PORTABLE float dropout_scale(Dropout dropout) {
     return 1.0f / (1.0f - dropout.probability);
 }
 
-PORTABLE uint32_t dropout_block(int64_t row, int64_t col, int64_t cols) {
-    return (uint32_t)(row * ceil_div(cols, DROPOUT_BLOCK) + col / DROPOUT_BLOCK);
+typedef struct {
+    RandomStream stream;
+    uint32_t block;
+} DropoutPlace;
+
+/* Where the decisions for the eight columns around `col` are. Blocks count in 32 bits, and so does all of
+ * this. */
+PORTABLE DropoutPlace dropout_place(Dropout dropout, int64_t row, int64_t col, int64_t cols) {
+    RowOrigin origin = {micro_batch_of(dropout.stream.key), (int32_t)row};
+    if ((uint32_t)row < (uint32_t)dropout.row_origins.rows)
+        origin = ((const RowOrigin *)dropout.row_origins.data)[row];
+    const DropoutPlace place = {{sibling_key(dropout.stream.key, origin.micro_batch), dropout.stream.site},
+                                (uint32_t)origin.row * (uint32_t)ceil_div(cols, DROPOUT_BLOCK) +
+                                    (uint32_t)(col / DROPOUT_BLOCK)};
+    return place;
 }
 
 /* The masked frames of a micro-batch, gathered into rows. Every clip has the same `count` of them. Clips

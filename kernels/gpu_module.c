@@ -39,7 +39,12 @@ static const GpuModule *load_module(Error *error) {
 
 Device *gpu_open(GpuOptions options, Error *error) {
     const GpuModule *module = load_module(error);
-    return module ? module->open(options, error) : NULL;
+    Device *device = module ? module->open(options, error) : NULL;
+    Dl_info file;
+    Error ignored; /* the version alone then tells builds apart */
+    if (device && dladdr(module, &file))
+        hash_file(file.dli_fname, &device->kernels_hash, &ignored);
+    return device;
 }
 
 /* The driver is asked directly, since the module may be the very thing that does not load. */

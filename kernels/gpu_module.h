@@ -5,8 +5,17 @@
 
 typedef enum { PRECISION_AUTO, PRECISION_FP32, PRECISION_BF16 } Precision;
 
-/* What cuDNN may be used for: attention and the positional convolution, only the latter, or nothing. */
-typedef enum { USE_CUDNN_ALL, USE_CUDNN_CONV, USE_CUDNN_NONE } CudnnUse;
+/* What cuDNN may be used for, of attention and the positional convolution. The bits are the parts left out.
+ */
+typedef enum { USE_CUDNN_ALL, USE_CUDNN_CONV, USE_CUDNN_ATTENTION, USE_CUDNN_NONE } CudnnUse;
+
+static inline bool cudnn_may_attend(CudnnUse use) {
+    return !(use & USE_CUDNN_CONV);
+}
+
+static inline bool cudnn_may_convolve(CudnnUse use) {
+    return !(use & USE_CUDNN_ATTENTION);
+}
 
 typedef struct {
     int local_rank; /* chooses among the visible GPUs */
@@ -14,6 +23,7 @@ typedef struct {
     bool deterministic;
     double timeout_seconds; /* for any wait; 0 is none */
     CudnnUse cudnn;
+    bool cudnn_failed; /* the self-test has ruled out the rest, not the user */
 } GpuOptions;
 
 /* NULL, with the cause, if there is no usable GPU. */

@@ -9,6 +9,8 @@
  * few fp64 sums of its own, listed beside it. Losses are in nats.
  * - A backward op takes the forward op's arguments, with the tensors as forward left them. Of the outputs it
  *   reads only those kept for it, so a gradient may have replaced the others.
+ * - Parameter gradients are read only by the optimizer's ops, `convert` and the runtime's copies. Until one
+ * of those, or an event, a back end may put off adding to them.
  * - The same arguments give the same bits: sums have a fixed order.
  *
  * B clips, T frames a clip, D model width, N rows of masked frames, G codebooks of V entries. */
@@ -58,6 +60,7 @@ typedef struct NAMED_FIELDS {
     Tensor bias;                    /* optional [1, c.cols], in c's type */
     int64_t batches;                /* 0 stands for 1 */
     int64_t c_step, a_step, b_step; /* elements from one batch to the next */
+    bool independent_rows; /* a row of c gets the same bits wherever it lies, and among however many */
 } GemmOp;
 
 static inline int64_t gemm_depth(const GemmOp *op) {
@@ -218,7 +221,7 @@ typedef struct NAMED_FIELDS {
 
 typedef struct NAMED_FIELDS {
     WeightNormOp forward;
-    Tensor d_weight; /* in the weight's type */
+    Tensor d_weight; /* fp32 */
     Tensor d_direction, d_gain;
 } WeightNormBackwardOp;
 
@@ -235,7 +238,7 @@ typedef struct NAMED_FIELDS {
     GroupConvOp forward;
     Tensor d_input; /* added to */
     Tensor d_output;
-    Tensor d_weight; /* overwritten, in the weight's type: it is an activation of the weight norm */
+    Tensor d_weight; /* fp32, added to */
 } GroupConvBackwardOp;
 
 /* For each clip and head: output = drop(softmax(q·kᵀ/√d))·v. The dropout's row is (b·heads + h)·T + t.

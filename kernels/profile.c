@@ -3,11 +3,15 @@
 #include "base/alloc.h"
 #include "kernels/op_costs.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     OpKind kind;
     double flops, bytes;
+    GemmOp product; /* if it is one */
     Event *start, *end;
 } Call;
 
@@ -32,6 +36,8 @@ static void before_op(Observer *observer, OpKind kind, const void *op) {
     make_events(profile, profile->count + 1);
     Call *call = &profile->calls[profile->count];
     call->kind = kind;
+    if (kind == OP_gemm)
+        call->product = *(const GemmOp *)op;
     call->flops = op_flops(kind, op);
     call->bytes = op_bytes(kind, op);
     device->runtime.record(device, STREAM_COMPUTE, call->start);
@@ -55,20 +61,47 @@ void profile_start(Profile *profile) {
     profile->device->observer = &profile->observer;
 }
 
+static void add_call(Device *device, OpRecord *record, const Call *call, Ceilings ceilings) {
+    record->calls++;
+    record->flops += call->flops;
+    record->bytes += call->bytes;
+    record->floor_seconds += fmax(call->flops / ceilings.flops, call->bytes / ceilings.bytes);
+    record->seconds += device->runtime.seconds_between(device, call->start, call->end);
+}
+
 void profile_stop(Profile *profile, Ceilings ceilings, OpRecord records[OP_COUNT]) {
     Device *device = profile->device;
     device->observer = NULL;
     device->runtime.finish(device, STREAM_COMPUTE);
     for (int kind = 0; kind < OP_COUNT; kind++)
         records[kind] = (OpRecord){.name = OP_NAMES[kind]};
+    for (const Call *call = profile->calls; call < profile->calls + profile->count; call++)
+        add_call(device, &records[call->kind], call, ceilings);
+}
+
+static ProductRecord empty_record(const GemmOp *op) {
+    ProductRecord product = {0};
+    const Phrase batches = gemm_batches(op) > 1 ? phrase(" x%" PRId64, op->batches) : phrase("%s", "");
+    snprintf(product.shape, sizeof product.shape, "%" PRId64 " x %" PRId64 " x %" PRId64 " %c%c%s",
+             op->c.rows, op->c.cols, gemm_depth(op), op->transpose_a ? 'T' : 'N', op->transpose_b ? 'T' : 'N',
+             batches.chars);
+    return product;
+}
+
+ProductRecord *profile_products(const Profile *profile, Ceilings ceilings, int64_t *count) {
+    ProductRecord *products = NEW(ProductRecord, profile->count);
+    *count = 0;
     for (const Call *call = profile->calls; call < profile->calls + profile->count; call++) {
-        OpRecord *record = &records[call->kind];
-        record->calls++;
-        record->flops += call->flops;
-        record->bytes += call->bytes;
-        record->floor_seconds += fmax(call->flops / ceilings.flops, call->bytes / ceilings.bytes);
-        record->seconds += device->runtime.seconds_between(device, call->start, call->end);
+        if (call->kind != OP_gemm)
+            continue;
+        products[*count] = empty_record(&call->product);
+        int64_t same = 0;
+        while (strcmp(products[same].shape, products[*count].shape) != 0)
+            same++;
+        *count += same == *count;
+        add_call(profile->device, &products[same].record, call, ceilings);
     }
+    return products;
 }
 
 void profile_destroy(Profile *profile) {

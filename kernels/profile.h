@@ -27,4 +27,13 @@ typedef struct Profile Profile;
 Profile *profile_create(Device *device);
 void profile_start(Profile *profile);
 void profile_stop(Profile *profile, Ceilings ceilings, OpRecord records[OP_COUNT]); /* waits for the device */
+
+/* The calls of one shape of matrix multiplication, c [rows, cols] = a·b. */
+typedef struct {
+    OpRecord record;
+    char shape[64]; /* "rows x cols x depth", with which factors are stored transposed */
+} ProductRecord;
+
+/* After a stop. The caller frees them. */
+ProductRecord *profile_products(const Profile *profile, Ceilings ceilings, int64_t *count);
 void profile_destroy(Profile *profile);

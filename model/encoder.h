@@ -4,13 +4,22 @@
 #include "model/positional_conv.h"
 #include "model/transformer.h"
 
+/* A layer's work on neighbouring segments that layerdrop lets through it. */
+typedef struct {
+    Segment first, last;
+    Layer layer;
+} LayerRun;
+
+/* Start from {0}; free `runs` when done. */
 typedef struct {
     Tensor features;
-    MaskOp mask;
+    Tensor masked; /* the projected features, after the masks */
     PositionalConv position;
-    NormOp norm;              /* before the layers with post-norm, after them with pre-norm */
-    Tensor embedded;          /* what the first layer takes */
-    Layer layers[MAX_LAYERS]; /* one that layerdrop skipped has no output */
+    NormOp norm;                      /* before the layers with post-norm, after them with pre-norm */
+    Tensor embedded;                  /* what the first layer takes */
+    Tensor layer_outputs[MAX_LAYERS]; /* absent for a layer that every segment skipped */
+    LayerRun *runs;                   /* in the order of forward */
+    int64_t run_count, run_capacity;
     Tensor output;
 } Encoder;
 

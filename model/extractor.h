@@ -1,13 +1,15 @@
 /* The feature extractor: blocks of convolution, norm and GELU that turn samples into frames.
  *
- * The batch goes through as one long sequence. Clips start a fixed pitch apart, which each block divides by
- * its stride. The few rows between two clips hold junk that no frame reads, and get a gradient of zero.
- * The same holds for the frames of a clip's padding: they are finite, and no frame of the clip reads them.
+ * A pass goes through as one long sequence. A batch's clips start a fixed pitch apart, which each block
+ * divides by its stride. The few rows between two clips hold junk that no frame reads, and get a gradient of
+ * zero. The same holds for the frames of a clip's padding: they are finite, and no frame of the clip reads
+ * them.
  *
  * The blocks' outputs are the model's largest activations. On the CPU and with Pass.recompute, only the
  * convolutions' results are kept, and backward applies the norm and the GELU again.
  *
- * A frozen extractor takes labelled clips one at a time, and may find their output kept (see Pass.kept). */
+ * If no backward follows, the batches go one at a time, to save memory. A frozen extractor takes labelled
+ * clips a few at a time, and may find their output kept (see Batch.kept). */
 #pragma once
 
 #include "model/strided_conv.h"
@@ -17,13 +19,19 @@ typedef struct {
     NormOp norm; /* either this, which includes the GELU, */
     GeluOp gelu; /* or this alone */
     Tensor output;
-    int64_t pitch;
 } Block;
 
+/* The two ops that take one segment at a time. */
 typedef struct {
     WaveConvOp first;
-    Block blocks[MAX_CONV_BLOCKS]; /* of block 0, only output and pitch */
     FeaturesOp features;
+} ExtractorEnds;
+
+/* Start from {0}; free `ends` when done. */
+typedef struct {
+    Block blocks[MAX_CONV_BLOCKS]; /* of block 0, only the output */
+    ExtractorEnds *ends;           /* of each segment */
+    int64_t end_capacity;
 } Extractor;
 
 /* A term of the loss: total += weight·mean(features²). */
@@ -32,8 +40,14 @@ typedef struct {
     Tensor total; /* fp64 [1, 1]; absent where the loss has no such term */
 } FeaturePenalty;
 
-/* From the batch's wave to [B·T, C]. */
-Tensor extractor_forward(const Pass *pass, Extractor *extractor, FeaturePenalty penalty);
+/* For a pass of one batch. */
+typedef FeaturePenalty PenaltyOf(const Pass *pass);
+
+/* From the batches' waves to [B·T, C]. The penalty is optional. */
+Tensor extractor_forward(const Pass *pass, Extractor *extractor, PenaltyOf *penalty_of);
+
+/* Rows from one clip to the next in a block's output. */
+int64_t block_pitch(const ModelConfig *config, int64_t samples, int64_t index);
 
 /* Computes a block's output again, from what a forward pass has kept for backward. */
 void restore_block_output(const Pass *pass, const Extractor *extractor, int64_t index, Tensor output);

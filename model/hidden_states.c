@@ -59,18 +59,24 @@ void compute_hidden_states(Model *model, const ClipPack *pack, int64_t last, boo
     pass.config = &shallow; /* so that the encoder stops early */
     pass.same_weights = same_weights;
     model_begin(model, &pass);
-    pass.batch = (Batch){.wave = new_floats(&pass, 1, pack->clips[pack->count - 1].samples.end),
-                         .packed = {pack->clips, pack->count}};
+    const Tensor wave = new_floats(&pass, 1, pack->clips[pack->count - 1].samples.end);
     if (!pass.device->planning)
-        tensor_write(pass.device, pass.batch.wave, pack->wave);
-    model_encode(model, &pass, (FeaturePenalty){0});
+        tensor_write(pass.device, wave, pack->wave);
+    pass.batches = (Batches){NEW(Batch, pack->count), pack->count};
+    for (int64_t i = 0; i < pack->count; i++) {
+        const Range samples = pack->clips[i].samples;
+        const int64_t length = samples.end - samples.begin;
+        pass.batches.items[i].wave = tensor_view(wave, samples.begin, 1, length, length);
+    }
+    model_encode(model, &pass, NULL);
+    free(pass.batches.items);
 }
 
 static Tensor state_of(const Model *model, int64_t number) {
     const Encoder *encoder = &model->encoder;
     if (number == model->config.encoder_layers)
         return encoder->output;
-    return number == 0 ? encoder->embedded : encoder->layers[number - 1].output;
+    return number == 0 ? encoder->embedded : encoder->layer_outputs[number - 1];
 }
 
 void read_hidden_states(Model *model, Range states, Range rows, float *values) {

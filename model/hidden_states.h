@@ -1,7 +1,6 @@
 /* What the network makes of clips, with no masks and no dropout.
  *
- * Several clips go through together, end to end. Matrix multiplications take all their frames at once, and
- * whatever looks along time takes one clip, so no clip affects another.
+ * Several clips go through in one pass, each as a batch of its own, so none is padded or affects another.
  *
  * States are numbered as in transformers: 0 enters the first layer, and k leaves layer k. The last, number
  * encoder_layers, is the encoder's output, so with pre-norm it includes the final norm. */
@@ -12,6 +11,11 @@
 static inline Range all_states(const ModelConfig *config) {
     return (Range){0, config->encoder_layers + 1};
 }
+
+/* Where a clip has its samples and its frames among those of a pack. */
+typedef struct {
+    Range samples, rows;
+} PackedClip;
 
 /* Clips on the host. Zero is an empty pack. */
 typedef struct {

@@ -5,12 +5,18 @@
 
 #include <stdlib.h>
 
+static void make_room_for_heads(Model *model, int64_t count) {
+    RESERVE(model->heads, model->head_capacity, count);
+    while (model->head_count < count)
+        model->heads[model->head_count++] = (HeadRun){allocate(1, model->head->activations_size)};
+}
+
 Model *model_assemble(const ModelConfig *config, const Head *head, Device *device) {
     Model *model = NEW(Model, 1);
     model->config = *config;
     model->device = model->arena.device = device;
     model->head = head;
-    model->head_activations = allocate(1, head->activations_size);
+    make_room_for_heads(model, 1);
     model->parameters = parameters_declare(config, head->declare, device->compute_type);
     return model;
 }
@@ -20,35 +26,76 @@ void model_destroy(Model *model) {
         return;
     arena_destroy(&model->arena);
     parameters_destroy(&model->parameters, model->device);
-    free(model->head_activations);
+    for (int64_t i = 0; i < model->head_count; i++)
+        free(model->heads[i].activations);
+    free(model->heads);
+    free(model->extractor.ends);
+    free(model->encoder.runs);
     free(model);
 }
 
-void model_plan(Model *model, BatchShape shape, bool training) {
-    activity_pulse(); /* cuDNN takes seconds over a shape */
+static Batch placeholder_batch(const ModelConfig *config, BatchShape shape) {
     const MaskedFrames masked = masked_frames(shape);
-    Pass pass = model_pass(model, training, 0);
-    pass.totals = tensor_placeholder(TYPE_F64, 1, TOTAL_COUNT);
-    pass.batch = (Batch){
+    Batch batch = {
         .wave = tensor_placeholder(TYPE_F32, shape.clips, shape.samples),
         .masked = masked,
         .frame_of_row = tensor_placeholder(TYPE_I32, 1, masked_rows(masked)),
-        .row_of_frame =
-            tensor_placeholder(TYPE_I32, 1, shape.clips * frame_count(&model->config, shape.samples)),
+        .row_of_frame = tensor_placeholder(TYPE_I32, 1, shape.clips * frame_count(config, shape.samples)),
     };
     if (shape.labels > 0) {
-        Batch *batch = &pass.batch;
-        batch->sample_counts = batch->frame_counts = batch->label_counts =
+        batch.sample_counts = batch.frame_counts = batch.label_counts =
             tensor_placeholder(TYPE_I32, 1, shape.clips);
-        batch->channel_factors = tensor_placeholder(TYPE_F32, shape.clips, model->config.encoder_embed_dim);
-        batch->labels = tensor_placeholder(TYPE_I32, shape.clips, shape.labels);
+        batch.channel_factors = tensor_placeholder(TYPE_F32, shape.clips, config->encoder_embed_dim);
+        batch.labels = tensor_placeholder(TYPE_I32, shape.clips, shape.labels);
     }
+    return batch;
+}
+
+/* Without keys no layer is dropped, so the pass takes the most memory that it can. */
+static void plan_pass(Model *model, const BatchShape *shapes, const RandomKey *keys, int64_t count,
+                      bool training) {
+    activity_pulse(); /* cuDNN takes seconds over a shape */
+    Pass pass = model_pass(model, training, 0);
+    pass.drops_layers = keys != NULL;
+    pass.totals = tensor_placeholder(TYPE_F64, 1, TOTAL_COUNT);
+    pass.batches = (Batches){NEW(Batch, count), count};
+    for (int64_t i = 0; i < count; i++) {
+        pass.batches.items[i] = placeholder_batch(&model->config, shapes[i]);
+        pass.batches.items[i].key = keys ? keys[i] : (RandomKey){0};
+    }
+    if (count > 1)
+        pass.batches.row_origins = tensor_placeholder(TYPE_I32, last_segment(&pass).rows.end, 2);
     model->trains |= training;
     model->device->planning = true;
     model_forward(model, &pass);
     if (training)
         model_backward(model, &pass);
     model->device->planning = false;
+    free(pass.batches.items);
+}
+
+void model_plan(Model *model, BatchShape shape, bool training) {
+    plan_pass(model, &shape, NULL, 1, training);
+}
+
+/* No batch takes more activations among others than alone, and that bounds every mixture of shapes. The
+ * device's ops need the most where all batches have the largest shape. */
+void model_plan_joined(Model *model, BatchShape shape, int64_t count) {
+    const int64_t planned_before = model->arena.peak;
+    model->arena.peak = 0;
+    model_plan(model, shape, true);
+    model->arena.peak = max64(planned_before, count * model->arena.peak);
+    if (count == 1)
+        return;
+    BatchShape *shapes = NEW(BatchShape, count);
+    for (int64_t i = 0; i < count; i++)
+        shapes[i] = shape;
+    plan_pass(model, shapes, NULL, count, true);
+    free(shapes);
+}
+
+void model_rehearse(Model *model, const BatchShape *shapes, const RandomKey *keys, int64_t count) {
+    plan_pass(model, shapes, keys, count, true);
 }
 
 bool model_allocate(Model *model, Error *error) {
@@ -62,6 +109,7 @@ Pass model_pass(Model *model, bool training, int64_t updates_done) {
                   .config = &model->config,
                   .weights = model->parameters.weights,
                   .training = training,
+                  .drops_layers = training,
                   .recompute = model->recompute,
                   .updates_done = updates_done};
 }
@@ -71,31 +119,54 @@ void model_begin(Model *model, const Pass *pass) {
     positional_conv_prepare(pass, &model->encoder.position);
 }
 
-Tensor model_encode(Model *model, const Pass *pass, FeaturePenalty penalty) {
-    const Tensor features = extractor_forward(pass, &model->extractor, penalty); /* [B·T, C] */
+Tensor model_encode(Model *model, const Pass *pass, PenaltyOf *penalty_of) {
+    const Tensor features = extractor_forward(pass, &model->extractor, penalty_of); /* [B·T, C] */
     model->feature_norm = norm_forward(pass, &pass->weights->feature_norm, (NormOp){.input = features});
     return encoder_forward(pass, &model->encoder, model->feature_norm.output);
 }
 
 void model_forward(Model *model, const Pass *pass) {
     model_begin(model, pass);
-    const FeaturePenalty penalty = model->head->penalty ? model->head->penalty(pass) : (FeaturePenalty){0};
-    const Tensor context = model_encode(model, pass, penalty);
-    model->output = model->head->forward(pass, model->head_activations, model->feature_norm.output, context);
+    const Tensor context = model_encode(model, pass, model->head->penalty);
+    make_room_for_heads(model, pass->batches.count);
+    FOR_SEGMENTS (segment, pass) {
+        const Pass alone = pass_within(pass, segment);
+        HeadRun *head = &model->heads[segment.index];
+        head->output = model->head->forward(&alone, head->activations,
+                                            tensor_row_range(model->feature_norm.output, segment.rows),
+                                            tensor_row_range(context, segment.rows));
+    }
+}
+
+/* Returns the context's gradient, unless only the head learns. */
+static Tensor heads_backward(Model *model, const Pass *pass) {
+    const Tensor d_context = pass->head_only ? (Tensor){0} : new_like(pass, model->encoder.output);
+    FOR_SEGMENTS (segment, pass) {
+        const Pass alone = pass_within(pass, segment);
+        HeadRun *head = &model->heads[segment.index];
+        head->d_masked_features =
+            model->head->backward(&alone, head->activations,
+                                  pass->head_only ? d_context : tensor_row_range(d_context, segment.rows));
+    }
+    return d_context;
 }
 
 void model_backward(Model *model, const Pass *pass) {
     const Weights *weights = pass->weights;
-    const HeadGradients head = model->head->backward(pass, model->head_activations);
+    const Tensor d_context = heads_backward(model, pass);
     if (pass->head_only)
         return;
 
     /* The normalised features make way for their gradient. The head is done with them, the encoder reads them
      * last for its projection's weights, and a norm's backward needs only its input. */
     const Tensor d_features = model->feature_norm.output;
-    encoder_backward(pass, &model->encoder, head.d_context, d_features);
-    if (tensor_present(head.d_masked_features))
-        from_masked_frames(pass, head.d_masked_features, d_features, ACCUMULATE);
+    encoder_backward(pass, &model->encoder, d_context, d_features);
+    FOR_SEGMENTS (segment, pass) {
+        const Pass alone = pass_within(pass, segment);
+        const Tensor d_masked = model->heads[segment.index].d_masked_features;
+        if (tensor_present(d_masked))
+            from_masked_frames(&alone, d_masked, tensor_row_range(d_features, segment.rows), ACCUMULATE);
+    }
     norm_backward(
         pass, &weights->feature_norm,
         (NormBackwardOp){.forward = model->feature_norm, .d_sum = d_features, .d_output = d_features});

@@ -9,27 +9,31 @@
 #include "model/encoder.h"
 #include "model/extractor.h"
 
-typedef struct {
-    Tensor d_context;         /* [B·T, D]; the encoder uses it up. Absent with Pass.head_only */
-    Tensor d_masked_features; /* [N, C], if the head read the features */
-} HeadGradients;
-
-/* The part of an objective that computes. */
+/* The part of an objective that computes. It gets the batches of a pass one at a time. */
 typedef struct {
     DeclareHead *declare;
-    size_t activations_size;                     /* of a struct in which forward leaves what backward needs */
-    FeaturePenalty (*penalty)(const Pass *pass); /* optional */
+    size_t activations_size; /* of a struct in which forward leaves what backward needs */
+    PenaltyOf *penalty;      /* optional */
 
     /* From features [B·T, C] and context [B·T, D], which it leaves as they are. If the batch has rows of
      * masked frames, it may read no others of the context. Adds its statistics and the loss's divisor to the
      * totals. Returns what it makes of the frames: scores, or int32 choices [N, …]. */
     Tensor (*forward)(const Pass *pass, void *activations, Tensor features, Tensor context);
-    HeadGradients (*backward)(const Pass *pass, const void *activations);
+
+    /* Writes d_context [B·T, D], which is absent with Pass.head_only. If the head read the features, returns
+     * their gradient at the masked frames, [N, C]. */
+    Tensor (*backward)(const Pass *pass, const void *activations, Tensor d_context);
 
     /* Optional, for a head that makes discrete choices. From the features to fp32 [B·T, groups·options]; in
      * each group the highest is chosen. */
     Tensor (*score_choices)(const Pass *pass, Tensor features);
 } Head;
+
+/* The head's work on one batch. */
+typedef struct {
+    void *activations;
+    Tensor output, d_masked_features;
+} HeadRun;
 
 typedef struct {
     ModelConfig config;
@@ -44,8 +48,8 @@ typedef struct {
     Extractor extractor;
     NormOp feature_norm;
     Encoder encoder;
-    void *head_activations;
-    Tensor output; /* the head's */
+    HeadRun *heads; /* of each batch; there is always room for one */
+    int64_t head_count, head_capacity;
 } Model;
 
 /* model_create() chooses the head. */
@@ -62,20 +66,26 @@ typedef struct {
  * shorter clips too. */
 void model_plan(Model *model, BatchShape shape, bool training);
 
+/* The same for training on up to `count` batches at once, each of any shape that is planned in this way. */
+void model_plan_joined(Model *model, BatchShape shape, int64_t count);
+
+/* Plans one training pass as it would really go, with the layerdrop of these keys. */
+void model_rehearse(Model *model, const BatchShape *shapes, const RandomKey *keys, int64_t count);
+
 bool model_allocate(Model *model, Error *error);
 
-/* The caller adds the batch and the totals. */
+/* The caller adds the batches and the totals. */
 Pass model_pass(Model *model, bool training, int64_t updates_done);
 
 /* The first two parts of model_forward(). One empties the arena, and the other goes from the wave to the
  * encoder's output, [B·T, D]. */
 void model_begin(Model *model, const Pass *pass);
-Tensor model_encode(Model *model, const Pass *pass, FeaturePenalty penalty);
+Tensor model_encode(Model *model, const Pass *pass, PenaltyOf *penalty_of);
 
-/* Adds the micro-batch's statistics to the totals. */
+/* Adds the batches' statistics to the totals. */
 void model_forward(Model *model, const Pass *pass);
 
-/* Adds the gradients of its summed loss to the parameters' gradients. */
+/* Adds the gradients of their summed loss to the parameters' gradients. */
 void model_backward(Model *model, const Pass *pass);
 
 /* ---- Masks, as the host prepares them for a Batch ---- */

@@ -1,8 +1,46 @@
 #include "model/pass.h"
 
+Segment next_segment(const Pass *pass, Segment segment) {
+    if (segment.index + 1 == pass->batches.count)
+        return (Segment){0};
+    const Batch *batch = &pass->batches.items[segment.index + 1];
+    const int64_t clips = batch->wave.rows, frames = frame_count(pass->config, batch->wave.cols);
+    return (Segment){batch,
+                     segment.index + 1,
+                     clips,
+                     frames,
+                     {segment.rows.end, segment.rows.end + clips * frames},
+                     {segment.masked_rows.end, segment.masked_rows.end + masked_rows(batch->masked)}};
+}
+
+Segment first_segment(const Pass *pass) {
+    return next_segment(pass, (Segment){.index = -1});
+}
+
+Segment last_segment(const Pass *pass) {
+    Segment last = {0};
+    FOR_SEGMENTS (segment, pass)
+        last = segment;
+    return last;
+}
+
+Pass pass_between(const Pass *pass, Segment first, Segment last) {
+    const Batches *all = &pass->batches;
+    Pass part = *pass;
+    part.batches = (Batches){all->items + first.index, last.index - first.index + 1};
+    if (part.batches.count > 1 && tensor_present(all->row_origins))
+        part.batches.row_origins =
+            tensor_row_range(all->row_origins, (Range){first.rows.begin, last.rows.end});
+    return part;
+}
+
 Dropout dropout_for(const Pass *pass, RandomPurpose purpose, int64_t instance, double probability) {
-    return (Dropout){pass->training ? (float)probability : 0,
-                     random_stream(pass->batch.key, purpose, instance)};
+    if (!pass->training || probability == 0)
+        return (Dropout){0};
+    const Batches *batches = &pass->batches;
+    REQUIRE(batches->count == 1 || tensor_present(batches->row_origins));
+    return (Dropout){(float)probability, random_stream(batches->items->key, purpose, instance),
+                     batches->row_origins};
 }
 
 void drop_in_place(const Pass *pass, Tensor tensor, RandomPurpose purpose, double probability) {
@@ -17,16 +55,20 @@ void announce_gradients(const Pass *pass, const Parameter *last) {
 }
 
 Tensor at_masked_frames(const Pass *pass, Tensor frames) {
-    const Tensor rows = new_activation(pass, masked_rows(pass->batch.masked), frames.cols);
-    op_gather(pass->device, &(GatherOp){.output = rows, .input = frames, .index = pass->batch.frame_of_row});
+    const Tensor rows = new_activation(pass, last_segment(pass).masked_rows.end, frames.cols);
+    FOR_SEGMENTS (segment, pass)
+        op_gather(pass->device, &(GatherOp){.output = tensor_row_range(rows, segment.masked_rows),
+                                            .input = tensor_row_range(frames, segment.rows),
+                                            .index = segment.batch->frame_of_row});
     return rows;
 }
 
 void from_masked_frames(const Pass *pass, Tensor rows, Tensor frames, WriteMode mode) {
-    op_gather(pass->device, &(GatherOp){.output = frames,
-                                        .input = rows,
-                                        .index = pass->batch.row_of_frame,
-                                        .accumulate = mode == ACCUMULATE});
+    FOR_SEGMENTS (segment, pass)
+        op_gather(pass->device, &(GatherOp){.output = tensor_row_range(frames, segment.rows),
+                                            .input = tensor_row_range(rows, segment.masked_rows),
+                                            .index = segment.batch->row_of_frame,
+                                            .accumulate = mode == ACCUMULATE});
 }
 
 Tensor linear_forward(const Pass *pass, const Affine *linear, Tensor input, DataType type) {

@@ -1,4 +1,8 @@
-/* One micro-batch's way through the network, and the building blocks that its parts share.
+/* One way through the network, and the building blocks that its parts share.
+ *
+ * A pass takes one or more batches, which may differ in shape, and lays their frames end to end. Whatever
+ * treats each frame alone takes all of them at once. Whatever looks along time or at a whole batch takes one
+ * segment, the rows of one batch, at a time. So each batch gives what it would give alone, but for rounding.
  *
  * Each part has a struct in which forward leaves what backward needs; most of that is the ops' own arguments.
  * Backward often writes a gradient over an activation. It may once the last op that reads the activation has
@@ -6,21 +10,18 @@
  * arguments may be one tensor.
  *
  * Shapes: B clips of T frames, C channels of the extractor, D the encoder's width, F that of its feed-forward
- * parts, and N rows of masked frames. */
+ * parts, and N rows of masked frames. In a tensor of the whole pass, B·T and N are summed over its batches.
+ */
 #pragma once
 
 #include "kernels/arena.h"
 #include "model/parameters.h"
 
-/* Where one of several clips that lie end to end has its samples and its frames. */
+/* Where a frozen extractor's output for one clip is kept, from one epoch to the next. */
 typedef struct {
-    Range samples, rows;
-} PackedClip;
-
-typedef struct {
-    const PackedClip *clips; /* on the host */
-    int64_t count;
-} PackedClips;
+    void *memory; /* on the device, for [T, C]; NULL if there is no room */
+    bool is_filled;
+} KeptFeatures;
 
 typedef struct {
     Tensor wave;         /* fp32 [B, samples] */
@@ -34,31 +35,17 @@ typedef struct {
     Tensor channel_factors;             /* fp32 [B, D]: 0 where a channel is masked, and else 1 */
     Tensor labels;                      /* int32 [B, most labels] */
     Tensor label_counts;                /* int32 [1, B]; negative for a clip that counts for nothing */
+    const KeptFeatures *kept;           /* optional, one for each clip */
 
-    /* Only for hidden states. The wave's one row then holds clips of any lengths, and there is no padding. */
-    PackedClips packed;
+    Tensor given_choices; /* optional int32 [masked frames, …]: checks put these in place of the head's own */
 } Batch;
 
-/* Clips of one length, in some of the B·T rows. An op that looks along time takes one group at a time. */
+/* In training, they are micro-batches of one update. */
 typedef struct {
-    Range rows;
-    int64_t clips;
-} ClipGroup;
-
-static inline int64_t clip_group_count(const Batch *batch) {
-    return max64(batch->packed.count, 1);
-}
-
-static inline ClipGroup clip_group(const Batch *batch, int64_t index, int64_t all_rows) {
-    return batch->packed.count > 0 ? (ClipGroup){batch->packed.clips[index].rows, 1}
-                                   : (ClipGroup){{0, all_rows}, batch->wave.rows};
-}
-
-/* Where a frozen extractor's output for one clip is kept, from one epoch to the next. */
-typedef struct {
-    void *memory; /* on the device, for [T, C]; NULL if there is no room */
-    bool is_filled;
-} KeptFeatures;
+    Batch *items;
+    int64_t count;
+    Tensor row_origins; /* see Dropout; needed only to train on several */
+} Batches;
 
 /* An update's micro-batches add their statistics into one fp64 vector. It starts with the optimizer's two
  * totals. An objective has it from the second of them, TOTAL_DIVISOR, on. */
@@ -76,18 +63,44 @@ typedef struct {
     const ModelConfig *config;
     const Weights *weights;
 
-    Batch batch;
-    bool training;        /* dropout, layerdrop and the objective's noise are on, and backward may follow */
-    bool recompute;       /* a layer keeps only its input, and backward runs its forward again */
-    bool head_only;       /* backward stops after the head, so the network keeps no activations */
-    bool same_weights;    /* as in the model's last pass, so what derives from them alone still stands */
+    Batches batches;
+    bool training; /* dropout and the objective's noise are on, and backward may follow */
+    bool drops_layers;
+    bool recompute;    /* a layer keeps only its input, and backward runs its forward again */
+    bool head_only;    /* backward stops after the head, so the network keeps no activations */
+    bool same_weights; /* as in the model's last pass, so what derives from them alone still stands */
+    bool more_follow;  /* with the same weights, and backward may leave some gradients to the last of them */
     int64_t updates_done; /* for an objective's schedules */
     Tensor totals;        /* fp64 [1, TOTAL_COUNT], added to */
     Tensor histogram;     /* optional fp64 [1, Objective.histogram_size], added to */
-    Tensor given_choices; /* optional int32 [masked frames, …]: checks put these in place of the head's own */
-    const KeptFeatures *kept; /* optional, one for each clip of a labelled batch */
     GradientListener listener;
 } Pass;
+
+/* A batch's place in the tensors of its pass. */
+typedef struct {
+    const Batch *batch; /* NULL after the last */
+    int64_t index, clips, frames;
+    Range rows, masked_rows;
+} Segment;
+
+Segment first_segment(const Pass *pass);
+Segment next_segment(const Pass *pass, Segment segment);
+Segment last_segment(const Pass *pass);
+
+#define FOR_SEGMENTS(segment, pass) \
+    for (Segment segment = first_segment(pass); segment.batch; segment = next_segment(pass, segment))
+
+/* The same pass over fewer batches, whose rows count from 0 again. */
+Pass pass_between(const Pass *pass, Segment first, Segment last);
+
+static inline Pass pass_within(const Pass *pass, Segment segment) {
+    return pass_between(pass, segment, segment);
+}
+
+static inline const Batch *sole_batch(const Pass *pass) {
+    REQUIRE(pass->batches.count == 1);
+    return pass->batches.items;
+}
 
 static inline bool encoder_learns(const Pass *pass) {
     return pass->training && !pass->head_only;

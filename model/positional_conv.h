@@ -5,8 +5,8 @@
 
 typedef struct {
     WeightNormOp weight_norm;
-    GroupConvOp conv;
-    GeluOp gelu;
+    Tensor d_filter; /* fp32, summed over the passes that have the same weights */
+    GeluOp gelu;     /* its residual is the convolution's input */
 } PositionalConv;
 
 /* Normalises the filter, unless the pass has the same weights as the last. Call it before anything whose size

@@ -25,7 +25,8 @@ void strided_conv_forward(const Pass *pass, const StridedConv *conv) {
                                         .a = phase_windows(conv, phase),
                                         .b = conv->weights->weight.operand,
                                         .transpose_b = true,
-                                        .bias = conv->weights->bias.operand});
+                                        .bias = conv->weights->bias.operand,
+                                        .independent_rows = conv->independent_rows});
 }
 
 void strided_conv_backward(const Pass *pass, const StridedConv *conv, Tensor d_output) {

@@ -10,6 +10,7 @@ typedef struct {
     const Affine *weights;
     int64_t kernel, stride;
     Tensor output, input;
+    bool independent_rows; /* see GemmOp */
 } StridedConv;
 
 void strided_conv_forward(const Pass *pass, const StridedConv *conv);

@@ -8,41 +8,47 @@ static Dropout branch_dropout(const Pass *pass, const Layer *layer, RandomPurpos
     return dropout_for(pass, purpose, layer->index, pass->config->dropout);
 }
 
+static AttentionOp attention_in(const Pass *pass, const Layer *layer, Segment segment) {
+    const Pass alone = pass_within(pass, segment);
+    const int64_t heads = pass->config->encoder_attention_heads;
+    return (AttentionOp){
+        .output = tensor_row_range(layer->context, segment.rows),
+        .qkv = tensor_row_range(layer->qkv, segment.rows),
+        .log_sums = tensor_view(layer->log_sums, segment.rows.begin * heads, segment.clips * heads,
+                                segment.frames, segment.frames),
+        .clips = segment.clips,
+        .heads = heads,
+        .dropout =
+            dropout_for(&alone, RANDOM_DROPOUT_ATTENTION, layer->index, pass->config->attention_dropout),
+        .lengths = segment.batch->frame_counts,
+    };
+}
+
 /* [B·T, D] → queries, keys and values [B·T, 3·D] → context [B·T, D] → [B·T, D]. */
 static Tensor attend(const Pass *pass, Layer *layer, Tensor input) {
     const LayerWeights *weights = weights_of(pass, layer);
-    const int64_t heads = pass->config->encoder_attention_heads;
-    const Tensor qkv = linear_forward(pass, &weights->qkv, input, input.type);
-    const Tensor context = new_like(pass, input), log_sums = new_floats(pass, heads, input.rows);
     layer->attention_input = input;
-    for (int64_t i = 0; i < clip_group_count(&pass->batch);
-         i++) { /* with several, no backward reads log_sums */
-        const ClipGroup group = clip_group(&pass->batch, i, input.rows);
-        const int64_t frames = (group.rows.end - group.rows.begin) / group.clips;
-        layer->attention = (AttentionOp){
-            .output = tensor_row_range(context, group.rows),
-            .qkv = tensor_row_range(qkv, group.rows),
-            .log_sums = tensor_view(log_sums, 0, group.clips * heads, frames, frames),
-            .clips = group.clips,
-            .heads = heads,
-            .dropout =
-                dropout_for(pass, RANDOM_DROPOUT_ATTENTION, layer->index, pass->config->attention_dropout),
-            .lengths = pass->batch.frame_counts,
-        };
-        op_attention(pass->device, &layer->attention);
+    layer->qkv = linear_forward(pass, &weights->qkv, input, input.type);
+    layer->context = new_like(pass, input);
+    layer->log_sums = new_floats(pass, pass->config->encoder_attention_heads, input.rows);
+    FOR_SEGMENTS (segment, pass) {
+        const AttentionOp attention = attention_in(pass, layer, segment);
+        op_attention(pass->device, &attention);
     }
-    return linear_forward(pass, &weights->attention_out, context, input.type);
+    return linear_forward(pass, &weights->attention_out, layer->context, input.type);
 }
 
 /* Attention's backward reads both qkv and the context, so their gradients need memory of their own. */
 static void attend_backward(const Pass *pass, const Layer *layer, Tensor d_output, Tensor d_input,
                             WriteMode mode) {
     const LayerWeights *weights = weights_of(pass, layer);
-    const Tensor d_context = new_like(pass, d_output), d_qkv = new_like(pass, layer->attention.qkv);
-    linear_backward(pass, &weights->attention_out, layer->attention.output, d_output, d_context, OVERWRITE);
-    op_attention_backward(
-        pass->device,
-        &(AttentionBackwardOp){.forward = layer->attention, .d_qkv = d_qkv, .d_output = d_context});
+    const Tensor d_context = new_like(pass, d_output), d_qkv = new_like(pass, layer->qkv);
+    linear_backward(pass, &weights->attention_out, layer->context, d_output, d_context, OVERWRITE);
+    FOR_SEGMENTS (segment, pass)
+        op_attention_backward(pass->device,
+                              &(AttentionBackwardOp){.forward = attention_in(pass, layer, segment),
+                                                     .d_qkv = tensor_row_range(d_qkv, segment.rows),
+                                                     .d_output = tensor_row_range(d_context, segment.rows)});
     bias_backward(pass, &weights->qkv.bias, d_qkv);
     linear_backward(pass, &weights->qkv, layer->attention_input, d_qkv, d_input, mode);
 }

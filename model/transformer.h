@@ -13,7 +13,7 @@ typedef struct {
     bool only_masked;     /* the output is right only at the masked frames, since nothing reads the others */
 
     Tensor attention_input, feed_forward_input;
-    AttentionOp attention;
+    Tensor qkv, context, log_sums; /* attention's, with the segments one after another */
     GeluOp gelu;
     NormOp attention_norm, feed_forward_norm;
 } Layer;

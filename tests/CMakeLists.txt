@@ -64,7 +64,7 @@ foreach(name bad_models corpus indexing manifests outage pictures pretrained res
     add_suite(${name} programs)
 endforeach()
 add_dependencies(settings_test settings-tables)
-foreach(name advice changing_course labels planning recipes sharding)
+foreach(name advice changing_course joining labels planning recipes sharding)
     add_suite(${name} programs)
 endforeach()
 foreach(name best chaos fine_tuning output stopping storage watchdog)

@@ -44,12 +44,11 @@ static Tensor toy_forward(const Pass *pass, void *activations, Tensor features, 
     return toy->output;
 }
 
-static HeadGradients toy_backward(const Pass *pass, const void *activations) {
+static Tensor toy_backward(const Pass *pass, const void *activations, Tensor d_context) {
     const ToyActivations *toy = activations;
-    const Tensor d_context = new_like(pass, toy->input);
     bias_backward(pass, &pass->weights->head[0].bias, toy->output);
     linear_backward(pass, pass->weights->head, toy->input, toy->output, d_context, OVERWRITE);
-    return (HeadGradients){d_context};
+    return (Tensor){0};
 }
 
 static double loss_of(Rig *rig, const Pass *pass) {
@@ -84,7 +83,7 @@ static bool has_no_effect(const Model *model, const ParameterEntry *entry) {
     const char *layer = strstr(entry->name, "encoder.layers.");
     return strstr(entry->name, "k_proj.bias") ||
            (layer && !tensor_present(
-                         model->encoder.layers[strtol(layer + strlen("encoder.layers."), NULL, 10)].output));
+                         model->encoder.layer_outputs[strtol(layer + strlen("encoder.layers."), NULL, 10)]));
 }
 
 /* Along a tensor's own gradient, the slope is that gradient's length. That would hold too if a part of it
@@ -127,21 +126,21 @@ static void check_finite_differences(const Case *test) {
     HostBatch batch = {0};
     case_batch(test, &settings, 1, &batch);
     Pass pass = rig_pass(&rig, &batch, true, 0);
-    pass.given_choices =
+    pass.batches.items->given_choices =
         rig_tensor(&rig, TYPE_I32, batch.rows * batch.masked, settings.model.objective.latent_groups, NULL);
-    for (int64_t i = 0; i < tensor_count(pass.given_choices); i++)
-        ((int32_t *)pass.given_choices.data)[i] =
+    for (int64_t i = 0; i < tensor_count(pass.batches.items->given_choices); i++)
+        ((int32_t *)pass.batches.items->given_choices.data)[i] =
             random_below((RandomStream){0}, i, settings.model.objective.latent_vars);
 
     loss_of(&rig, &pass);
     int run = 0;
     for (int i = 0; i < 4; i++)
-        run += tensor_present(rig.model->encoder.layers[i].output);
+        run += tensor_present(rig.model->encoder.layer_outputs[i]);
     cr_assert(run > 0 && run < 4, "this batch should skip some layers and run others");
     model_backward(rig.model, &pass);
     for (int64_t i = 0; i < rig.model->parameters.entry_count; i++)
         expect_slopes(&rig, &pass, &rig.model->parameters.entries[i]);
-    tensor_destroy(cpu, &pass.given_choices);
+    tensor_destroy(cpu, &pass.batches.items->given_choices);
     host_batch_free(&batch);
     rig_destroy(&rig);
 }
@@ -173,8 +172,8 @@ Test(model, the_network_learns_under_another_head_and_without_masks) {
 
     Pass pass = model_pass(rig.model, true, 0);
     pass.totals = rig.totals;
-    pass.batch =
-        (Batch){.wave = tensor_at(batch.wave, TYPE_F32, batch.rows, batch.samples), .key = batch.key};
+    pass.batches = (Batches){
+        &(Batch){.wave = tensor_at(batch.wave, TYPE_F32, batch.rows, batch.samples), .key = batch.key}, 1};
     loss_of(&rig, &pass);
     model_backward(rig.model, &pass);
     for (int64_t i = 0; i < parameters->entry_count; i++) {
@@ -209,7 +208,7 @@ Test(model, layerdrop_skips_layers_at_its_rate_in_training_only) {
         const Pass pass = rig_pass(&rig, &batch, i < BATCHES, 0);
         model_forward(rig.model, &pass);
         for (int layer = 0; layer < LAYERS; layer++)
-            skipped[pass.training] += !tensor_present(rig.model->encoder.layers[layer].output);
+            skipped[pass.training] += !tensor_present(rig.model->encoder.layer_outputs[layer]);
     }
     cr_expect_eq(skipped[false], 0);
     cr_expect_float_eq(skipped[true], 300, 4 * sqrt(1000 * 0.3 * 0.7));

@@ -58,12 +58,13 @@ static void group_conv(Device *device, const GroupConvOp *op) {
     }
 }
 
-/* d_weightᵀ = Σ over clips of windowsᵀ·d_output */
+/* d_weightᵀ += Σ over clips of windowsᵀ·d_output */
 static void weight_gradient(const Group *g, const GroupConvBackwardOp *op) {
+    transpose(g->kernel, filters_of(g, op->d_weight));
     for (int64_t clip = 0; clip < op->forward.clips; clip++)
         tiled_product(g->strip,
                       (Product){g->kernel, transposed(windows_of(g, op->forward.input, clip, g->taps / 2)),
-                                as_is(clip_of(g, op->d_output, clip)), .accumulate = clip > 0});
+                                as_is(clip_of(g, op->d_output, clip)), .accumulate = true});
     transpose(filters_of(g, op->d_weight), g->kernel);
 }
 

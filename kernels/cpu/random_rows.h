@@ -79,7 +79,8 @@ INLINE int64_t dropout_room(int64_t cols) {
 INLINE DropoutRow draw_dropout(float *room, Dropout dropout, int64_t row, int64_t cols) {
     if (dropout.probability == 0)
         return (DropoutRow){0};
-    const uint32_t *words = draw_words(room, dropout.stream, dropout_block(row, 0, cols), ceil_div(cols, 2));
+    const DropoutPlace first = dropout_place(dropout, row, 0, cols);
+    const uint32_t *words = draw_words(room, first.stream, first.block, ceil_div(cols, 2));
     return (DropoutRow){(const char *)words, (int32_t)dropout_threshold(dropout), dropout_scale(dropout)};
 }
 

@@ -1,9 +1,11 @@
 /* Attention is fused by cuDNN, unless that has no engine for it or is known to go wrong. */
 #include "kernels/cuda/attention.h"
 
-static GraphShape shape_of(const AttentionOp *op) {
-    return (GraphShape){.clips = op->clips,
-                        .frames = attention_frames(op),
+/* On sm_90, cuDNN's backward can overflow on an odd multiple of 64 frames, so those are padded to a whole
+ * tile. */
+static GraphShape shape_of(const Gpu *gpu, const AttentionOp *op) {
+    const int64_t frames = attention_frames(op);
+    return (GraphShape){.frames = gpu->architecture / 10 == 9 && frames % 128 == 64 ? frames + 64 : frames,
                         .width = op->output.cols,
                         .parts = op->heads,
                         .dropout = op->dropout.probability};
@@ -14,8 +16,8 @@ static GraphShape shape_of(const AttentionOp *op) {
 static const char *forward_obstacle(const Gpu *gpu, GraphShape shape) {
     const size_t version = cudnnGetVersion();
     const int family = gpu->architecture / 10;
-    if (gpu->options.cudnn == USE_CUDNN_CONV)
-        return "run.cudnn is conv";
+    if (!cudnn_may_attend(gpu->options.cudnn))
+        return why_cudnn_is_off(gpu);
     if (version == 91000 || version == 91001)
         return "cuDNN 9.10.0 and 9.10.1 have known faults in attention; use 9.10.2 or later";
     if (family == 12 && version < 91801)
@@ -28,8 +30,6 @@ static const char *forward_obstacle(const Gpu *gpu, GraphShape shape) {
 
 static const char *backward_obstacle(const Gpu *gpu, GraphShape shape) {
     const int family = gpu->architecture / 10;
-    if (family == 9 && shape.frames % 128 == 64)
-        return "on this GPU, cuDNN's backward can overflow when a clip has an odd multiple of 64 frames";
     if (!gpu->options.deterministic)
         return NULL;
     if (family == 12)
@@ -69,50 +69,76 @@ static const Plan *backward_plan(Gpu *gpu, GraphShape shape) {
                       attention_backward_engine(gpu->architecture));
 }
 
-/* ---- The ops. With dropout, both are fused or neither is, since backward must draw forward's mask. ---- */
+/* The clips go in groups of one size, but for the last. Without both plans, none is fused. */
+typedef struct {
+    int64_t clips, at_once;
+    const Plan *usual, *last;
+} GroupPlans;
 
-static void attend(Gpu *gpu, const AttentionOp *op, const Plan *plan) {
-    gpu->scratch.used = 0;
-    if (plan)
-        fused_attention(gpu, plan, op);
-    else
-        unfused_attention(gpu, op);
+typedef const Plan *FindPlan(Gpu *gpu, GraphShape shape);
+
+static GroupPlans group_plans(Gpu *gpu, const AttentionOp *op, GraphShape shape, FindPlan *find_plan) {
+    GroupPlans plans = {op->clips, fused_clips_at_once(op, gpu->options.deterministic)};
+    shape.clips = plans.at_once;
+    plans.usual = find_plan(gpu, shape);
+    shape.clips = (op->clips - 1) % plans.at_once + 1;
+    plans.last = plans.usual ? find_plan(gpu, shape) : NULL;
+    return plans;
 }
 
-static void attend_lone_clip(Gpu *gpu, const AttentionOp *op) {
-    GraphShape shape = shape_of(op);
-    shape.frames = padded_length(shape.frames);
-    attend(gpu, op, forward_plan(gpu, shape));
+static Range group_from(GroupPlans plans, int64_t first) {
+    return (Range){first, min64(first + plans.at_once, plans.clips)};
+}
+
+static const Plan *plan_from(GroupPlans plans, int64_t first) {
+    return first + plans.at_once < plans.clips ? plans.usual : plans.last;
+}
+
+/* ---- The ops. With dropout, both are fused or neither is, since backward must draw forward's mask. ---- */
+
+static GroupPlans forward_plans(Gpu *gpu, const AttentionOp *op) {
+    GraphShape shape = shape_of(gpu, op);
+    if (shape.dropout > 0 && !group_plans(gpu, op, shape, backward_plan).last)
+        return (GroupPlans){0};
+    if (shape.dropout == 0 && op->clips == 1)
+        shape.frames = padded_length(shape.frames);
+    return group_plans(gpu, op, shape, forward_plan);
+}
+
+static void attend(Gpu *gpu, const AttentionOp *op, GroupPlans plans) {
+    if (!plans.last)
+        unfused_attention(gpu, op);
+    for (int64_t first = 0; plans.last && first < op->clips; first += plans.at_once)
+        fused_attention(gpu, plan_from(plans, first), op, group_from(plans, first));
 }
 
 static void plan_shorter_clips(Gpu *gpu, AttentionOp op) {
-    for (int64_t frames = attention_frames(&op); frames > 0; frames = next_shorter_clip(frames)) {
+    for (int64_t frames = attention_frames(&op); (frames = next_shorter_clip(frames)) > 0;) {
         op.qkv.rows = op.output.rows = op.log_sums.cols = op.log_sums.stride = frames;
-        attend_lone_clip(gpu, &op);
+        attend(gpu, &op, forward_plans(gpu, &op));
     }
 }
 
 static void attention(Device *device, const AttentionOp *op) {
     Gpu *gpu = begin_op(device);
-    const GraphShape shape = shape_of(op);
-    if (shape.dropout > 0)
-        attend(gpu, op, backward_plan(gpu, shape) ? forward_plan(gpu, shape) : NULL);
-    else if (shape.clips > 1)
-        attend(gpu, op, forward_plan(gpu, shape));
-    else if (device->planning)
+    const GroupPlans plans = forward_plans(gpu, op);
+    ask_about_plan(gpu, plans.usual, OP_attention, op);
+    attend(gpu, op, plans);
+    if (device->planning && op->clips == 1 && op->dropout.probability == 0)
         plan_shorter_clips(gpu, *op);
-    else
-        attend_lone_clip(gpu, op);
 }
 
 static void attention_backward(Device *device, const AttentionBackwardOp *op) {
     Gpu *gpu = begin_op(device);
-    const GraphShape shape = shape_of(&op->forward);
-    const Plan *plan = backward_plan(gpu, shape);
-    if (plan && (shape.dropout == 0 || forward_plan(gpu, shape)))
-        fused_attention_backward(gpu, plan, op);
-    else
+    const AttentionOp *forward = &op->forward;
+    const GroupPlans plans = group_plans(gpu, forward, shape_of(gpu, forward), backward_plan);
+    if (!plans.last || (forward->dropout.probability > 0 && !forward_plans(gpu, forward).last)) {
         unfused_attention_backward(gpu, op);
+        return;
+    }
+    ask_about_plan(gpu, plans.usual, OP_attention_backward, op);
+    for (int64_t first = 0; first < forward->clips; first += plans.at_once)
+        fused_attention_backward(gpu, plan_from(plans, first), op, group_from(plans, first));
 }
 
 void install_attention(OpTable *ops) {

@@ -13,9 +13,9 @@ static inline float score_scale(const AttentionOp *op) {
     return sqrtf((float)op->heads / (float)op->output.cols);
 }
 
-/* By cuDNN. Forward's plan may be for more frames than a lone clip has. */
-void fused_attention(Gpu *gpu, const Plan *plan, const AttentionOp *op);
-void fused_attention_backward(Gpu *gpu, const Plan *plan, const AttentionBackwardOp *op);
+/* By cuDNN, for some of the op's clips. The plan may be for more frames than they have. */
+void fused_attention(Gpu *gpu, const Plan *plan, const AttentionOp *op, Range clips);
+void fused_attention_backward(Gpu *gpu, const Plan *plan, const AttentionBackwardOp *op, Range clips);
 
 /* One clip at a time, as batched GEMMs around a softmax kernel. */
 void unfused_attention(Gpu *gpu, const AttentionOp *op);

@@ -8,29 +8,88 @@ typedef struct {
     float scale, keep, inverse_keep, masked_score;
 } Arguments;
 
-/* `first` is the argument for the queries; keys and values follow it. */
-static void point_to_sections(Arguments *arguments, int first, Tensor qkv) {
-    const int64_t width = qkv.cols / 3;
-    for (int section = QUERIES; section <= VALUES; section++)
-        arguments->pointers[first + section] = tensor_cols(qkv, section * width, width).data;
+/* Some clips' part of a tensor, and where cuDNN finds it: in place, or in a copy with padding. */
+typedef struct {
+    Tensor own, staged; /* a row for each clip, or for each of its heads */
+} Operand;
+
+typedef struct {
+    Gpu *gpu;
+    const AttentionOp *op;
+    Range clips;
+    int64_t planned_frames;
+} Group;
+
+static bool is_aligned(Tensor tensor) {
+    return (uintptr_t)tensor.data % CUDNN_ALIGNMENT == 0;
 }
 
-/* What forward and backward share. A clip with no length of its own has `frames`. */
-static void fill_arguments(Gpu *gpu, const AttentionOp *op, int64_t frames, Arguments *arguments) {
+/* The scratch that it takes depends on the plan alone, so planning covers every clip that the plan serves. */
+static Operand operand_of(Group group, Tensor tensor, int64_t runs_a_clip) {
+    const int64_t frames = attention_frames(group.op),
+                  runs = (group.clips.end - group.clips.begin) * runs_a_clip;
+    const int64_t run = tensor_count(tensor) / (group.op->clips * runs_a_clip), width = run / frames;
+    const Tensor own = tensor_view(tensor, group.clips.begin * runs_a_clip * run, runs, run, run);
+    const bool is_padded = group.planned_frames > frames, may_be_unaligned = width == 1;
+    if (!is_padded && !may_be_unaligned && group.op->clips > 1)
+        return (Operand){own, own};
+    const Tensor copy = scratch_tensor(group.gpu, tensor.type, runs, group.planned_frames * width);
+    return (Operand){own, is_padded || !is_aligned(own) ? copy : own};
+}
+
+static Operand input_of(Group group, Tensor tensor, int64_t runs_a_clip) {
+    const Operand input = operand_of(group, tensor, runs_a_clip);
+    if (input.staged.data != input.own.data)
+        gpu_resize(group.gpu, input.staged, input.own);
+    return input;
+}
+
+static Tensor lengths_of(Group group) {
+    const Tensor all = group.op->lengths;
+    return tensor_present(all) ? tensor_cols(all, group.clips.begin, group.clips.end - group.clips.begin)
+                               : all;
+}
+
+/* cuDNN promises nothing of what it leaves in the padding, so that is cleared. */
+static void finish_output(Group group, Operand output) {
+    const int64_t frames = attention_frames(group.op);
+    if (output.staged.data != output.own.data)
+        gpu_resize(group.gpu, output.own, output.staged);
+    gpu_clear_padding(group.gpu, output.own, lengths_of(group), frames, output.own.cols / frames);
+}
+
+static void *aligned_lengths(Gpu *gpu, Tensor lengths) {
+    const Tensor copy = scratch_tensor(gpu, TYPE_I32, 1, lengths.cols);
+    if (is_aligned(lengths) || gpu->device.planning)
+        return lengths.data;
+    gpu->device.runtime.copy(&gpu->device, STREAM_COMPUTE, copy.data, lengths.data, tensor_bytes(copy));
+    return copy.data;
+}
+
+/* `first` is the argument for the queries; keys and values follow it. */
+static void point_to_sections(Arguments *arguments, int first, Operand qkv, int64_t width) {
+    for (int section = QUERIES; section <= VALUES; section++)
+        arguments->pointers[first + section] = tensor_cols(qkv.staged, section * width, width).data;
+}
+
+/* What forward and backward share. */
+static void fill_arguments(Group group, Operand output, Operand log_sums, Arguments *arguments) {
+    const AttentionOp *op = group.op;
     const float keep = 1 - op->dropout.probability;
     const float masked_score = cudnnGetVersion() < 91000 ? -FLT_MAX : -INFINITY; /* as in cudnn-frontend */
     *arguments = (Arguments){
         .scale = score_scale(op), .keep = keep, .inverse_keep = 1 / keep, .masked_score = masked_score};
-    const FusedInputs inputs = {.seed = scratch_tensor(gpu, TYPE_F64, 1, 1).data,
-                                .offset = scratch_tensor(gpu, TYPE_F64, 1, 1).data,
-                                .lengths = scratch_tensor(gpu, TYPE_I32, 1, op->clips)};
-    gpu_write_fused_inputs(gpu, inputs, op->dropout.stream, op->lengths, frames);
+    FusedInputs inputs = {0};
+    if (op->dropout.probability > 0 || !tensor_present(op->lengths))
+        inputs = fused_inputs_for(group.gpu, op->dropout.stream, group.clips, attention_frames(op));
+    if (tensor_present(op->lengths))
+        inputs.lengths = aligned_lengths(group.gpu, lengths_of(group));
 
     void **pointers = arguments->pointers;
-    point_to_sections(arguments, ARG_QUERIES, op->qkv);
-    pointers[ARG_OUTPUT] = op->output.data;
-    pointers[ARG_LOG_SUMS] = op->log_sums.data;
-    pointers[ARG_QUERY_LENGTHS] = pointers[ARG_KEY_LENGTHS] = inputs.lengths.data;
+    point_to_sections(arguments, ARG_QUERIES, input_of(group, op->qkv, 1), op->output.cols);
+    pointers[ARG_OUTPUT] = output.staged.data;
+    pointers[ARG_LOG_SUMS] = log_sums.staged.data;
+    pointers[ARG_QUERY_LENGTHS] = pointers[ARG_KEY_LENGTHS] = inputs.lengths;
     pointers[ARG_SEED] = inputs.seed;
     pointers[ARG_OFFSET] = inputs.offset;
     pointers[ARG_SCALE] = &arguments->scale;
@@ -39,24 +98,16 @@ static void fill_arguments(Gpu *gpu, const AttentionOp *op, int64_t frames, Argu
     pointers[ARG_MASKED_SCORE] = &arguments->masked_score;
 }
 
-/* cuDNN promises nothing of what it leaves in the padding, so that is cleared afterwards. */
-void fused_attention(Gpu *gpu, const Plan *plan, const AttentionOp *op) {
-    const int64_t frames = attention_frames(op), planned = plan->shape.frames;
-    AttentionOp padded = *op;
-    if (op->clips == 1) {
-        padded.qkv = padded_copy(gpu, op->qkv, planned);
-        padded.output = scratch_tensor(gpu, op->output.type, planned, op->output.cols);
-        padded.log_sums = scratch_tensor(gpu, TYPE_F32, op->heads, planned);
-    }
+void fused_attention(Gpu *gpu, const Plan *plan, const AttentionOp *op, Range clips) {
+    gpu->scratch.used = 0;
+    const Group group = {gpu, op, clips, plan->shape.frames};
+    const Operand output = operand_of(group, op->output, 1),
+                  log_sums = operand_of(group, op->log_sums, op->heads);
     Arguments arguments;
-    fill_arguments(gpu, &padded, frames, &arguments);
+    fill_arguments(group, output, log_sums, &arguments);
     run_fused(gpu, &gpu->device.attention_path, plan, arguments.pointers, new_workspace(gpu, plan));
-    if (op->clips == 1) {
-        gpu_resize(gpu, op->output, padded.output);
-        gpu_resize(gpu, op->log_sums, padded.log_sums);
-    }
-    gpu_clear_padding(gpu, op->output, op->lengths, frames, op->output.cols);
-    gpu_clear_padding(gpu, op->log_sums, op->lengths, frames, 1);
+    finish_output(group, output);
+    finish_output(group, log_sums);
 }
 
 /* Before cuDNN 9.18, backward on sm_90 can read parts of its working memory that it never wrote
@@ -65,14 +116,19 @@ static bool needs_cleared_workspace(const Gpu *gpu) {
     return gpu->architecture == 90 && cudnnGetVersion() < 91800;
 }
 
-void fused_attention_backward(Gpu *gpu, const Plan *plan, const AttentionBackwardOp *op) {
+void fused_attention_backward(Gpu *gpu, const Plan *plan, const AttentionBackwardOp *op, Range clips) {
+    gpu->scratch.used = 0;
     const AttentionOp *forward = &op->forward;
+    const Group group = {gpu, forward, clips, plan->shape.frames};
+    const Operand output = input_of(group, forward->output, 1),
+                  log_sums = input_of(group, forward->log_sums, forward->heads),
+                  d_qkv = operand_of(group, op->d_qkv, 1);
     Arguments arguments;
-    fill_arguments(gpu, forward, attention_frames(forward), &arguments);
-    point_to_sections(&arguments, ARG_D_QUERIES, op->d_qkv);
-    arguments.pointers[ARG_D_OUTPUT] = op->d_output.data;
+    fill_arguments(group, output, log_sums, &arguments);
+    point_to_sections(&arguments, ARG_D_QUERIES, d_qkv, forward->output.cols);
+    arguments.pointers[ARG_D_OUTPUT] = input_of(group, op->d_output, 1).staged.data;
 
-    const Tensor row_sums = scratch_tensor(gpu, TYPE_F32, 1, tensor_count(forward->log_sums));
+    const Tensor row_sums = scratch_tensor(gpu, TYPE_F32, 1, tensor_count(log_sums.staged));
     const Tensor workspace = new_workspace(gpu, plan);
     arguments.pointers[ARG_ROW_SUMS] = row_sums.data;
     if (needs_cleared_workspace(gpu)) {
@@ -80,10 +136,10 @@ void fused_attention_backward(Gpu *gpu, const Plan *plan, const AttentionBackwar
         gpu_zero(gpu, workspace);
     }
     if (plan->describe == attention_backward_atomic_graph) {
-        const Tensor sums = scratch_tensor(gpu, TYPE_F32, forward->output.rows, forward->output.cols);
+        const Tensor sums = scratch_tensor(gpu, TYPE_F32, output.staged.rows, output.staged.cols);
         arguments.pointers[ARG_QUERY_SUMS] = sums.data;
         gpu_zero(gpu, sums); /* cuDNN before 9.6 does not */
     }
     run_fused(gpu, &gpu->device.attention_path, plan, arguments.pointers, workspace);
-    gpu_clear_padding(gpu, op->d_qkv, forward->lengths, attention_frames(forward), op->d_qkv.cols);
+    finish_output(group, d_qkv);
 }

@@ -1,4 +1,4 @@
-/* The softmax of unfused attention, and the integer inputs of the fused one. */
+/* The softmax of unfused attention. */
 #include "kernels/cuda/grid.cuh"
 
 /* None for a query in the clip's padding. */
@@ -65,23 +65,4 @@ KERNEL(BLOCK) softmax_backward_kernel(SoftmaxJob job) {
 
 void gpu_softmax_backward(Gpu *gpu, SoftmaxJob job) {
     launch(gpu, softmax_backward_kernel, warp_grid(job.scores.rows), job);
-}
-
-/* A kernel's argument needs no pinned memory to outlive the call, as a copy's source would. */
-KERNEL(WARP) fused_inputs_kernel(FusedInputs inputs, int64_t seed, Tensor lengths, int32_t frames) {
-    if (threadIdx.x == 0) {
-        *inputs.seed = seed;
-        *inputs.offset = 0;
-    }
-    FOR_INDICES (clip, inputs.lengths.cols)
-        ((int32_t *)inputs.lengths.data)[clip] =
-            tensor_present(lengths) ? ((const int32_t *)lengths.data)[clip] : frames;
-}
-
-/* The seed is 63 bits of the stream, and so differs for every layer, micro-batch and update. */
-void gpu_write_fused_inputs(Gpu *gpu, FusedInputs inputs, RandomStream stream, Tensor lengths,
-                            int64_t frames) {
-    const RandomBlock block = random_block(stream, 0);
-    const int64_t seed = (int64_t)(block.word[0] >> 1) << 32 | block.word[1];
-    launch(gpu, fused_inputs_kernel, block_grid(1, WARP), inputs, seed, lengths, (int32_t)frames);
 }

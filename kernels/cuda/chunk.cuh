@@ -52,14 +52,18 @@ DEVICE uint4 packed(const Chunk &x) {
                  pair_of(x.v[6], x.v[7])};
 }
 
-/* Zeros outside the tensor, and so everywhere in one that is absent. Rows of whole chunks are 16-byte
- * aligned. */
+/* Whether every row is made of whole chunks, each 16-byte aligned. A view need not start on one. */
+PORTABLE bool has_aligned_chunks(const Tensor &tensor) {
+    return (tensor.cols | tensor.stride) % CHUNK == 0 && (uintptr_t)tensor.data % sizeof(uint4) == 0;
+}
+
+/* Zeros outside the tensor, and so everywhere in one that is absent. */
 DEVICE Chunk load_chunk(const Tensor &tensor, int64_t row, int64_t col) {
     Chunk x = {};
     if (row < 0 || row >= tensor.rows || col >= tensor.cols)
         return x;
     const int64_t index = row * tensor.stride + col;
-    if (tensor.cols % CHUNK != 0) {
+    if (!has_aligned_chunks(tensor)) {
         FOR_CHUNK (i)
             if (col + i < tensor.cols)
                 x.v[i] = load_one(tensor, index + i);
@@ -77,7 +81,7 @@ DEVICE void store_chunk(const Tensor &tensor, int64_t row, int64_t col, const Ch
     if (row >= tensor.rows || col >= tensor.cols)
         return;
     const int64_t index = row * tensor.stride + col;
-    if (tensor.cols % CHUNK != 0) {
+    if (!has_aligned_chunks(tensor)) {
         FOR_CHUNK (i)
             if (col + i < tensor.cols)
                 store_one(tensor, index + i, x.v[i]);
@@ -132,7 +136,8 @@ DEVICE Chunk dropout_factors(const Dropout &dropout, int64_t row, int64_t col, i
     Chunk factors = splat(1);
     if (dropout.probability == 0)
         return factors;
-    const RandomBlock block = random_block(dropout.stream, dropout_block(row, col, cols));
+    const DropoutPlace place = dropout_place(dropout, row, col, cols);
+    const RandomBlock block = random_block(place.stream, place.block);
     FOR_CHUNK (i)
         factors.v[i] = (block.word[i / 2] >> 16 * (i % 2) & 0xffff) >= dropout_threshold(dropout)
                            ? dropout_scale(dropout)

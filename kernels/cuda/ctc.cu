@@ -1,5 +1,6 @@
-/* The CTC loss (see kernels/ctc_paths.h). Warps measure the frames' softmaxes. Then two blocks for each clip
- * sweep α and β side by side, a frame at a time. Last, a warp for each frame writes its gradient. */
+/* The CTC loss (see kernels/ctc_paths.h). Warps measure the frames' softmaxes, and gather what the
+ * clip's labels need of them. Then two blocks for each clip sweep α and β side by side, a frame at a time.
+ * Last, a warp for each frame writes its gradient. */
 #include "kernels/cuda/grid.cuh"
 
 #include "kernels/ctc_paths.h"
@@ -25,6 +26,7 @@ enum { ALPHA, BETA, DIRECTIONS };
 /* In scratch. */
 typedef struct {
     Frame *frames;         /* [B·T] */
+    float *emissions;      /* [B·T, 1 + most labels]: log-probabilities of the blank, and of each label */
     Link *links;           /* [B, most labels] */
     LogProbability *paths; /* [directions, B, kept_frames, most states] */
     int64_t kept_frames;   /* T with a gradient; else two, in turn */
@@ -33,9 +35,18 @@ typedef struct {
 
 DEVICE LogProbability *paths_at(const CtcOp &op, const Lattices &lattices, int direction, int64_t clip,
                                 int64_t frame) {
-    const int64_t row =
-        (direction * op.labels.rows + clip) * lattices.kept_frames + frame % lattices.kept_frames;
-    return lattices.paths + row * ctc_most_states(&op);
+    const int64_t place = tensor_present(op.d_logits) ? frame : frame & 1;
+    return lattices.paths +
+           ((direction * op.labels.rows + clip) * lattices.kept_frames + place) * ctc_most_states(&op);
+}
+
+DEVICE float *emissions_at(const CtcOp &op, const Lattices &lattices, int64_t row) {
+    return lattices.emissions + row * (1 + op.labels.cols);
+}
+
+/* Its place among a frame's emissions. */
+DEVICE int emission_of_state(int state) {
+    return state % 2 ? 1 + state / 2 : 0;
 }
 
 DEVICE float log_probability_of(const CtcOp &op, int64_t row, Frame frame, int64_t of_class) {
@@ -58,9 +69,12 @@ KERNEL(BLOCK) measure_frames(CtcOp op, Lattices lattices) {
     largest = warp_max(largest);
     FOR_WARP_CHUNKS (col, classes)
         sum += sum_of(exp_of(within(load_chunk(op.logits, row, col) - largest, col, classes, -INFINITY)));
-    sum = warp_sum(sum);
+    const Frame frame = {largest, logf(warp_sum(sum))};
     if (threadIdx.x == 0)
-        lattices.frames[row] = Frame{largest, logf(sum)};
+        lattices.frames[row] = frame;
+    for (int64_t i = threadIdx.x; i <= clip.label_count; i += WARP)
+        emissions_at(op, lattices, row)[i] =
+            log_probability_of(op, row, frame, i == 0 ? op.blank : clip.labels[i - 1]);
 }
 
 KERNEL(BLOCK) link_labels(CtcOp op, Lattices lattices) {
@@ -93,16 +107,72 @@ DEVICE LogProbability emit(LogProbability a, LogProbability b, LogProbability c,
     return LogProbability{whole + carry, fraction - carry};
 }
 
-/* One frame. Paths flow from the states before (step −1) or after (+1); with no `from`, they start. */
-DEVICE void advance(const CtcOp &op, CtcClip clip, int64_t row, Frame frame, LogProbability *to,
-                    const LogProbability *from, int64_t step) {
-    for (int64_t state = threadIdx.x; state < clip.states; state += blockDim.x) {
-        const int64_t behind = step < 0 ? state : clip.states - 1 - state; /* states that paths have passed */
-        const LogProbability start = behind < 2 ? LogProbability{0, 0} : impossible();
-        const bool jumps = ends_a_jump(clip, step < 0 ? state : state + 2);
-        to[state] = emit(from ? from[state] : start, from && behind > 0 ? from[state + step] : impossible(),
-                         from && jumps ? from[state + 2 * step] : impossible(),
-                         log_probability_of(op, row, frame, class_of_state(&op, clip, state)));
+/* A block's way through a clip: blockIdx.x is the clip, and blockIdx.y the direction. */
+typedef struct {
+    CtcClip clip;
+    int states, step; /* paths flow from the states before (−1) or after (+1) */
+} Sweep;
+
+DEVICE int64_t frame_after(Sweep sweep, int64_t done) {
+    return sweep.step < 0 ? done : sweep.clip.frames - 1 - done;
+}
+
+DEVICE bool is_jumped_to(Sweep sweep, int state) {
+    return ends_a_jump(sweep.clip, sweep.step < 0 ? state : state + 2);
+}
+
+/* From the frame before; with no `from`, paths start. */
+DEVICE LogProbability advance(Sweep sweep, const LogProbability *from, int state, bool jumps,
+                              float emission) {
+    const int behind = sweep.step < 0 ? state : sweep.states - 1 - state; /* states that paths have passed */
+    const LogProbability start = behind < 2 ? LogProbability{0, 0} : impossible();
+    return emit(from ? from[state] : start, from && behind > 0 ? from[state + sweep.step] : impossible(),
+                from && jumps ? from[state + 2 * sweep.step] : impossible(), emission);
+}
+
+/* Room for 1,279 labels, or about 100 s of read speech. */
+enum { STATES_A_THREAD = 5, SHARED_STATES = STATES_A_THREAD * MAX_BLOCK };
+
+#define FOR_OWN_STATES(i, state, sweep)                                                                 \
+    UNROLLED                                                                                            \
+    for (int i = 0, state = (int)threadIdx.x; (i) < STATES_A_THREAD; (i)++, (state) += (int)blockDim.x) \
+        if ((state) < (sweep).states)
+
+/* No frame waits for global memory: the one before is in shared memory, and its emissions were asked for
+ * then. */
+DEVICE void sweep_in_shared_memory(const CtcOp &op, const Lattices &lattices, Sweep sweep) {
+    __shared__ LogProbability of_turn[2][SHARED_STATES];
+    bool jumps[STATES_A_THREAD] = {};
+    float next[STATES_A_THREAD] = {};
+    FOR_OWN_STATES (i, state, sweep) {
+        jumps[i] = is_jumped_to(sweep, state);
+        next[i] = emissions_at(op, lattices,
+                               sweep.clip.first_row + frame_after(sweep, 0))[emission_of_state(state)];
+    }
+    for (int64_t done = 0; done < sweep.clip.frames; done++) {
+        const float *coming = emissions_at(
+            op, lattices, sweep.clip.first_row + frame_after(sweep, min64(done + 1, sweep.clip.frames - 1)));
+        LogProbability *kept = paths_at(op, lattices, (int)blockIdx.y, blockIdx.x, frame_after(sweep, done));
+        FOR_OWN_STATES (i, state, sweep) {
+            const float emission = next[i];
+            next[i] = coming[emission_of_state(state)];
+            kept[state] = of_turn[done & 1][state] =
+                advance(sweep, done > 0 ? of_turn[~done & 1] : NULL, state, jumps[i], emission);
+        }
+        __syncthreads(); /* the frame is in shared memory */
+    }
+}
+
+DEVICE void sweep_in_global_memory(const CtcOp &op, const Lattices &lattices, Sweep sweep) {
+    const LogProbability *from = NULL;
+    for (int64_t done = 0; done < sweep.clip.frames; done++) {
+        const float *emissions = emissions_at(op, lattices, sweep.clip.first_row + frame_after(sweep, done));
+        LogProbability *to = paths_at(op, lattices, (int)blockIdx.y, blockIdx.x, frame_after(sweep, done));
+        for (int state = (int)threadIdx.x; state < sweep.states; state += (int)blockDim.x)
+            to[state] =
+                advance(sweep, from, state, is_jumped_to(sweep, state), emissions[emission_of_state(state)]);
+        from = to;
+        __syncthreads(); /* the frame is in global memory */
     }
 }
 
@@ -129,20 +199,14 @@ DEVICE void write_results(const CtcOp &op, const Lattices &lattices, int64_t ind
                   all.whole < IMPOSSIBLE / 2 ? 0 : own[i]);
 }
 
-/* blockIdx.x is the clip, and blockIdx.y the direction. */
-KERNEL(MAX_BLOCK) sweep(CtcOp op, Lattices lattices) {
+KERNEL(MAX_BLOCK) sweep_clips(CtcOp op, Lattices lattices) {
     const CtcClip clip = ctc_clip(&op, blockIdx.x);
-    const int direction = (int)blockIdx.y;
-    const LogProbability *from = NULL;
-    for (int64_t done = 0; done < clip.frames; done++) {
-        const int64_t frame = direction == ALPHA ? done : clip.frames - 1 - done,
-                      row = clip.first_row + frame;
-        LogProbability *to = paths_at(op, lattices, direction, blockIdx.x, frame);
-        advance(op, clip, row, lattices.frames[row], to, from, direction == ALPHA ? -1 : 1);
-        from = to;
-        __syncthreads();
-    }
-    if (direction == ALPHA)
+    const Sweep sweep = {clip, (int)clip.states, blockIdx.y == ALPHA ? -1 : 1};
+    if (clip.states <= SHARED_STATES)
+        sweep_in_shared_memory(op, lattices, sweep);
+    else
+        sweep_in_global_memory(op, lattices, sweep);
+    if (blockIdx.y == ALPHA)
         write_results(op, lattices, blockIdx.x, clip);
 }
 
@@ -163,16 +227,15 @@ DEVICE float share_in(Crossing at, int64_t state, float emission) {
  * by their sum removes the common factor, and the rounding that all paths have in common. */
 DEVICE void subtract_shares(const CtcOp &op, const Lattices &lattices, int64_t index, int64_t row) {
     const CtcClip clip = ctc_clip(&op, index);
-    const Frame frame = lattices.frames[row];
     const Crossing at = {paths_at(op, lattices, ALPHA, index, row - clip.first_row),
                          paths_at(op, lattices, BETA, index, row - clip.first_row),
                          -rintf(load_one(lattices.results, CTC_LOSS * lattices.results.cols + index))};
-    const float of_blank = log_probability_of(op, row, frame, op.blank);
+    const float *emissions = emissions_at(op, lattices, row), of_blank = emissions[0];
     float blanks = 0, labels = 0;
     for (int64_t i = threadIdx.x; i <= clip.label_count; i += WARP) {
         blanks += share_in(at, 2 * i, of_blank);
         if (i < clip.label_count)
-            labels += share_in(at, 2 * i + 1, log_probability_of(op, row, frame, clip.labels[i]));
+            labels += share_in(at, 2 * i + 1, emissions[1 + i]);
     }
     blanks = warp_sum(blanks);
     const float inverse = 1 / (blanks + warp_sum(labels));
@@ -183,7 +246,7 @@ DEVICE void subtract_shares(const CtcOp &op, const Lattices &lattices, int64_t i
     for (int64_t first = threadIdx.x; first < clip.label_count; first += WARP) {
         if (!links[first].is_first)
             continue;
-        const float emission = log_probability_of(op, row, frame, clip.labels[first]);
+        const float emission = emissions[1 + first];
         float sum = 0;
         for (int64_t i = first; i >= 0; i = links[i].next)
             sum += share_in(at, 2 * i + 1, emission);
@@ -219,14 +282,17 @@ static void ctc(Device *device, const CtcOp *op) {
     const bool learns = tensor_present(op->d_logits);
     const int64_t clips = op->labels.rows, states = ctc_most_states(op);
     const int64_t directions = learns ? DIRECTIONS : 1, kept_frames = learns ? ctc_pitch(op) : 2;
-    const Lattices lattices = {scratch_pairs<Frame>(gpu, op->logits.rows),
-                               scratch_pairs<Link>(gpu, tensor_count(op->labels)),
-                               scratch_pairs<LogProbability>(gpu, directions * clips * kept_frames * states),
-                               kept_frames, scratch_tensor(gpu, TYPE_F32, CTC_TOTALS, clips)};
+    const Lattices lattices = {
+        scratch_pairs<Frame>(gpu, op->logits.rows),
+        (float *)scratch_tensor(gpu, TYPE_F32, op->logits.rows, 1 + op->labels.cols).data,
+        scratch_pairs<Link>(gpu, tensor_count(op->labels)),
+        scratch_pairs<LogProbability>(gpu, directions * clips * kept_frames * states),
+        kept_frames,
+        scratch_tensor(gpu, TYPE_F32, CTC_TOTALS, clips)};
     Grid by_clip = block_grid(clips, min64(round_up(states, WARP), MAX_BLOCK));
     by_clip.blocks.y = narrow(directions);
     launch(gpu, measure_frames, warp_grid(op->logits.rows), *op, lattices);
-    launch(gpu, sweep, by_clip, *op, lattices);
+    launch(gpu, sweep_clips, by_clip, *op, lattices);
     add_to_totals(gpu, op->totals, 0, lattices.results);
     if (!learns)
         return;

@@ -7,14 +7,16 @@
 template <typename Op>
 static void launch_summing(Gpu *gpu, void (*kernel)(Op, Tensor), Op op, Tensor shape, Tensor sums) {
     const Grid grid = tile_grid(gpu, shape);
-    const Tensor partials = tensor_present(sums) ? new_partial_sums(gpu, grid, 1, shape.cols) : Tensor{};
+    const Tensor partials = tensor_present(sums) ? lasting_partial_sums(gpu, grid, 1, shape.cols) : Tensor{};
     launch(gpu, kernel, grid, op, partials);
     if (tensor_present(sums))
-        add_partial_sums(gpu, partials, 1, SumTargets{{sums}});
+        queue_partial_sums(gpu, partials, 1, SumTargets{{sums}});
 }
 
 static void zero(Device *device, const ZeroOp *op) {
-    gpu_zero(begin_op(device), op->output);
+    Gpu *gpu = begin_op(device);
+    finish_sums(gpu);
+    gpu_zero(gpu, op->output);
 }
 
 KERNEL(BLOCK) convert_kernel(ConvertOp op) {
@@ -25,6 +27,7 @@ KERNEL(BLOCK) convert_kernel(ConvertOp op) {
 static void convert(Device *device, const ConvertOp *op) {
     Gpu *gpu = begin_op(device);
     const int64_t count = tensor_count(op->output);
+    finish_sums(gpu);
     launch(
         gpu, convert_kernel, flat_grid(gpu, ceil_div(count, CHUNK)),
         ConvertOp{tensor_view(op->output, 0, 1, count, count), tensor_view(op->input, 0, 1, count, count)});
@@ -49,23 +52,30 @@ template <typename Form> LEAN_KERNEL(BLOCK) dropout_kernel(DropoutOp op, Tensor 
         store_partial_sums(partials, 0, sums);
 }
 
+static auto dropout_kernel_for(const DropoutOp &op) {
+    return !all_packed({op.output, op.input, op.residual}) ? dropout_kernel<General>
+           : op.dropout.probability > 0                    ? dropout_kernel<Bf16Dropout>
+                                                           : dropout_kernel<Bf16>;
+}
+
 static void launch_dropout(Gpu *gpu, DropoutOp op) {
-    const auto kernel = !all_packed({op.output, op.input, op.residual}) ? dropout_kernel<General>
-                        : op.dropout.probability > 0                    ? dropout_kernel<Bf16Dropout>
-                                                                        : dropout_kernel<Bf16>;
-    launch_summing(gpu, kernel, op, op.input, op.column_sums);
+    launch_summing(gpu, dropout_kernel_for(op), op, op.input, op.column_sums);
 }
 
 static void dropout(Device *device, const DropoutOp *op) {
     launch_dropout(begin_op(device), *op);
 }
 
-void gpu_column_sums(Gpu *gpu, Tensor sums, Tensor input) {
-    launch_dropout(gpu, DropoutOp{Tensor{}, input, Tensor{}, Dropout{}, sums});
+void gpu_write_column_sums(Gpu *gpu, Tensor sums, Tensor input) {
+    const DropoutOp op = {Tensor{}, input};
+    const Grid grid = tile_grid(gpu, input);
+    const Tensor partials = new_partial_sums(gpu, grid, 1, input.cols);
+    launch(gpu, dropout_kernel_for(op), grid, op, partials);
+    write_partial_sums(gpu, partials, sums);
 }
 
 static void column_sums(Device *device, const ColumnSumsOp *op) {
-    gpu_column_sums(begin_op(device), op->sums, op->input);
+    launch_dropout(begin_op(device), DropoutOp{Tensor{}, op->input, Tensor{}, Dropout{}, op->sums});
 }
 
 void gpu_add(Gpu *gpu, Tensor output, Tensor input) {

@@ -1,10 +1,9 @@
-/* Finds the engine for a graph: the first that suits, since timing them would not be repeatable. */
+/* Finds the engine for a graph: the one that is asked for, or else the first that suits. */
 #include "kernels/cuda/engines.h"
 
-#include "base/numbers.h"
+#include "kernels/gpu_limits.h"
 
 enum { MAX_CANDIDATES = 32, MAX_NOTES = 32 };
-#define MAX_WORKSPACE_BYTES (INT64_C(2) << 30)
 
 /* Attribute and type names without their prefixes. */
 #define SET(descriptor, attribute, type, count, values) \
@@ -62,7 +61,7 @@ static bool try_configuration(const Graphs *graphs, Plan *plan, Descriptor confi
     int64_t count;
     if (!ok(cudnnBackendFinalize(attempt)) ||
         !GET(attempt, EXECUTION_PLAN_WORKSPACE_SIZE, INT64, 1, &count, &plan->workspace_bytes) ||
-        plan->workspace_bytes > MAX_WORKSPACE_BYTES) {
+        plan->workspace_bytes > MOST_CUDNN_WORKSPACE) {
         DESTROY(attempt);
         return false;
     }
@@ -72,8 +71,9 @@ static bool try_configuration(const Graphs *graphs, Plan *plan, Descriptor confi
     return true;
 }
 
+/* Tries only the engine at `place`, or with 0 all in turn. */
 static bool try_heuristic(const Graphs *graphs, Plan *plan, Descriptor operations,
-                          cudnnBackendHeurMode_t mode) {
+                          cudnnBackendHeurMode_t mode, int64_t place) {
     Descriptor heuristic = CREATE(ENGINEHEUR), candidates[MAX_CANDIDATES];
     adopt(plan, heuristic);
     LINK(heuristic, ENGINEHEUR_OPERATION_GRAPH, operations);
@@ -85,9 +85,15 @@ static bool try_heuristic(const Graphs *graphs, Plan *plan, Descriptor operation
     if (!ok(cudnnBackendFinalize(heuristic)) ||
         !GET(heuristic, ENGINEHEUR_RESULTS, BACKEND_DESCRIPTOR, MAX_CANDIDATES, &count, candidates))
         count = 0;
-    for (int i = 0; i < MAX_CANDIDATES; i++)
-        if (i >= count || plan->plan || !try_configuration(graphs, plan, candidates[i]))
+    for (int i = 0; i < MAX_CANDIDATES; i++) {
+        const bool is_wanted = i < count && !plan->plan && (place == 0 || place == i + 1);
+        if (!is_wanted || !try_configuration(graphs, plan, candidates[i]))
             DESTROY(candidates[i]);
+        else if (mode == CUDNN_HEUR_MODE_A)
+            plan->place = i + 1;
+    }
+    if (mode == CUDNN_HEUR_MODE_A)
+        plan->offered = min64(count, MAX_CANDIDATES);
     return plan->plan != NULL;
 }
 
@@ -128,10 +134,7 @@ static bool try_engine(const Graphs *graphs, Plan *plan, Descriptor operations, 
 /* The heuristics pass over some engines: for several widths of the positional convolution, over all that use
  * an H100's tensor cores. */
 static void try_every_engine(const Graphs *graphs, Plan *plan, Descriptor operations) {
-    int64_t engines = 0, count;
-    if (!GET(operations, OPERATIONGRAPH_ENGINE_GLOBAL_COUNT, INT64, 1, &count, &engines))
-        return;
-    for (int64_t index = 0; index < engines; index++)
+    for (int64_t index = 0; index < plan->engines; index++)
         if (try_engine(graphs, plan, operations, &(EngineChoice){.index = index}))
             return;
 }
@@ -147,9 +150,15 @@ void find_engine(const Graphs *graphs, Plan *plan, const EngineChoice *engine) {
                                      graph->operation_count, graph->operations)) ||
         !ok(cudnnBackendFinalize(operations)))
         return;
-    if (engine)
+    int64_t count;
+    if (graph->any_engine &&
+        !GET(operations, OPERATIONGRAPH_ENGINE_GLOBAL_COUNT, INT64, 1, &count, &plan->engines))
+        plan->engines = 0;
+    if (engine && engine->place > 0)
+        try_heuristic(graphs, plan, operations, CUDNN_HEUR_MODE_A, engine->place);
+    else if (engine)
         try_engine(graphs, plan, operations, engine);
-    else if (!try_heuristic(graphs, plan, operations, CUDNN_HEUR_MODE_A) &&
-             !try_heuristic(graphs, plan, operations, CUDNN_HEUR_MODE_FALLBACK) && graph->any_engine)
+    else if (!try_heuristic(graphs, plan, operations, CUDNN_HEUR_MODE_A, 0) &&
+             !try_heuristic(graphs, plan, operations, CUDNN_HEUR_MODE_FALLBACK, 0))
         try_every_engine(graphs, plan, operations);
 }

@@ -16,11 +16,11 @@ struct Bf16 : Abilities<true, false, false> {};
 struct Bf16Dropout : Abilities<true, true, false> {};
 struct Bf16Gelu : Abilities<true, false, true> {}; /* of a norm */
 
-/* Whether those that are present are dense bf16, in rows of whole chunks. */
+/* Whether those that are present are dense bf16, in aligned chunks. */
 static inline bool all_packed(std::initializer_list<Tensor> tensors) {
     for (const Tensor &tensor : tensors)
         if (tensor_present(tensor) &&
-            (tensor.type != TYPE_BF16 || tensor.cols % CHUNK != 0 || tensor.stride != tensor.cols))
+            (tensor.type != TYPE_BF16 || !has_aligned_chunks(tensor) || tensor.stride != tensor.cols))
             return false;
     return true;
 }

@@ -23,6 +23,12 @@ const Plan *find_fused(Gpu *gpu, OpPath *path, const char *what, Describe *descr
                        const EngineChoice *engine);
 
 void note_unfused(OpPath *path, const char *reason);
+const char *why_cudnn_is_off(const Gpu *gpu); /* for a part that the options leave out */
+bool has_nvrtc(void);
+
+/* Tells the device's listener, if it has one, that other engines may serve this op. The plan is
+ * optional. */
+void ask_about_plan(Gpu *gpu, const Plan *plan, OpKind kind, const void *op);
 
 Tensor new_workspace(Gpu *gpu, const Plan *plan);
 void run_fused(Gpu *gpu, OpPath *path, const Plan *plan, void *const *arguments, Tensor workspace);

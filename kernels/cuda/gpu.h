@@ -13,10 +13,13 @@ extern "C" {
 #endif
 
 #include "kernels/arena.h"
+#include "kernels/gpu_limits.h"
 #include "kernels/gpu_module.h"
 
 typedef struct Blas Blas;
+typedef struct FusedInputCache FusedInputCache;
 typedef struct Graphs Graphs;
+typedef struct SumQueue SumQueue;
 
 typedef struct {
     Device device;
@@ -29,6 +32,10 @@ typedef struct {
     int64_t free_at_start;
     bool in_range; /* of NVTX */
     Blas *blas;
+    bool has_used_plain_gemm;
+    SumQueue *sums;
+    int64_t queued_bytes; /* of partial sums so far, for accounts of memory traffic */
+    FusedInputCache *fused_inputs;
     Graphs *graphs;        /* only in bf16, and unless run.cudnn is none */
     struct ncclComm *nccl; /* only with several ranks */
     int rank, ranks;       /* in it */
@@ -48,25 +55,29 @@ static inline Gpu *begin_op(Device *device) {
 Runtime gpu_runtime(void);
 Tensor scratch_tensor(Gpu *gpu, DataType type, int64_t rows, int64_t cols); /* not cleared */
 void gpu_zero(Gpu *gpu, Tensor tensor);
+void poison_if_asked(Gpu *gpu, Tensor tensor);
+
+/* sums.cu. Sums into parameter gradients wait in a queue, which whatever may read those must finish first. */
+bool sums_open(Gpu *gpu);
+void sums_close(Gpu *gpu);
+void finish_sums(Gpu *gpu);
 
 /* gemm.c */
-bool blas_open(Gpu *gpu, Error *error);
-void blas_close(Gpu *gpu);
 void gpu_gemm(Gpu *gpu, GemmOp op);
-size_t blas_version(void);
 
 /* plain_gemm.cu: one batch, and no bias. */
 void gpu_plain_gemm(Gpu *gpu, GemmOp op);
 
 /* nccl.c. The check ends the job if a peer has failed. */
 Interconnect nccl_interconnect(bool deterministic);
+int nccl_version(void);
 void nccl_check(Gpu *gpu);
 void nccl_end_job(Gpu *gpu, const char *message) __attribute__((noreturn));
 void nccl_close(Gpu *gpu);
 
 /* elementwise.cu */
 cudaError_t find_kernel_image(void);
-void gpu_column_sums(Gpu *gpu, Tensor sums, Tensor input);
+void gpu_write_column_sums(Gpu *gpu, Tensor sums, Tensor input);
 void gpu_add(Gpu *gpu, Tensor output, Tensor input);
 void gpu_add_bias(Gpu *gpu, Tensor output, Tensor bias, bool accumulate); /* to every row; may be strided */
 
@@ -84,15 +95,17 @@ typedef struct {
 void gpu_softmax(Gpu *gpu, SoftmaxJob job);
 void gpu_softmax_backward(Gpu *gpu, SoftmaxJob job);
 
-/* The integers that cuDNN's attention reads from device memory. */
+/* fused_inputs.cu: the integers that cuDNN's attention reads from device memory. */
 typedef struct {
-    int64_t *seed, *offset;
-    Tensor lengths;
+    void *seed, *offset; /* int64 */
+    void *lengths;       /* int32 [clips] */
 } FusedInputs;
 
-/* Without `lengths`, every clip has `frames`. */
-void gpu_write_fused_inputs(Gpu *gpu, FusedInputs inputs, RandomStream stream, Tensor lengths,
-                            int64_t frames);
+bool fused_inputs_open(Gpu *gpu);
+void fused_inputs_close(Gpu *gpu);
+
+/* For these clips of a batch, if each has `frames`. They last at least until the next call. */
+FusedInputs fused_inputs_for(Gpu *gpu, RandomStream stream, Range clips, int64_t frames);
 
 /* padding.cu. The first copies what the two tensors have in common, and zeroes the rest of the output. The
  * second zeroes what lies past each clip's length, if there are lengths: the tensor is one or more runs for

@@ -38,7 +38,7 @@ Layout transposed_layout(Layout l) {
 
 static Node new_tensor(Graph *graph, int64_t id, cudnnDataType_t type, Layout layout, bool by_value) {
     const bool is_virtual = id > MAX_GRAPH_ARGUMENTS;
-    const int64_t alignment = by_value ? 4 : 16;
+    const int64_t alignment = by_value ? 4 : CUDNN_ALIGNMENT;
     Descriptor tensor = CREATE(TENSOR);
     SET(tensor, TENSOR_UNIQUE_ID, INT64, 1, &id);
     SET(tensor, TENSOR_DATA_TYPE, DATA_TYPE, 1, &type);

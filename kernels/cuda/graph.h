@@ -9,14 +9,16 @@
 typedef cudnnBackendDescriptor_t Descriptor;
 
 enum { MAX_GRAPH_DESCRIPTORS = 192, MAX_GRAPH_OPERATIONS = 36, MAX_GRAPH_ARGUMENTS = 20 };
+enum { CUDNN_ALIGNMENT = 16 }; /* in bytes, of every tensor in device memory */
 
 /* Start from {0}. */
 typedef struct {
     Descriptor owned[MAX_GRAPH_DESCRIPTORS], operations[MAX_GRAPH_OPERATIONS];
     int64_t arguments[MAX_GRAPH_ARGUMENTS]; /* those that it uses */
     int64_t owned_count, operation_count, argument_count;
-    bool refused;    /* cuDNN did not accept some part */
-    bool any_engine; /* it may run on an engine that the heuristics do not offer */
+    const char *name; /* which the function that describes it sets */
+    bool refused;     /* cuDNN did not accept some part */
+    bool any_engine;  /* it may run on an engine that the heuristics do not offer */
 } Graph;
 
 typedef struct {
@@ -90,22 +92,35 @@ typedef struct {
     Graph graph;
     Descriptor plan; /* NULL if there is no suitable engine */
     int64_t workspace_bytes;
+    int64_t place, offered; /* its engine's among those of the first heuristic, from 1, or else 0; and how
+                               many those are */
+    int64_t engines;        /* how many may be tried by their number */
+    bool is_prescribed;     /* the caller named its engine */
 } Plan;
 
 enum { MAX_KNOBS = 6 };
 
-/* An engine by its number, with its tuning. */
+/* An engine by its number, with its tuning; or by its place. */
 typedef struct {
     int64_t index, knob_count;
     struct {
         int type; /* a cudnnBackendKnobType_t, perhaps of a newer version than the header's */
         int64_t value;
     } knobs[MAX_KNOBS];
+    int64_t place;
 } EngineChoice;
 
 /* A plan on tensor cores, or NULL. Takes up to seconds for a new shape; failures are remembered too. Without
  * an `engine`, cuDNN's heuristics choose. */
 const Plan *plan_build(Graphs *graphs, Describe *describe, GraphShape shape, const EngineChoice *engine);
+
+/* The same for a plan that is not kept. It is never NULL, but may have no engine. */
+Plan *plan_create(const Graphs *graphs, Describe *describe, GraphShape shape, const EngineChoice *engine);
+void plan_destroy(Plan *plan);
+
+/* Gives a kept plan the engine of another of its graph and shape, which it destroys. No run of it may be
+ * queued. */
+void plan_replace(Graphs *graphs, Plan *other);
 
 /* Only what plan_build() has made. */
 const Plan *plan_find(const Graphs *graphs, Describe *describe, GraphShape shape);

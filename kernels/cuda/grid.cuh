@@ -25,6 +25,7 @@ static void launch(Gpu *gpu, void (*kernel)(Arguments...), Grid grid,
                    typename Exactly<Arguments>::Type... arguments) {
     typedef void Kernel(Arguments...); /* CUDA 12.4 cannot deduce it */
     void *pointers[] = {&arguments...};
+    REQUIRE(grid.blocks.y <= MOST_ALONG_Y_OR_Z && grid.blocks.z <= MOST_ALONG_Y_OR_Z); /* in planning too */
     if (!gpu->device.planning)
         CUDA(cudaLaunchKernel<Kernel>(kernel, grid.blocks, grid.threads, pointers, 0,
                                       gpu->streams[STREAM_COMPUTE]));
@@ -161,15 +162,18 @@ static inline Tensor new_partial_sums(Gpu *gpu, Grid grid, int64_t sets, int64_t
     return scratch_tensor(gpu, TYPE_F32, sets * grid.blocks.x, cols);
 }
 
-/* These are in sums.cu. Where each set of partial sums goes: added to a tensor of its own, if that is
- * present; */
+/* These are in sums.cu. The first is the same, but outlasts the op, for queue_partial_sums(). */
+Tensor lasting_partial_sums(Gpu *gpu, Grid grid, int64_t sets, int64_t cols);
+
+/* Where each set of partial sums goes: added to a parameter gradient, if that is present, by the next
+ * finish_sums(); */
 enum { MAX_SUM_TARGETS = 3 };
 typedef struct {
     Tensor of_set[MAX_SUM_TARGETS];
 } SumTargets;
-void add_partial_sums(Gpu *gpu, Tensor partials, int64_t sets, SumTargets targets);
+void queue_partial_sums(Gpu *gpu, Tensor partials, int64_t sets, SumTargets targets);
 
-/* or written to its row of one tensor. */
+/* or written at once to its row of one tensor. */
 void write_partial_sums(Gpu *gpu, Tensor partials, Tensor sums);
 
 /* Adds the sum of row r of `values` to total number first + r. */

@@ -57,6 +57,7 @@ static void correlate(Gpu *gpu, GraphShape s, const GroupConvBackwardOp *op) {
                      .a = tensor_view(d_output, group * input.cols, window_count(s), channels, channels),
                      .b = tensor_view(input, group * input.cols, window_count(s), channels, channels),
                      .transpose_a = true,
+                     .accumulate = true,
                      .batches = s.taps,
                      .c_step = channels,
                      .b_step = channels});
@@ -67,6 +68,10 @@ static void correlate(Gpu *gpu, GraphShape s, const GroupConvBackwardOp *op) {
 /* Also starts the scratch afresh, for the part of the op that follows. */
 static const Plan *find_plan(Gpu *gpu, Describe *describe, GraphShape shape) {
     gpu->scratch.used = 0;
+    if (!cudnn_may_convolve(gpu->options.cudnn)) {
+        note_unfused(&gpu->device.group_conv_path, why_cudnn_is_off(gpu));
+        return NULL;
+    }
     return find_fused(gpu, &gpu->device.group_conv_path, "part of the positional convolution", describe,
                       shape, NULL);
 }
@@ -77,15 +82,16 @@ static void run_plan(Gpu *gpu, const Plan *plan, Tensor input, Tensor filter, Te
     run_fused(gpu, &gpu->device.group_conv_path, plan, arguments, new_workspace(gpu, plan));
 }
 
-/* Zeros after a lone clip are what the convolution takes there in any case. */
-static void forward(Gpu *gpu, const GroupConvOp *op) {
+/* Zeros after a lone clip are what the convolution takes there in any case. Returns the plan, if it has one.
+ */
+static const Plan *forward(Gpu *gpu, const GroupConvOp *op) {
     GraphShape planned = shape_of(op);
     if (op->clips == 1)
         planned.frames = padded_length(planned.frames);
     const Plan *plan = find_plan(gpu, conv_forward_graph, planned);
     if (!plan) {
         convolve(gpu, shape_of(op), op->output, op->input, op->weight, op->taps / 2, op->bias);
-        return;
+        return NULL;
     }
     if (op->clips == 1) {
         const Tensor output = scratch_tensor(gpu, op->output.type, planned.frames, op->output.cols);
@@ -95,11 +101,12 @@ static void forward(Gpu *gpu, const GroupConvOp *op) {
         run_plan(gpu, plan, op->input, op->weight, op->output);
     }
     gpu_add_bias(gpu, op->output, op->bias, true);
+    return plan;
 }
 
 static void group_conv(Device *device, const GroupConvOp *op) {
     Gpu *gpu = begin_op(device);
-    forward(gpu, op);
+    ask_about_plan(gpu, forward(gpu, op), OP_group_conv, op);
     if (!device->planning || op->clips > 1)
         return;
     GroupConvOp shorter = *op;
@@ -109,10 +116,15 @@ static void group_conv(Device *device, const GroupConvOp *op) {
 
 static void filter_gradient(Gpu *gpu, GraphShape s, const GroupConvBackwardOp *op) {
     const Plan *plan = find_plan(gpu, conv_filter_gradient_graph, s);
-    if (plan)
-        run_plan(gpu, plan, op->forward.input, op->d_weight, op->d_output);
-    else
+    if (!plan) {
         correlate(gpu, s, op);
+        return;
+    }
+    ask_about_plan(gpu, plan, OP_group_conv_backward, op);
+    const Tensor d_weight =
+        scratch_tensor(gpu, op->forward.weight.type, op->d_weight.rows, op->d_weight.cols);
+    run_plan(gpu, plan, op->forward.input, d_weight, op->d_output);
+    gpu_add(gpu, op->d_weight, d_weight);
 }
 
 static Tensor flipped_filter(Gpu *gpu, const GroupConvOp *op) {
@@ -123,13 +135,15 @@ static Tensor flipped_filter(Gpu *gpu, const GroupConvOp *op) {
 
 /* It is also the convolution of the output's gradient with the flipped filter. */
 static void input_gradient(Gpu *gpu, GraphShape s, const GroupConvBackwardOp *op) {
-    const bool direct = plan_for(gpu, conv_data_gradient_graph, s, NULL) != NULL;
+    const bool direct =
+        cudnn_may_convolve(gpu->options.cudnn) && plan_for(gpu, conv_data_gradient_graph, s, NULL) != NULL;
     const Plan *plan = find_plan(gpu, direct ? conv_data_gradient_graph : conv_flipped_graph, s);
     if (!plan) {
         convolve(gpu, s, op->d_input, op->d_output, flipped_filter(gpu, &op->forward),
                  s.taps - 1 - s.taps / 2, (Tensor){0});
         return;
     }
+    ask_about_plan(gpu, plan, OP_group_conv_backward, op);
     const Tensor d_input = scratch_tensor(gpu, op->d_input.type, op->d_input.rows, op->d_input.cols);
     if (direct)
         run_plan(gpu, plan, d_input, op->forward.weight, op->d_output);

@@ -104,6 +104,7 @@ static Node dropout_mask(Graph *graph, GraphShape s) {
 
 /* S = Q·Kᵀ·scale;  P = softmax(S);  O = (P·mask/keep)·V */
 void attention_forward_graph(Graph *graph, GraphShape s) {
+    graph->name = "attention";
     const Node queries = graph_argument(graph, ARG_QUERIES, BF16, heads_layout(s, 3));
     const Node keys_t = graph_argument(graph, ARG_KEYS, BF16, transposed_layout(heads_layout(s, 3)));
     const Node values = graph_argument(graph, ARG_VALUES, BF16, heads_layout(s, 3));
@@ -177,10 +178,12 @@ static void attention_backward(Graph *graph, GraphShape s, bool atomic) {
 }
 
 void attention_backward_graph(Graph *graph, GraphShape shape) {
+    graph->name = "attention backward";
     attention_backward(graph, shape, false);
 }
 
 void attention_backward_atomic_graph(Graph *graph, GraphShape shape) {
+    graph->name = "attention backward with atomics";
     attention_backward(graph, shape, true);
 }
 
@@ -213,17 +216,21 @@ static void convolution(Graph *graph, GraphShape s, ConvDirection direction, int
 }
 
 void conv_forward_graph(Graph *graph, GraphShape shape) {
+    graph->name = "convolution";
     convolution(graph, shape, CONV_WRITES_Y, shape.taps / 2);
 }
 
 void conv_data_gradient_graph(Graph *graph, GraphShape shape) {
+    graph->name = "convolution data gradient";
     convolution(graph, shape, CONV_WRITES_X, shape.taps / 2);
 }
 
 void conv_filter_gradient_graph(Graph *graph, GraphShape shape) {
+    graph->name = "convolution filter gradient";
     convolution(graph, shape, CONV_WRITES_W, shape.taps / 2);
 }
 
 void conv_flipped_graph(Graph *graph, GraphShape shape) {
+    graph->name = "convolution flipped";
     convolution(graph, shape, CONV_WRITES_Y, shape.taps - 1 - shape.taps / 2);
 }

@@ -3,7 +3,8 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "kernels/cuda/graph.h"
+#include "kernels/cuda/blas.h"
+#include "kernels/cuda/fused.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -44,6 +45,8 @@ static void close_gpu(Device *device) {
     nccl_close(gpu);
     graphs_close(gpu->graphs);
     blas_close(gpu);
+    fused_inputs_close(gpu);
+    sums_close(gpu);
     arena_destroy(&gpu->scratch);
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         CUDA(cudaStreamDestroy(gpu->streams[stream]));
@@ -73,21 +76,40 @@ static void create_streams(Gpu *gpu) {
                                           stream == STREAM_REDUCE ? highest : lowest));
 }
 
+/* Such as "580.65.06 ", or nothing. CUDA itself tells only which of its versions the driver serves. */
+static Label driver_release(void) {
+    Label release = {""};
+    FILE *file = fopen("/sys/module/nvidia/version", "r");
+    char number[32];
+    if (file && fscanf(file, "%31s", number) == 1)
+        snprintf(release.chars, sizeof release.chars, "%s ", number);
+    if (file)
+        fclose(file);
+    return release;
+}
+
 static void describe_gpu(Device *device, const struct cudaDeviceProp *properties) {
     memcpy(device->identity, properties->uuid.bytes, sizeof device->identity);
     snprintf(device->description, sizeof device->description, "%.100s (sm_%d%d, %.0f MiB)", properties->name,
              properties->major, properties->minor, (double)properties->totalGlobalMem / MIB);
+    static const char *nvrtc; /* asked once, since cuDNN may load it later */
+    if (!nvrtc)
+        nvrtc = has_nvrtc() ? "" : " (no NVRTC on the library path)";
     int driver;
     CUDA(cudaDriverGetVersion(&driver));
     snprintf(device->software, sizeof device->software,
-             "driver for CUDA %d.%d, runtime %d.%d, cuBLASLt %zu, cuDNN %zu", driver / 1000,
-             driver % 1000 / 10, CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10, blas_version(),
-             cudnnGetVersion());
+             "driver %sfor CUDA %d.%d, runtime %d.%d, cuBLASLt %zu, cuDNN %zu%s, NCCL %d",
+             driver_release().chars, driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000,
+             CUDART_VERSION % 1000 / 10, blas_version(), cudnnGetVersion(), nvrtc, nccl_version());
+    snprintf(device->make, sizeof device->make, "%.100s with %d multiprocessors, cuBLASLt %zu, cuDNN %zu",
+             properties->name, properties->multiProcessorCount, blas_version(), cudnnGetVersion());
 }
 
 static bool open_libraries(Gpu *gpu, Error *error) {
     if (!blas_open(gpu, error))
         return false;
+    if (!sums_open(gpu) || !fused_inputs_open(gpu))
+        return FAIL(error, "the GPU's memory is already full");
     if (gpu->device.compute_type == TYPE_F32 || gpu->options.cudnn == USE_CUDNN_NONE)
         return true;
     /* Its builds for CUDA 12 and 13 have the same file name, and it aborts if its own cuBLASLt is missing. */
@@ -97,7 +119,9 @@ static bool open_libraries(Gpu *gpu, Error *error) {
             "cuDNN, or set run.cudnn=none",
             cudnnGetCudartVersion() / 1000, CUDART_VERSION / 1000);
     gpu->graphs = graphs_open(gpu->streams[STREAM_COMPUTE], gpu->options.deterministic, error);
-    return gpu->graphs != NULL;
+    if (!gpu->graphs) /* the self-test hears of it, and the ops do without */
+        snprintf(gpu->device.failure, sizeof gpu->device.failure, "%s", error->message);
+    return true;
 }
 
 static Device *open_gpu(GpuOptions options, Error *error) {

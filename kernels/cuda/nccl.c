@@ -78,7 +78,6 @@ static bool create_id(Device *device, InterconnectId *id, Error *error) {
 
 static bool join(Device *device, const InterconnectId *id, int rank, int size, Error *error) {
     Gpu *gpu = (Gpu *)device;
-    nccl_close(gpu);
     gpu->rank = rank;
     gpu->ranks = size;
     ncclUniqueId unique;
@@ -117,6 +116,12 @@ void nccl_close(Gpu *gpu) {
     nccl_check(gpu);
     ncclCommDestroy(gpu->nccl);
     gpu->nccl = NULL;
+}
+
+int nccl_version(void) {
+    int version = 0;
+    ncclGetVersion(&version);
+    return version;
 }
 
 /* Sums inside an NVSwitch (NVLS) can differ from one call to the next (NCCL, issue 1497). NCCL reads its

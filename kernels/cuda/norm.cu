@@ -114,9 +114,9 @@ static void norm_backward(Device *device, const NormBackwardOp *op) {
                         : gelu                        ? norm_backward_kernel<Bf16Gelu>
                                                       : norm_backward_kernel<Bf16>;
     const Grid grid = backward_grid(gpu, op->d_sum);
-    const Tensor partials = new_partial_sums(gpu, grid, 3, op->d_sum.cols);
+    const Tensor partials = lasting_partial_sums(gpu, grid, 3, op->d_sum.cols);
     launch(gpu, kernel, grid, *op, partials);
-    add_partial_sums(gpu, partials, 3, SumTargets{{op->d_gain, op->d_bias, op->d_input_bias}});
+    queue_partial_sums(gpu, partials, 3, SumTargets{{op->d_gain, op->d_bias, op->d_input_bias}});
 }
 
 void install_norm(OpTable *ops) {

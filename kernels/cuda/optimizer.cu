@@ -19,6 +19,7 @@ static void gradient_squares(Device *device, const GradientSquaresOp *op) {
     const Grid grid =
         block_grid(min64(ceil_div(op->gradients.cols, (int64_t)BLOCK * CHUNK), MOST_BLOCKS), BLOCK);
     const Tensor partials = scratch_tensor(gpu, TYPE_F32, 1, grid.blocks.x);
+    finish_sums(gpu);
     launch(gpu, squares_kernel, grid, op->gradients, partials);
     add_to_totals(gpu, op->totals, TOTAL_GRADIENT_SQUARES, partials);
 }
@@ -46,6 +47,7 @@ KERNEL(BLOCK) adam_kernel(AdamOp op) {
 
 static void adam(Device *device, const AdamOp *op) {
     Gpu *gpu = begin_op(device);
+    finish_sums(gpu);
     launch(gpu, adam_kernel, flat_grid(gpu, ceil_div(op->weights.cols, CHUNK)), *op);
 }
 

@@ -1,14 +1,16 @@
 /* Adding, removing and clearing the padding of clips. */
 #include "kernels/cuda/grid.cuh"
 
-KERNEL(BLOCK) resize_kernel(Tensor output, Tensor input) {
-    const int64_t col = own_column();
-    FOR_ROWS (row, output.rows)
+KERNEL(BLOCK) resize_kernel(Tensor output, Tensor input, int64_t chunks_a_row) {
+    FOR_INDICES (chunk, output.rows * chunks_a_row) {
+        const int64_t row = chunk / chunks_a_row, col = chunk % chunks_a_row * CHUNK;
         store_chunk(output, row, col, load_chunk(input, row, col));
+    }
 }
 
 void gpu_resize(Gpu *gpu, Tensor output, Tensor input) {
-    launch(gpu, resize_kernel, tile_grid(gpu, output), output, input);
+    const int64_t chunks_a_row = ceil_div(output.cols, CHUNK);
+    launch(gpu, resize_kernel, flat_grid(gpu, output.rows * chunks_a_row), output, input, chunks_a_row);
 }
 
 /* Block x has run x of `frames` frames, and the blocks along y share its padding. */

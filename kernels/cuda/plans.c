@@ -28,7 +28,7 @@ Descriptor create_descriptor(cudnnBackendDescriptorType_t type) {
 
 Graphs *graphs_open(cudaStream_t stream, bool deterministic, Error *error) {
     cudnnHandle_t handle;
-    if (!succeeded(cudnnCreate(&handle), "cuDNN cannot start (run.cudnn=none does without it)", error))
+    if (!succeeded(cudnnCreate(&handle), "cuDNN cannot start", error))
         return NULL;
     CUDNN(cudnnSetStream(handle, stream));
     Graphs *graphs = NEW(Graphs, 1);
@@ -48,13 +48,25 @@ Graphs *graphs_open_for(const char *device_properties, bool deterministic) {
 }
 #endif
 
+Plan *plan_create(const Graphs *graphs, Describe *describe, GraphShape shape, const EngineChoice *engine) {
+    Plan *plan = NEW(Plan, 1);
+    plan->describe = describe;
+    plan->shape = shape;
+    describe(&plan->graph, shape);
+    find_engine(graphs, plan, engine);
+    return plan;
+}
+
+void plan_destroy(Plan *plan) {
+    graph_destroy(&plan->graph);
+    free(plan);
+}
+
 void graphs_close(Graphs *graphs) {
     if (!graphs)
         return;
-    for (int64_t i = 0; i < graphs->count; i++) {
-        graph_destroy(&graphs->plans[i]->graph);
-        free(graphs->plans[i]);
-    }
+    for (int64_t i = 0; i < graphs->count; i++)
+        plan_destroy(graphs->plans[i]);
     if (graphs->handle)
         CUDNN(cudnnDestroy(graphs->handle));
     else
@@ -63,7 +75,7 @@ void graphs_close(Graphs *graphs) {
     free(graphs);
 }
 
-static const Plan *find_attempt(const Graphs *graphs, Describe *describe, GraphShape s) {
+static Plan *find_attempt(const Graphs *graphs, Describe *describe, GraphShape s) {
     for (int64_t i = 0; i < graphs->count; i++) {
         const GraphShape t = graphs->plans[i]->shape;
         if (graphs->plans[i]->describe == describe && s.clips == t.clips && s.frames == t.frames &&
@@ -80,15 +92,20 @@ const Plan *plan_find(const Graphs *graphs, Describe *describe, GraphShape shape
 
 const Plan *plan_build(Graphs *graphs, Describe *describe, GraphShape shape, const EngineChoice *engine) {
     if (!find_attempt(graphs, describe, shape)) {
-        Plan *plan = NEW(Plan, 1);
-        plan->describe = describe;
-        plan->shape = shape;
-        describe(&plan->graph, shape);
-        find_engine(graphs, plan, engine);
+        Plan *plan = plan_create(graphs, describe, shape, engine);
+        plan->is_prescribed = engine != NULL;
         graphs->plans = reserve(graphs->plans, &graphs->capacity, graphs->count + 1, sizeof(Plan *));
         graphs->plans[graphs->count++] = plan;
     }
     return plan_find(graphs, describe, shape);
+}
+
+void plan_replace(Graphs *graphs, Plan *other) {
+    Plan *kept = find_attempt(graphs, other->describe, other->shape);
+    REQUIRE(kept);
+    graph_destroy(&kept->graph);
+    *kept = *other;
+    free(other);
 }
 
 bool plan_run(const Graphs *graphs, const Plan *plan, void *const *arguments, void *workspace, Error *error) {

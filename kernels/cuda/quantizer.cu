@@ -115,8 +115,7 @@ static void quantize(Device *device, const QuantizeOp *op) {
     const Tensor usage = scratch_tensor(gpu, TYPE_F32, op->logits.rows, 2 * op->logits.cols);
     const Tensor sums = scratch_tensor(gpu, TYPE_F32, 1, usage.cols);
     launch(gpu, quantize_kernel, warp_grid(tensor_count(op->codes)), *op, usage);
-    gpu_zero(gpu, sums);
-    gpu_column_sums(gpu, sums, usage);
+    gpu_write_column_sums(gpu, sums, usage);
     launch(gpu, measure_usage, block_grid(1, WARP), *op, (const float *)sums.data);
 }
 

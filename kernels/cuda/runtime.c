@@ -12,7 +12,10 @@ void check_cuda(cudaError_t status, const char *call) {
         fatal("%s: %s", call, cudaGetErrorString(status));
 }
 
+/* What the caller queues there may read gradients, or tell another stream that it may. */
 static cudaStream_t stream_of(Device *device, Stream stream) {
+    if (stream == STREAM_COMPUTE)
+        finish_sums((Gpu *)device);
     return ((Gpu *)device)->streams[stream];
 }
 
@@ -39,7 +42,7 @@ static void *allocate_memory(Device *device, int64_t bytes) {
 }
 
 static void release_memory(Device *device, void *memory) {
-    (void)device;
+    finish_sums((Gpu *)device);
     CUDA(cudaDeviceSynchronize()); /* queued work may still use it */
     CUDA(cudaFree(memory));
 }
@@ -93,10 +96,14 @@ void gpu_zero(Gpu *gpu, Tensor tensor) {
     fill_bytes(gpu, tensor, 0);
 }
 
-Tensor scratch_tensor(Gpu *gpu, DataType type, int64_t rows, int64_t cols) {
-    const Tensor tensor = arena_tensor(&gpu->scratch, type, rows, cols);
+void poison_if_asked(Gpu *gpu, Tensor tensor) {
     if (gpu->device.poisons_scratch)
         fill_bytes(gpu, tensor, 0xff); /* NaN in every floating-point type */
+}
+
+Tensor scratch_tensor(Gpu *gpu, DataType type, int64_t rows, int64_t cols) {
+    const Tensor tensor = arena_tensor(&gpu->scratch, type, rows, cols);
+    poison_if_asked(gpu, tensor);
     return tensor;
 }
 
@@ -133,7 +140,7 @@ static void finish(Device *device, Stream stream) {
     Deadline deadline = deadline_in(gpu->options.timeout_seconds);
     for (;;) {
         const bool late = deadline_has_passed(&deadline);
-        const cudaError_t status = cudaStreamQuery(gpu->streams[stream]);
+        const cudaError_t status = cudaStreamQuery(stream_of(device, stream));
         if (status != cudaErrorNotReady) {
             check_cuda(status, "the GPU failed");
             return;

@@ -256,8 +256,7 @@ static FoldedNorm fold_norm(Gpu *gpu, const WaveConvOp *op) {
     return op->over_time ? fold_time_norm(gpu, op) : fold_channel_norm(gpu, op);
 }
 
-static void wave_conv(Device *device, const WaveConvOp *op) {
-    Gpu *gpu = begin_op(device);
+static void forward(Gpu *gpu, const WaveConvOp *op) {
     const auto kernel = !is_usual(op, op->output) ? wave_conv_kernel<AnyWave>
                         : op->over_time           ? wave_conv_kernel<OverTime>
                                                   : wave_conv_kernel<OverChannels>;
@@ -266,8 +265,7 @@ static void wave_conv(Device *device, const WaveConvOp *op) {
     launch(gpu, kernel, frames_grid(gpu, op), *op, fold_norm(gpu, op));
 }
 
-static void wave_conv_backward(Device *device, const WaveConvBackwardOp *op) {
-    Gpu *gpu = begin_op(device);
+static void backward(Gpu *gpu, const WaveConvBackwardOp *op) {
     const WaveConvOp *forward = &op->forward;
     const auto kernel = !is_usual(forward, op->d_output) ? wave_conv_backward_kernel<AnyWave>
                         : forward->over_time             ? wave_conv_backward_kernel<OverTime>
@@ -284,6 +282,41 @@ static void wave_conv_backward(Device *device, const WaveConvBackwardOp *op) {
         add_time_norm_gradients(gpu, op, sums);
     else
         add_channel_norm_gradients(gpu, op, norm, sums);
+}
+
+/* Clips lie along y or z of these grids, so there may be too many for one launch. These take as many as fit.
+ */
+static Tensor rows_from_clip(const WaveConvOp *op, Tensor frames, int64_t first) {
+    return tensor_rows(frames, first * op->pitch,
+                       min64(MOST_ALONG_Y_OR_Z * op->pitch, frames.rows - first * op->pitch));
+}
+
+static WaveConvOp from_clip(const WaveConvOp *op, int64_t first) {
+    const int64_t count = min64(MOST_ALONG_Y_OR_Z, op->wave.rows - first);
+    WaveConvOp part = *op;
+    part.output = rows_from_clip(op, op->output, first);
+    part.wave = tensor_rows(op->wave, first, count);
+    if (tensor_present(op->lengths))
+        part.lengths = tensor_cols(op->lengths, first, count);
+    if (op->over_time)
+        part.tap_moments = tensor_rows(op->tap_moments, first, count);
+    return part;
+}
+
+static void wave_conv(Device *device, const WaveConvOp *op) {
+    for (int64_t first = 0; first < op->wave.rows; first += MOST_ALONG_Y_OR_Z) {
+        const WaveConvOp part = from_clip(op, first);
+        forward(begin_op(device), &part);
+    }
+}
+
+static void wave_conv_backward(Device *device, const WaveConvBackwardOp *op) {
+    for (int64_t first = 0; first < op->forward.wave.rows; first += MOST_ALONG_Y_OR_Z) {
+        WaveConvBackwardOp part = *op;
+        part.forward = from_clip(&op->forward, first);
+        part.d_output = rows_from_clip(&op->forward, op->d_output, first);
+        backward(begin_op(device), &part);
+    }
 }
 
 void install_wave_conv(OpTable *ops) {

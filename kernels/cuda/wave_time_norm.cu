@@ -94,6 +94,7 @@ void add_time_norm_gradients(Gpu *gpu, const WaveConvBackwardOp *op, FrameSums s
                  d_affine = scratch_tensor(gpu, TYPE_F32, 2 * clips, channels);
     write_partial_sums(gpu, sums.partials, by_clip);
     launch(gpu, write_clip_gradients, clip_channel_grid(&op->forward), *op, by_clip, d_weights, d_affine);
-    add_partial_sums(gpu, d_weights, 1, SumTargets{{tensor_view(op->d_weight, 0, 1, weights, weights)}});
-    add_partial_sums(gpu, d_affine, 2, SumTargets{{op->d_gain, op->d_bias}});
+    queue_partial_sums(gpu, d_weights, 1, SumTargets{{tensor_view(op->d_weight, 0, 1, weights, weights)}});
+    queue_partial_sums(gpu, d_affine, 2, SumTargets{{op->d_gain, op->d_bias}});
+    finish_sums(gpu); /* since their parts lie in scratch */
 }

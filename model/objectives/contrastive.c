@@ -21,9 +21,9 @@ static void multiply_blocks(const Pass *pass, int64_t block, GemmOp op) {
 void contrastive_forward(const Pass *pass, Contrastive *contrastive, Tensor input, Tensor targets,
                          Tensor codes) {
     const ObjectiveConfig *config = &pass->config->objective;
-    const MaskedFrames masked = pass->batch.masked;
+    const MaskedFrames masked = sole_batch(pass)->masked;
     const Negatives negatives = {config->num_negatives, config->cross_sample_negatives,
-                                 random_stream(pass->batch.key, RANDOM_NEGATIVES, 0)};
+                                 random_stream(sole_batch(pass)->key, RANDOM_NEGATIVES, 0)};
     const int64_t candidates = negatives.any_clip > 0 ? masked_rows(masked) : masked.pitch;
 
     contrastive->input = input;
@@ -39,7 +39,7 @@ void contrastive_forward(const Pass *pass, Contrastive *contrastive, Tensor inpu
     op_info_nce(pass->device, &(InfoNceOp){.cosines = contrastive->cosines,
                                            .codes = codes,
                                            .masked = masked,
-                                           .clip_frames = pass->batch.row_of_frame.cols,
+                                           .clip_frames = sole_batch(pass)->row_of_frame.cols,
                                            .negatives = negatives,
                                            .temperature = (float)config->logit_temp,
                                            .totals = tensor_cols(pass->totals, AT_INFO_NCE, INFO_NCE_TOTALS),

@@ -40,7 +40,7 @@ static Dropout final_dropout(const Pass *pass) {
 
 static Tensor forward(const Pass *pass, void *activations, Tensor features, Tensor context) {
     (void)features;
-    const Batch *batch = &pass->batch;
+    const Batch *batch = sole_batch(pass);
     REQUIRE(tensor_present(batch->labels));
     Activations *own = activations;
     *own = (Activations){context};
@@ -62,15 +62,14 @@ static Tensor forward(const Pass *pass, void *activations, Tensor features, Tens
     return logits;
 }
 
-static HeadGradients backward(const Pass *pass, const void *activations) {
+static Tensor backward(const Pass *pass, const void *activations, Tensor d_context) {
     const Activations *own = activations;
     const Affine *layer = &pass->weights->head[OUTPUT_LAYER];
-    const Tensor d_context = pass->head_only ? (Tensor){0} : new_like(pass, own->input);
     bias_backward(pass, &layer->bias, own->d_logits);
     linear_backward(pass, layer, own->input, own->d_logits, d_context, OVERWRITE);
     if (!pass->head_only)
         drop_in_place(pass, d_context, RANDOM_DROPOUT_FINAL, pass->config->final_dropout);
-    return (HeadGradients){d_context};
+    return (Tensor){0};
 }
 
 static bool check(const ModelConfig *config, Error *error) {

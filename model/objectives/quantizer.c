@@ -16,14 +16,14 @@ Tensor quantizer_forward(const Pass *pass, Quantizer *quantizer, Tensor input) {
     drop_in_place(pass, input, RANDOM_DROPOUT_FEATURES, pass->config->dropout_features);
     QuantizeOp choice = {
         .codebook = parts[CODEBOOK].weight.operand,
-        .masked = pass->batch.masked,
+        .masked = sole_batch(pass)->masked,
         .noisy = pass->training,
-        .stream = random_stream(pass->batch.key, RANDOM_GUMBEL, 0),
+        .stream = random_stream(sole_batch(pass)->key, RANDOM_GUMBEL, 0),
         .temperature = (float)gumbel_temperature(config, pass->updates_done),
         .diversity_weight = (float)config->diversity_weight,
         .totals = tensor_cols(pass->totals, AT_QUANTIZE, QUANTIZE_TOTALS),
         .given_noise = quantizer->given_noise,
-        .given_codes = pass->given_choices,
+        .given_codes = sole_batch(pass)->given_choices,
     };
     if (tensor_present(pass->histogram))
         choice.usage = tensor_view(pass->histogram, 0, 2, code_count(config), code_count(config));

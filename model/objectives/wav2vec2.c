@@ -19,7 +19,8 @@ static void declare(ParameterTable *table, Affine *parts, const ModelConfig *con
 
 /* Like the other terms, it counts once for each masked frame. */
 static FeaturePenalty penalty(const Pass *pass) {
-    return (FeaturePenalty){pass->config->objective.penalty_weight * (double)masked_total(pass->batch.masked),
+    return (FeaturePenalty){pass->config->objective.penalty_weight *
+                                (double)masked_total(sole_batch(pass)->masked),
                             tensor_cols(pass->totals, AT_PENALTY, 1)};
 }
 
@@ -31,13 +32,11 @@ static Tensor forward(const Pass *pass, void *activations, Tensor features, Tens
     return own->quantizer.choice.codes;
 }
 
-static HeadGradients backward(const Pass *pass, const void *activations) {
+static Tensor backward(const Pass *pass, const void *activations, Tensor d_context) {
     const Wav2Vec2 *own = activations;
     const ContrastiveGradients loss = contrastive_backward(pass, &own->contrastive);
-    const Tensor d_masked_features = quantizer_backward(pass, &own->quantizer, loss.d_targets);
-    const Tensor d_context = new_activation(pass, pass->batch.row_of_frame.cols, loss.d_input.cols);
     from_masked_frames(pass, loss.d_input, d_context, OVERWRITE);
-    return (HeadGradients){d_context, d_masked_features};
+    return quantizer_backward(pass, &own->quantizer, loss.d_targets);
 }
 
 static bool check(const ModelConfig *config, Error *error) {

@@ -14,7 +14,7 @@ void decoded_clips_clear(DecodedClips *decoded) {
 }
 
 void decode_output(DecodedClips *decoded, const Model *model, Range frames) {
-    const Tensor output = tensor_rows(model->output, frames.begin, frames.end - frames.begin);
+    const Tensor output = tensor_rows(model->heads->output, frames.begin, frames.end - frames.begin);
     float *logits = allocate(output.rows * output.cols, sizeof *logits);
     tensor_read(model->device, logits, output);
     decode_logits(&decoded->clip, decoded->vocabulary, logits, output.rows, output.cols);

@@ -4,7 +4,8 @@
 
 #include <stdlib.h>
 
-FeatureCache feature_cache_create(const Model *model, const Shapes *shapes, int64_t bytes) {
+FeatureCache feature_cache_create(const Model *model, const Shapes *shapes, int64_t batches_per_pass,
+                                  int64_t bytes) {
     Device *device = model->device;
     char *memory = bytes > 0 ? device->runtime.allocate(device, bytes) : NULL;
     if (!memory)
@@ -18,14 +19,15 @@ FeatureCache feature_cache_create(const Model *model, const Shapes *shapes, int6
                           .frame_bytes = model->config.conv_dim * type_size(device->compute_type),
                           .of_clip = NEW(void *, shapes->clips),
                           .clip_count = shapes->clips,
-                          .of_batch = NEW(KeptFeatures, most_rows)};
+                          .of_pass = NEW(KeptFeatures, batches_per_pass * most_rows),
+                          .most_rows = most_rows};
 }
 
 void feature_cache_destroy(FeatureCache *cache) {
     if (cache->memory)
         cache->device->runtime.release(cache->device, cache->memory);
     free(cache->of_clip);
-    free(cache->of_batch);
+    free(cache->of_pass);
     *cache = (FeatureCache){0};
 }
 
@@ -44,8 +46,11 @@ static KeptFeatures claim_row(FeatureCache *cache, const HostBatch *batch, int64
     return (KeptFeatures){*kept};
 }
 
-const KeptFeatures *feature_cache_claim(FeatureCache *cache, const HostBatch *batch) {
-    for (int64_t row = 0; cache->memory && row < batch->rows; row++)
-        cache->of_batch[row] = claim_row(cache, batch, row);
-    return cache->of_batch;
+const KeptFeatures *feature_cache_claim(FeatureCache *cache, const HostBatch *batch, int64_t place) {
+    if (!cache->memory)
+        return NULL;
+    KeptFeatures *kept = cache->of_pass + place * cache->most_rows;
+    for (int64_t row = 0; row < batch->rows; row++)
+        kept[row] = claim_row(cache, batch, row);
+    return kept;
 }

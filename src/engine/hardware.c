@@ -9,6 +9,7 @@
 #include <omp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <xxhash.h>
 
 static int64_t whole_cores(Cores cores) {
     return max64((int64_t)(cores.share + 1e-6), 1);
@@ -35,18 +36,27 @@ static int64_t choose_workers(const Settings *settings, const Hardware *hardware
     return max64(cores - 1, FEWEST_FOR_A_GPU);
 }
 
-static bool has_own_gpu(const Device *device, Error *error) {
+typedef struct {
+    char card[sizeof(((Device *)NULL)->identity)];
+    uint64_t nccl_host;
+} Seat;
+
+/* NCCL refuses two ranks on one card, unless NCCL_HOSTID makes it take them for different hosts. */
+static bool has_own_gpu(Device *device, Error *error) {
     const int ranks = world().local_size;
-    char(*identities)[sizeof device->identity] = allocate(ranks, sizeof device->identity);
-    host_gather(identities, device->identity, sizeof device->identity);
+    const char *host = getenv("NCCL_HOSTID");
+    Seat own = {.nccl_host = host ? XXH3_64bits(host, strlen(host)) : 0}, *seats = NEW(Seat, ranks);
+    memcpy(own.card, device->identity, sizeof own.card);
+    host_gather(seats, &own, sizeof own);
     int gpus = 0;
     for (int rank = 0; rank < ranks; rank++) {
         int first = 0;
-        while (memcmp(identities[first], identities[rank], sizeof device->identity) != 0)
+        while (memcmp(&seats[first], &seats[rank], sizeof own) != 0)
             first++;
         gpus += first == rank;
+        device->sharing_ranks += memcmp(seats[rank].card, own.card, sizeof own.card) == 0;
     }
-    free(identities);
+    free(seats);
     return gpus == ranks || FAIL(error,
                                  "%d ranks on one host share %d GPU%s, and each needs its own; start %d "
                                  "there, which makes the same updates, or set run.device=cpu",
@@ -104,6 +114,22 @@ bool hardware_open(Hardware *hardware, const Settings *settings, Error *error) {
     return true;
 }
 
+bool refuse_idle_card(const Hardware *hardware, Error *error) {
+    return !hardware->has_idle_card || FAIL(error,
+                                            "there is a GPU, but it cannot be used: %s. To train on the CPU, "
+                                            "which is far slower, set run.device=cpu",
+                                            hardware->reason);
+}
+
+bool hardware_reopen_gpu(Hardware *hardware, GpuOptions options, Error *error) {
+    const int sharing_ranks = hardware->device->sharing_ranks;
+    device_close(hardware->device);
+    hardware->device = gpu_open(options, error);
+    if (hardware->device)
+        hardware->device->sharing_ranks = sharing_ranks;
+    return hardware->device != NULL;
+}
+
 void hardware_close(Hardware *hardware) {
     device_close(hardware->device);
     *hardware = (Hardware){0};
@@ -120,11 +146,10 @@ Device *open_host_device(const Hardware *hardware) {
 void describe_device(const Hardware *hardware) {
     log_info("device   %s, %s: %s", hardware->device->description, precision_name(hardware->device),
              hardware->reason);
+    if (hardware->selftest[0])
+        log_info("selftest %s", hardware->selftest);
     if (hardware->has_idle_card)
-        log_warning(
-            "THE GPU IS NOT USED, and the CPU is far slower: %s. With run.device=cuda this is an error, "
-            "and run.device=cpu turns this warning off",
-            hardware->reason);
+        log_warning("THE GPU IS NOT USED, and the CPU is far slower: %s", hardware->reason);
 }
 
 const char *op_path_name(const OpPath *path) {

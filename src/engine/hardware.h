@@ -9,6 +9,7 @@ typedef struct {
     Device *device;
     char reason[512];   /* why it is the CPU, or a GPU's software */
     bool has_idle_card; /* it is the CPU, though there is a GPU and the user did not rule it out */
+    char selftest[512]; /* how a GPU has fared in it */
     Cores cores;
     int64_t threads, workers;
 } Hardware;
@@ -16,6 +17,12 @@ typedef struct {
 /* Collective. */
 bool hardware_open(Hardware *hardware, const Settings *settings, Error *error);
 void hardware_close(Hardware *hardware);
+
+/* For training, which must not go on for weeks on a CPU by mistake. */
+bool refuse_idle_card(const Hardware *hardware, Error *error);
+
+/* Not collective. Opens the same GPU anew. */
+bool hardware_reopen_gpu(Hardware *hardware, GpuOptions options, Error *error);
 
 GpuOptions gpu_options(const RunSettings *run);
 

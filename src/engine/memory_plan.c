@@ -1,9 +1,11 @@
 #include "src/engine/memory_plan.h"
 
+#include "base/log.h"
 #include "base/machine.h"
 #include "dist/shards.h"
 #include "dist/world.h"
 
+#include <inttypes.h>
 #include <omp.h>
 
 /* On the CPU, the CTC loss keeps two floats for each frame and state of the clips that its threads have. */
@@ -20,18 +22,18 @@ static int64_t path_bytes(const Shapes *shapes, const ModelConfig *config) {
 static int64_t host_overhead(const Shapes *shapes, const ModelConfig *config, int64_t flat_bytes) {
     enum { LIBRARY_CODE = 12 << 20, PACKING_OF_A_THREAD = 3 << 20, LOADED_BATCHES = 5 };
     return resident_memory() + LIBRARY_CODE + (int64_t)PACKING_OF_A_THREAD * omp_get_max_threads() +
-           LOADED_BATCHES * shapes->feeder_bytes + path_bytes(shapes, config) +
+           LOADED_BATCHES * shapes->feeder.block_bytes + path_bytes(shapes, config) +
            (is_leader() ? 3 * flat_bytes : 0);
 }
 
 /* Plans training on every shape, and validation on one clip of each. Returns the scratch that the ops want
  * for that, and leaves the device's own account of it as it was. */
-static int64_t plan_shapes(Model *model, const Shapes *shapes) {
+static int64_t plan_shapes(Model *model, const Shapes *shapes, int64_t batches_per_pass) {
     Arena none = {0}, *scratch = model->device->scratch ? model->device->scratch : &none;
     const int64_t planned_before = scratch->peak;
     scratch->peak = 0;
     for (const BatchShape *shape = shapes->items; shape < shapes->items + shapes->count; shape++) {
-        model_plan(model, *shape, true);
+        model_plan_joined(model, *shape, batches_per_pass);
         model_plan(model, (BatchShape){1, shape->samples, shape->masked, shape->labels}, false);
     }
     if (shapes->longest_scored > 0)
@@ -41,8 +43,10 @@ static int64_t plan_shapes(Model *model, const Shapes *shapes) {
     return wanted;
 }
 
-static MemoryNeed memory_need(const Settings *settings, MemoryBudget budget, const Shapes *shapes,
-                              Savings savings) {
+static MemoryNeed joined_need(const Settings *settings, MemoryBudget budget, const Shapes *shapes,
+                              Savings savings, int64_t most_joined) {
+    FeederSize feeder = shapes->feeder;
+    feeder.batches_per_pass = batches_in_pass(largest_share(settings, budget.ranks), 0, most_joined);
     Model *model = model_create(&settings->model, budget.device);
     const Parameters *parameters = &model->parameters;
     model->recompute = savings.recomputes;
@@ -53,14 +57,21 @@ static MemoryNeed memory_need(const Settings *settings, MemoryBudget budget, con
     MemoryNeed need = {.weights = flat + tensor_bytes(parameters->rounded),
                        .gradients = flat + (sends_bf16 ? flat / 2 : 0),
                        .moments = 2 * flat / shards.ranks,
-                       .scratch = plan_shapes(model, shapes),
-                       .other = 2 * shapes->feeder_bytes +
+                       .scratch = plan_shapes(model, shapes, feeder.batches_per_pass),
+                       .other = feeder_bytes(feeder) +
                                 (budget.device->is_host ? host_overhead(shapes, &model->config, flat) : 0),
-                       .savings = savings};
+                       .savings = savings,
+                       .batches_per_pass = feeder.batches_per_pass};
     need.activations = model->arena.peak;
     need.total = need.weights + need.gradients + need.moments + need.activations + need.scratch + need.other;
     model_destroy(model);
     return need;
+}
+
+/* With `auto` taken as one micro-batch in a pass. */
+static MemoryNeed memory_need(const Settings *settings, MemoryBudget budget, const Shapes *shapes,
+                              Savings savings) {
+    return joined_need(settings, budget, shapes, savings, max64(settings->run.batches_per_pass, 1));
 }
 
 /* A micro-batch takes the most memory with the longest clips, or else with the longest that fill it. */
@@ -150,7 +161,10 @@ static bool accept_need(const Settings *settings, MemoryBudget budget, const Sha
             min64(keepable_bytes(settings, budget.device, shapes), (budget.available - need->total) / 2);
         return true;
     }
-    suggest_smaller_batch(settings, budget, need->savings, error);
+    if (joined_need(settings, budget, shapes, need->savings, 1).total <= budget.available)
+        error_set(error, "run.batches_per_pass=auto would fit");
+    else
+        suggest_smaller_batch(settings, budget, need->savings, error);
     return FAIL_IN(error,
                    "a rank needs %.0f MiB (%.0f for weights, gradients and Adam, %.0f for activations), but "
                    "has %.0f on %s",
@@ -159,10 +173,37 @@ static bool accept_need(const Settings *settings, MemoryBudget budget, const Sha
                    budget.device->description);
 }
 
+static bool may_join(const Settings *settings, MemoryBudget budget, Savings savings) {
+    const Savings demanded = savings_demanded(&settings->run, budget.ranks);
+    return settings->run.batches_per_pass == AUTO && !budget.device->is_host &&
+           savings.shards == demanded.shards && savings.recomputes == demanded.recomputes;
+}
+
+/* From the need of one micro-batch in a pass, to that of as many as fit, up to `most`. Kept features save
+ * more time, so they go first, unless the run must repeat what it did before. */
+static MemoryNeed join_batches(const Settings *settings, MemoryBudget budget, const Shapes *shapes,
+                               MemoryNeed alone, int64_t most) {
+    const int64_t room = budget.available - (shapes->joined_before ? 0 : alone.kept_features);
+    int64_t count = may_join(settings, budget, alone.savings)
+                        ? min64(most, 1 + (room - alone.total) / alone.activations)
+                        : 1;
+    while (count > 1) {
+        MemoryNeed joined = joined_need(settings, budget, shapes, alone.savings, count);
+        joined.kept_features = min64(alone.kept_features, budget.available - joined.total);
+        if (joined.total <= room)
+            return joined;
+        count = joined.batches_per_pass - 1;
+    }
+    return alone;
+}
+
 bool plan_memory(const Settings *settings, MemoryBudget budget, const Shapes *shapes, MemoryNeed *need,
                  Error *error) {
     *need = first_need_that_fits(settings, budget, shapes, savings_demanded(&settings->run, budget.ranks));
-    return accept_need(settings, budget, shapes, need, error);
+    if (!accept_need(settings, budget, shapes, need, error))
+        return false;
+    *need = join_batches(settings, budget, shapes, *need, INT64_MAX);
+    return true;
 }
 
 /* A twentieth is left for NCCL's buffers and kernels that load on first use. */
@@ -180,11 +221,28 @@ bool plan_memory_here(const Settings *settings, Device *device, const Shapes *sh
     const int64_t unused = device->runtime.available_memory(device);
     const MemoryBudget budget = {device, world().size,
                                  device->is_host ? unused / world().local_size + resident_memory()
-                                                 : usable_on_gpu(unused)};
+                                                 : usable_on_gpu(unused) / max64(device->sharing_ranks, 1)};
     const Savings demanded = savings_demanded(&settings->run, budget.ranks);
     *need = first_need_that_fits(settings, budget, shapes, demanded);
     world_meet();
     if (world_any(need->savings.shards) && !need->savings.shards)
         *need = first_need_that_fits(settings, budget, shapes, (Savings){true, demanded.recomputes});
-    return world_agree(accept_need(settings, budget, shapes, need, error), error);
+    if (!world_agree(accept_need(settings, budget, shapes, need, error), error))
+        return false;
+    const MemoryNeed alone = *need;
+    *need = join_batches(settings, budget, shapes, alone,
+                         shapes->joined_before ? shapes->joined_before : INT64_MAX);
+    world_meet();
+    const int64_t agreed = world_least(need->batches_per_pass);
+    if (agreed < need->batches_per_pass)
+        *need = join_batches(settings, budget, shapes, alone, agreed);
+    return true;
+}
+
+void describe_passes(const Settings *settings, const Device *device, int64_t ranks,
+                     int64_t batches_per_pass) {
+    const int64_t share = largest_share(settings, ranks);
+    if (!device->is_host || batches_per_pass > 1)
+        log_info("passes   %" PRId64 " of a rank's %" PRId64 " micro-batch%s in each (run.batches_per_pass)",
+                 batches_per_pass, share, share == 1 ? "" : "es");
 }

@@ -26,18 +26,24 @@ typedef struct {
                         written */
     int64_t total;
     Savings savings;
+    int64_t batches_per_pass;
     int64_t kept_features; /* beyond the total: what the run takes for a frozen extractor's output */
 } MemoryNeed;
 
 /* Where memory is short and the settings allow, shards the optimizer, and if that is not enough recomputes.
- * Kept features get at most half of what is then left. Refuses a run that cannot fit, with the figures and a
- * setting that would; `need` is filled either way. */
+ * Kept features get at most half of what is then left. If nothing had to be saved, run.batches_per_pass =
+ * auto takes the rest of a GPU. Refuses a run that cannot fit, with the figures and a setting that would;
+ * `need` is filled either way. */
 bool plan_memory(const Settings *settings, MemoryBudget budget, const Shapes *shapes, MemoryNeed *need,
                  Error *error);
 
-/* Collective. The same for this job, in which all ranks shard if one has to. */
+/* Collective. The same for this job, in which all ranks shard if one has to, and join equally many
+ * micro-batches. */
 bool plan_memory_here(const Settings *settings, Device *device, const Shapes *shapes, MemoryNeed *need,
                       Error *error);
+
+/* Says how a rank goes through its micro-batches, unless it is one at a time on the CPU. */
+void describe_passes(const Settings *settings, const Device *device, int64_t ranks, int64_t batches_per_pass);
 
 /* The most data.batch_seconds that fit, in whole seconds, however the clips fill them; 0 if none do. */
 int64_t largest_batch_seconds(const Settings *settings, MemoryBudget budget, Savings savings);

@@ -1,11 +1,9 @@
 #include "src/engine/shapes.h"
 
-#include "src/engine/feeder.h"
-
 void add_shape(Shapes *shapes, BatchShape shape, const ModelConfig *config) {
     REQUIRE(shapes->count < COUNT_OF(shapes->items));
     shapes->items[shapes->count++] = shape;
-    shapes->feeder_bytes = max64(shapes->feeder_bytes, feeder_block_bytes(shape, config));
+    shapes->feeder = feeder_size(shapes->feeder, shape, config);
 }
 
 BatchShape lone_clip_shape(const ModelConfig *config, int64_t samples) {
@@ -36,6 +34,7 @@ Shapes bucket_shapes(const Buckets *buckets, const ModelConfig *config) {
 
 Shapes dataset_shapes(const Dataset *dataset, const Settings *settings) {
     Shapes shapes = bucket_shapes(&dataset->buckets, &settings->model);
+    shapes.are_mixed = !dataset->sampler.sync_buckets;
     if (has_labels(dataset))
         shapes.longest_scored = longest_validation_clip(&dataset->valid.clips, settings);
     return shapes;

@@ -5,11 +5,15 @@
 #include "data/sampling/buckets.h"
 #include "model/objectives/registry.h"
 #include "src/corpus/dataset.h"
+#include "src/engine/feeder.h"
 
 typedef struct {
     BatchShape items[2 * MAX_BUCKETS];
     int64_t count;
-    int64_t feeder_bytes;   /* of the largest */
+    bool are_mixed; /* the micro-batches of an update may differ in shape */
+    int64_t
+        joined_before; /* micro-batches in a pass, if the run has trained in this very way before; else 0 */
+    FeederSize feeder; /* for one batch of any of them */
     int64_t clips, frames;  /* of all the buckets' clips together, with their padding */
     int64_t longest_scored; /* samples, if validation has clips that no bucket covers */
 } Shapes;
@@ -17,6 +21,17 @@ typedef struct {
 void add_shape(Shapes *shapes, BatchShape shape, const ModelConfig *config);
 Shapes bucket_shapes(const Buckets *buckets, const ModelConfig *config);
 Shapes dataset_shapes(const Dataset *dataset, const Settings *settings);
+
+/* The most micro-batches of an update that one rank has. */
+static inline int64_t largest_share(const Settings *settings, int64_t ranks) {
+    return ceil_div(settings->data.batches_per_update, ranks);
+}
+
+/* A rank spreads its micro-batches evenly over the fewest passes. No pass has more than the first. */
+static inline int64_t batches_in_pass(int64_t share, int64_t pass, int64_t most) {
+    const Range batches = share_of(share, pass, ceil_div(share, most));
+    return batches.end - batches.begin;
+}
 
 /* What covers any one clip of up to so many samples, with its masks or its labels. */
 BatchShape lone_clip_shape(const ModelConfig *config, int64_t samples);

@@ -3,26 +3,36 @@
 #include "base/log.h"
 #include "dist/world.h"
 
+#include <inttypes.h>
 #include <string.h>
 
-enum { MARKS_A_BATCH = 3, CLOSING_MARKS = 5 }; /* on an update's timeline */
+enum { MARKS_A_PASS = 3, CLOSING_MARKS = 5 }; /* on an update's timeline */
+
+static int64_t own_batches(const Trainer *trainer) {
+    return trainer->share.end - trainer->share.begin;
+}
+
+static int64_t pass_count(const Trainer *trainer) {
+    return ceil_div(own_batches(trainer), trainer->batches_per_pass);
+}
 
 static bool allocate_all(Trainer *trainer, const Settings *settings, const Shapes *shapes, Shards shards,
                          Error *error) {
     Model *model = trainer->model;
     Device *device = model->device;
-    const int64_t batches = trainer->share.end - trainer->share.begin;
+    FeederSize feeder = shapes->feeder;
+    feeder.batches_per_pass = trainer->batches_per_pass;
     parameters_pad(&model->parameters, shards.length);
     for (int64_t i = 0; i < shapes->count; i++)
-        model_plan(model, shapes->items[i], true);
-    trainer->timeline = timeline_create(device, MARKS_A_BATCH * batches + CLOSING_MARKS);
+        model_plan_joined(model, shapes->items[i], trainer->batches_per_pass);
+    trainer->timeline = timeline_create(device, MARKS_A_PASS * pass_count(trainer) + CLOSING_MARKS);
     trainer->host_totals = device->runtime.allocate_pinned(device, sizeof(double[TOTAL_COUNT]));
     if (!trainer->host_totals)
         return FAIL(error, "cannot allocate pinned memory");
     return model_allocate(model, error) &&
            optimizer_create(&trainer->optimizer, settings->optimizer, device, &model->parameters, shards,
                             error) &&
-           feeder_create(&trainer->feeder, model, shapes->feeder_bytes, batches, error) &&
+           feeder_create(&trainer->feeder, model, feeder, own_batches(trainer), error) &&
            tensor_create(device, TYPE_F64, 1, TOTAL_COUNT, &trainer->totals, error);
 }
 
@@ -44,13 +54,19 @@ bool trainer_create(Trainer *trainer, Model *model, const Settings *settings, co
     if (!plan_memory_here(settings, model->device, shapes, &need, error))
         return false;
     announce_savings(&need, &settings->run);
+    describe_passes(settings, model->device, world().size, need.batches_per_pass);
+    if (need.batches_per_pass < shapes->joined_before && settings->run.batches_per_pass == AUTO)
+        log_note("less memory is free than before, when a pass took %" PRId64
+                 " micro-batches; that changes results only by rounding",
+                 shapes->joined_before);
+    trainer->batches_per_pass = need.batches_per_pass;
     model->recompute = need.savings.recomputes;
     const Shards shards = need.savings.shards ? shards_of(parameters->length, world().rank, world().size)
                                               : unsharded(parameters->length);
     if (!world_agree(allocate_all(trainer, settings, shapes, shards, error), error))
         return false;
     trainer->optimizer.reducer = &trainer->reducer;
-    trainer->features = feature_cache_create(model, shapes, need.kept_features);
+    trainer->features = feature_cache_create(model, shapes, need.batches_per_pass, need.kept_features);
     const int64_t summed = is_sharded(shards) ? shards.length : parameters->trainable;
     return reducer_create(&trainer->reducer, model->device, shards,
                           tensor_cols(parameters->gradients, 0, summed), trainer->totals,
@@ -73,18 +89,24 @@ void trainer_destroy(Trainer *trainer) {
     *trainer = (Trainer){0};
 }
 
-/* Puts the next batch on its way, unless one is. False if the loader came up empty. */
-static bool send_next_batch(Trainer *trainer) {
-    if (feeder_has_batch(&trainer->feeder))
-        return true;
-    if (trainer->is_starved)
-        return false;
-    const HostBatch *batch = trainer->sent = loader_next(trainer->loader);
+static void send_next_batch(Trainer *trainer) {
+    const HostBatch *batch = loader_next(trainer->loader);
     if (trainer->bad_clips)
         bad_clips_note(trainer->bad_clips, batch);
     trainer->is_starved = batch->rows == 0;
-    if (!trainer->is_starved)
-        feeder_send(&trainer->feeder, batch);
+    if (trainer->is_starved)
+        return;
+    const KeptFeatures *kept =
+        feature_cache_claim(&trainer->features, batch, feeder_waiting(&trainer->feeder));
+    feeder_send(&trainer->feeder, batch)->kept = kept;
+}
+
+/* Puts the batches of that pass of an update on their way, unless they are. False if the loader came up
+ * empty. */
+static bool send_pass(Trainer *trainer, int64_t number) {
+    const int64_t count = batches_in_pass(own_batches(trainer), number, trainer->batches_per_pass);
+    while (feeder_waiting(&trainer->feeder) < count && !trainer->is_starved)
+        send_next_batch(trainer);
     return !trainer->is_starved;
 }
 
@@ -113,13 +135,13 @@ static bool accumulate_gradients(Trainer *trainer, int64_t updates_done) {
     Pass pass = model_pass(trainer->model, true, updates_done);
     pass.totals = trainer->totals;
     pass.head_only = only_head_learns(&trainer->optimizer.settings, updates_done);
-    for (int64_t i = trainer->share.begin; i < trainer->share.end; i++) {
+    for (int64_t number = 0; number < pass_count(trainer); number++) {
         timeline_enter(&trainer->timeline, PHASE_DATA_WAIT);
-        if (!send_next_batch(trainer))
+        if (!send_pass(trainer, number))
             return false;
-        pass.batch = feeder_receive(&trainer->feeder);
-        pass.kept = feature_cache_claim(&trainer->features, trainer->sent);
-        if (i == trainer->share.end - 1)
+        pass.batches = feeder_receive(&trainer->feeder);
+        pass.more_follow = number + 1 < pass_count(trainer);
+        if (!pass.more_follow)
             pass.listener = (GradientListener){offer_gradients, &trainer->reducer};
         enter(trainer, PHASE_FORWARD, &pass);
         model_forward(trainer->model, &pass);
@@ -147,11 +169,11 @@ UpdateResult trainer_update(Trainer *trainer, int64_t updates_done) {
     device->runtime.download(device, STREAM_COMPUTE, trainer->host_totals, trainer->totals.data,
                              sizeof result.totals);
 
-    /* The next update's first batch travels while the device works on this one. If there is none, it is the
+    /* The next update's first pass travels while the device works on this one. If there is none, it is the
      * next that fails. */
     timeline_enter(&trainer->timeline, PHASE_DATA_WAIT);
-    if (!trainer->is_last && trainer->share.begin < trainer->share.end)
-        send_next_batch(trainer);
+    if (!trainer->is_last && own_batches(trainer) > 0)
+        send_pass(trainer, 0);
     timeline_end(&trainer->timeline);
 
     device->runtime.finish(device, STREAM_COMPUTE);

@@ -1,5 +1,5 @@
-/* One update: this rank's micro-batches forward and backward, the sum over the ranks, and the optimizer's
- * step. It allocates nothing and waits for the device once, at its end. */
+/* One update: this rank's micro-batches, in one or more passes forward and backward, the sum over the ranks,
+ * and the optimizer's step. It allocates nothing and waits for the device once, at its end. */
 #pragma once
 
 #include "data/loader.h"
@@ -11,7 +11,7 @@
 #include "src/engine/optimizer.h"
 #include "src/engine/timeline.h"
 
-/* For checks: called before each micro-batch's forward and backward, and with no pass before the step. */
+/* For checks: called before each pass's forward and backward, and with no pass before the step. */
 typedef struct {
     void (*call)(void *context, Phase next, Pass *pass);
     void *context;
@@ -25,11 +25,11 @@ typedef struct {
     Reducer reducer;
     Timeline timeline;
     Tensor totals;
-    double *host_totals; /* pinned */
-    Range share;         /* this rank's micro-batches of an update */
+    double *host_totals;      /* pinned */
+    Range share;              /* this rank's micro-batches of an update */
+    int64_t batches_per_pass; /* at most */
 
-    const HostBatch *sent; /* the loader's latest */
-    bool is_starved;       /* the loader has come up empty, and is not asked again */
+    bool is_starved; /* the loader has come up empty, and is not asked again */
 
     /* The caller sets these. */
     Loader *loader;

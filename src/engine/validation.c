@@ -20,7 +20,7 @@ bool validation_prepare(Validation *validation, SkippedList *bad_clip_list, Erro
     const BatchShape longest = lone_clip_shape(&model->config, validation->max_samples);
     model_plan(model, longest, false);
     validation->bad = bad_clips_create(validation->recipe.clips, bad_clip_list);
-    return feeder_create(&validation->feeder, model, feeder_block_bytes(longest, &model->config),
+    return feeder_create(&validation->feeder, model, feeder_size((FeederSize){0}, longest, &model->config),
                          CLIPS_BETWEEN_WAITS, error) &&
            tensor_create(model->device, TYPE_F64, validation->recipe.clips->corpora,
                          TOTAL_COUNT + scoring_of(&model->config)->histogram_size(&model->config),
@@ -45,7 +45,7 @@ static bool is_out_of_reach(const HostBatch *batch) {
 
 static void forward(Validation *validation, Pass *pass, const HostBatch *batch) {
     feeder_send(&validation->feeder, batch);
-    pass->batch = feeder_receive(&validation->feeder);
+    pass->batches = feeder_receive(&validation->feeder);
     model_forward(validation->model, pass);
     pass->same_weights = true;
 }

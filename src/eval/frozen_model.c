@@ -5,6 +5,7 @@
 #include "model/initial_weights.h"
 #include "model/objectives/registry.h"
 #include "model/windows.h"
+#include "src/selftest/first_use.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -39,7 +40,7 @@ bool frozen_open(FrozenModel *frozen, const Request *request, Error *error) {
     frozen->width = config->encoder_embed_dim;
     const double window = request->window == AUTO ? DEFAULT_WINDOW_SECONDS : request->window;
     frozen->window_frames = max64(frame_count(config, seconds_to_samples(window)), 1);
-    return hardware_open(&frozen->hardware, &request->settings, error);
+    return open_checked_hardware(&frozen->hardware, &request->settings, error);
 }
 
 void frozen_expect(FrozenModel *frozen, const Recordings *recordings) {

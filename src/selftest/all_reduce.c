@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "dist/reducer.h"
 #include "dist/world.h"
+#include "kernels/op_errors.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -78,4 +79,28 @@ bool check_all_reduce(Device *device, DataType sent_type, Shards shards, AllRedu
     tensor_destroy(device, &gradients);
     tensor_destroy(device, &totals);
     return ready;
+}
+
+bool check_lone_exchanges(Device *device, int64_t count, double *change, Error *error) {
+    Collective *collective = open_collective(device, error);
+    if (!collective)
+        return false;
+    float *values = NEW(float, count);
+    for (int64_t i = 0; i < count; i++)
+        values[i] = small_value(i, 0);
+    Tensor tensor = rig_tensor(&(Rig){.device = device}, TYPE_F32, 1, count, values);
+    double *before = tensor_values(device, tensor);
+    Event *event = device->runtime.create_event(device);
+    for (ExchangeKind kind = ALL_REDUCE; kind <= ALL_GATHER; kind++)
+        collective->start(collective, (Exchange){kind, tensor, event, event});
+    collective->wait(collective);
+    double *after = tensor_values(device, tensor);
+    *change = relative_error(after, before, count);
+    device->runtime.destroy_event(device, event);
+    collective->close(collective);
+    tensor_destroy(device, &tensor);
+    free(values);
+    free(before);
+    free(after);
+    return true;
 }

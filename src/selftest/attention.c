@@ -9,9 +9,9 @@
 
 #include <stdlib.h>
 
-enum { CLIPS = 3, FRAMES = 200, HEADS = 2, SIZE = 64, WIDTH = HEADS * SIZE };
+enum { CLIPS = 4, FRAMES = 200, HEADS = 2, SIZE = 64, WIDTH = HEADS * SIZE };
 enum { QUERIES, KEYS, VALUES, SECTIONS };
-static const int32_t LENGTHS[CLIPS] = {FRAMES, 131, 64};
+static const int32_t LENGTHS[CLIPS] = {FRAMES, 131, 64, 192};
 
 typedef double Rows[CLIPS][FRAMES][HEADS][SIZE];
 typedef double QkvRows[CLIPS][FRAMES][SECTIONS][HEADS][SIZE];
@@ -147,14 +147,16 @@ static void draw_values(double *values, int64_t count, int64_t instance) {
         values[i] = float_from_bf16(bf16_from_float(3 * random_unit(stream, i) - 1.5f));
 }
 
-/* One head's scores lie near −100, where a key that should have been masked overflows exp(0 − log sum). */
+/* In three clips, one head's scores lie near −100, where a key that should have been masked overflows exp(0 −
+ * log sum). */
 static void draw_inputs(Problem *p) {
     draw_values((double *)p->qkv, sizeof p->qkv / sizeof(double), 0);
     draw_values((double *)p->d_output, sizeof p->d_output / sizeof(double), 1);
-    for (int frame = 0; frame < FRAMES; frame++) {
-        p->qkv[0][frame][QUERIES][1][0] = 28;
-        p->qkv[0][frame][KEYS][1][0] = -28;
-    }
+    for (int clip = 0; clip < CLIPS; clip++)
+        for (int frame = 0; frame < FRAMES && LENGTHS[clip] % 8 == 0; frame++) {
+            p->qkv[clip][frame][QUERIES][1][0] = 28;
+            p->qkv[clip][frame][KEYS][1][0] = -28;
+        }
 }
 
 static double dot(const double *a, const double *b) {
@@ -193,7 +195,7 @@ static void solve_query(Problem *p, int clip, int head, int query, double keep) 
 
 static double error_of(Device *device, Tensor found, const void *expected) {
     double *values = tensor_values(device, found);
-    const double error = relative_error(values, expected, tensor_count(found));
+    const double error = error_of_rows(values, expected, tensor_count(found), found.cols);
     free(values);
     return error;
 }

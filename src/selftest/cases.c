@@ -1,6 +1,7 @@
 #include "src/selftest/cases.h"
 
 #include "base/alloc.h"
+#include "model/hidden_states.h"
 #include "model/initial_weights.h"
 #include "model/objectives/ctc.h"
 #include "src/corpus/corpus.h"
@@ -17,6 +18,14 @@
     "objective.type=ctc objective.mask_prob=0.3 objective.mask_channel_prob=0.3 " \
     "objective.mask_channel_length=4 "
 
+#define JOINED                                                                                               \
+    "run.batches_per_pass=3 model.encoder_layers=2 model.encoder_layerdrop=0.3 model.conv_dim=8 "            \
+    "model.conv_kernel=10,3 model.conv_stride=5,2 model.encoder_embed_dim=16 model.encoder_ffn_embed_dim=8 " \
+    "model.encoder_attention_heads=1 model.conv_pos=4 model.conv_pos_groups=1 "
+#define FEW_CODES \
+    "objective.final_dim=8 objective.latent_groups=1 objective.latent_vars=8 objective.num_negatives=3 "
+
+/* The joined cases have more clips than a warp has threads, beside clips of 64 frames. */
 const Case CASES[] = {
     {"BASE style",
      TOY "model.conv_dim=32 model.encoder_embed_dim=48 model.encoder_ffn_embed_dim=80 "
@@ -75,6 +84,12 @@ const Case CASES[] = {
      "objective.type=ctc objective.mask_channel_prob=0.5 model.feature_grad_mult=0 model.encoder_layers=2 "
      "model.encoder_layerdrop=0 optimizer.warmup_updates=0",
      2, 160000, .suits_cudnn = true, .full_size = true, .classes = 32},
+    {"joined", TOY JOINED FEW_CODES, 33, 60, .other_samples = 650},
+    {"CTC, joined", TOY WITH_LABELS JOINED "model.feature_grad_mult=0 model.final_dropout=0.2", 33, 60,
+     .classes = 5, .other_samples = 650},
+    {"clips past a grid",
+     TOY JOINED FEW_CODES "run.batches_per_pass=1 model.encoder_layers=1 model.encoder_layerdrop=0", 66000,
+     60, .full_size = true},
 };
 
 const int64_t CASE_COUNT = COUNT_OF(CASES);
@@ -93,11 +108,18 @@ void case_settings(const Case *test, const Device *subject, Settings *settings) 
         settings->model.attention_dropout = 0;
 }
 
+BatchShape case_shape(const Case *test, const ModelConfig *config, int64_t index) {
+    const bool is_other = test->other_samples > 0 && index % 2 == 1;
+    const int64_t samples = is_other ? test->other_samples : test->samples,
+                  frames = frame_count(config, samples);
+    return (BatchShape){is_other ? 2 : test->clips, samples, test->classes ? 0 : frames,
+                        test->classes ? frames : 0};
+}
+
 Rig case_rig(const Case *test, const Settings *settings, Device *device) {
-    const int64_t frames = frame_count(&settings->model, test->samples);
-    const BatchShape shape = {test->clips, test->samples, test->classes ? 0 : frames,
-                              test->classes ? frames : 0};
-    const Rig rig = rig_create(settings, device, &shape, 1);
+    const BatchShape shapes[] = {case_shape(test, &settings->model, 0),
+                                 case_shape(test, &settings->model, 1)};
+    const Rig rig = rig_create(settings, device, shapes, test->other_samples > 0 ? 2 : 1);
     const Parameters *parameters = &rig.model->parameters;
     float *flat = NEW(float, parameters->length);
     parameters_draw(parameters, 1, flat);
@@ -113,19 +135,21 @@ Rig case_rig(const Case *test, const Settings *settings, Device *device) {
     return rig;
 }
 
-/* Each clip is shorter than the one before, and padded with NaN. The third has no labels, and the fourth
- * counts for nothing. */
-static void generate_padded_batch(const Case *test, const ModelConfig *config, RandomKey key,
+/* Of every four clips, each is shorter than the one before, and padded with NaN. The third of all has no
+ * labels, and the fourth counts for nothing. */
+static void generate_padded_batch(BatchShape shape, const ModelConfig *config, RandomKey key,
                                   HostBatch *batch) {
     enum { EMPTY_CLIP = 2, STAND_IN };
-    const double labels_a_frame = 0.3, frames = (double)frame_count(config, test->samples);
+    const double labels_a_frame = 0.3, frames = (double)frame_count(config, shape.samples);
     const NoiseLabels labels = {ctc_class_count(config),
-                                labels_a_frame * frames * SAMPLE_RATE / (double)test->samples};
-    generate_labelled_batch(mask_rule(config), test->clips, test->samples, labels, key, batch);
-    for (int64_t clip = 1; clip < test->clips; clip++) {
-        batch->lengths[clip] = batch->lengths[clip - 1] * 2 / 3;
-        for (int64_t i = batch->lengths[clip]; i < test->samples; i++)
-            batch->wave[clip * test->samples + i] = NAN;
+                                labels_a_frame * frames * SAMPLE_RATE / (double)shape.samples};
+    generate_labelled_batch(mask_rule(config), shape.clips, shape.samples, labels, key, batch);
+    for (int64_t clip = 1; clip < shape.clips; clip++) {
+        batch->lengths[clip] =
+            clip % 4 == 0 ? batch->lengths[0]
+                          : (int32_t)max64(batch->lengths[clip - 1] * 2 / 3, samples_for_frames(config, 1));
+        for (int64_t i = batch->lengths[clip]; i < shape.samples; i++)
+            batch->wave[clip * shape.samples + i] = NAN;
         batch->label_counts[clip] = clip == STAND_IN     ? NO_LABELS
                                     : clip == EMPTY_CLIP ? 0
                                                          : batch->label_counts[0] / 2;
@@ -134,20 +158,52 @@ static void generate_padded_batch(const Case *test, const ModelConfig *config, R
 
 void case_batch(const Case *test, const Settings *settings, int64_t index, HostBatch *batch) {
     const RandomKey key = random_key(SEED, 3, index);
+    const BatchShape shape = case_shape(test, &settings->model, index);
     if (objective_of(&settings->model)->needs_labels)
-        generate_padded_batch(test, &settings->model, key, batch);
+        generate_padded_batch(shape, &settings->model, key, batch);
     else
-        generate_batch(mask_rule(&settings->model), test->clips, test->samples, key, batch);
-    for (int64_t i = 0; i < test->clips * test->samples; i++) /* an offset, and loudness that varies */
+        generate_batch(mask_rule(&settings->model), shape.clips, shape.samples, key, batch);
+    for (int64_t i = 0; i < shape.clips * shape.samples; i++) /* an offset, and loudness that varies */
         batch->wave[i] = 0.1f + batch->wave[i] * (0.6f + 0.5f * sinf((float)i / 97));
+}
+
+Pass case_pass(const Case *test, const Settings *settings, Rig *rig, int64_t index) {
+    const int64_t count = rig->feeder.size.batches_per_pass;
+    HostBatch batch = {0};
+    for (int64_t i = 0; i < count; i++) {
+        case_batch(test, settings, index * count + i, &batch);
+        if (i + 1 < count)
+            rig_send(rig, &batch);
+    }
+    Pass pass = rig_pass(rig, &batch, true, 0);
+    pass.same_weights = index > 0;
+    pass.more_follow = index + 1 < CASE_PASSES;
+    host_batch_free(&batch);
+    return pass;
+}
+
+/* The second clip has a multiple of 8 values, which start at an odd row. */
+static void encode_packed_clips(const HostBatch *batch, Model *model) {
+    const ModelConfig *config = &model->config;
+    const int64_t frames[] = {3, 8};
+    ClipPack pack = {0};
+    Range last = {0};
+    for (int64_t i = 0; i < COUNT_OF(frames); i++)
+        last = pack_add(&pack, config, batch->wave,
+                        min64(samples_for_frames(config, frames[i]), batch->samples));
+    compute_hidden_states(model, &pack, config->encoder_layers, false);
+    float *values =
+        NEW(float, (config->encoder_layers + 1) * (last.end - last.begin) * config->encoder_embed_dim);
+    read_hidden_states(model, all_states(config), last, values);
+    free(values);
+    pack_free(&pack);
 }
 
 void exercise_case(const Case *test, const Settings *settings, Rig *rig) {
     HostBatch batch = {0};
     op_zero(rig->device, &(ZeroOp){.output = rig->totals});
-    for (int64_t index = 0; index < 2; index++) {
-        case_batch(test, settings, index, &batch);
-        const Pass pass = rig_pass(rig, &batch, true, 0);
+    for (int64_t index = 0; index < CASE_PASSES; index++) {
+        const Pass pass = case_pass(test, settings, rig, index);
         model_forward(rig->model, &pass);
         model_backward(rig->model, &pass);
     }
@@ -161,5 +217,6 @@ void exercise_case(const Case *test, const Settings *settings, Rig *rig) {
         pass.histogram = rig_tensor(rig, TYPE_F64, 1, bins, NULL);
     model_forward(rig->model, &pass);
     tensor_destroy(rig->device, &pass.histogram);
+    encode_packed_clips(&batch, rig->model);
     host_batch_free(&batch);
 }

@@ -8,9 +8,13 @@ typedef struct {
     bool repeats; /* a second run gave the same bits */
 } UpdateErrors;
 
-/* Two micro-batches on each device, from the same weights. In bf16 the subject is given the oracle's choices,
+/* Two passes on each device, from the same weights. In bf16 the subject is given the oracle's choices,
  * since rounding may tip a close one. */
 UpdateErrors compare_updates(const Case *test, const Settings *settings, Device *subject, Device *oracle);
+
+/* For a case with a frozen extractor and labels: the features when some clips are kept and the rest go in
+ * other groups, against those when none is kept. */
+double kept_features_error(const Case *test, const Settings *settings, Device *device);
 
 typedef struct {
     double results;       /* the worst of output, log sums and gradients, under the mask that was drawn */
@@ -24,7 +28,7 @@ typedef struct {
 #define DROPPED_SHARE_LIMIT (1.0 / 256 + 0.0043)
 #define OVERLAP_LIMIT 0.1
 
-/* Attention on clips of unequal length, against plain loops. */
+/* Attention on clips of unequal length, 64 and 192 frames among them, against plain loops. */
 AttentionErrors check_attention(Device *device, float dropout);
 
 /* The clips are the first of these kinds: whole, with one alignment, with none, with no labels, and one that
@@ -35,10 +39,11 @@ typedef struct {
     int64_t clips, frames, classes, labels;
 } CtcSizes;
 
-/* The first has more classes and labels than a warp takes at once; the second more states than a block does.
- */
+/* The first has more classes and labels than a warp takes at once; the second more states than a block does;
+ * and the third more than shared memory holds. */
 #define CTC_OF_EVERY_KIND ((CtcSizes){KINDS_OF_CTC_CLIP, 75, 259, 35})
 #define CTC_OF_A_MINUTE ((CtcSizes){1, 3000, 5000, 900})
+#define CTC_PAST_SHARED_MEMORY ((CtcSizes){2, 2600, 8, 1290})
 
 typedef struct {
     double results; /* the worst of the totals and the gradient */
@@ -51,6 +56,9 @@ typedef struct {
     double sums;  /* how far they are from exact */
     bool repeats; /* sums that need rounding gave the deterministic */
 } AllReduceErrors;
+
+/* With one rank, each kind of exchange must leave so many values as they are. */
+bool check_lone_exchanges(Device *device, int64_t count, double *change, Error *error);
 
 /* Collective. Sums gradients through the reducer, by all-reduce or by reduce-scatter and all-gather. */
 bool check_all_reduce(Device *device, DataType sent_type, Shards shards, AllReduceErrors *errors,

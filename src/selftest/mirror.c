@@ -10,6 +10,7 @@
 typedef struct {
     const char *name;
     Tensor subject, oracle;
+    int64_t row_length;
     double *before;
 } Twin;
 
@@ -21,28 +22,9 @@ struct Mirror {
     OpFinding findings[OP_COUNT];
 };
 
-double op_error_limit(DataType compute_type) {
-    return compute_type == TYPE_BF16 ? 2e-2 : 1e-4;
-}
-
-static bool same_value(double a, double b) {
-    return a == b || (isnan(a) && isnan(b));
-}
-
-double relative_error(const double *found, const double *expected, int64_t count) {
-    double differences = 0, squares = 0;
-    for (int64_t i = 0; i < count; i++) {
-        if (!isfinite(expected[i]) && same_value(found[i], expected[i]))
-            continue;
-        differences += (found[i] - expected[i]) * (found[i] - expected[i]);
-        squares += expected[i] * expected[i];
-    }
-    const double error = differences == 0 ? 0 : sqrt(differences / squares);
-    return isnan(error) ? INFINITY : error;
-}
-
 static Twin make_twin(const Mirror *mirror, OpTensor original) {
     Twin twin = {original.name, tensor_at(original.tensor->data, original.tensor->type, 1, original.extent)};
+    twin.row_length = original.tensor->stride;
     twin.before = tensor_values(mirror->subject, twin.subject);
     twin.oracle =
         tensor_at(NULL, twin.subject.type == TYPE_BF16 ? TYPE_F32 : twin.subject.type, 1, original.extent);
@@ -93,7 +75,7 @@ static double twin_error(const Twin *twin, double *found, double *expected) {
         if (are_totals)
             worst = fmax(worst, relative_error(&found[i], &expected[i], 1));
     }
-    return fmax(worst, relative_error(found, expected, count));
+    return fmax(worst, error_of_rows(found, expected, count, twin->row_length));
 }
 
 static void merge_finding(OpFinding *finding, OpFinding more) {

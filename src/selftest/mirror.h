@@ -4,10 +4,11 @@
 #pragma once
 
 #include "kernels/device.h"
+#include "kernels/op_errors.h"
 
 typedef struct {
     int64_t calls;
-    double error; /* the worst; infinite for an unexpected NaN */
+    double error; /* the worst, by error_of_rows(); infinite for an unexpected NaN */
     const char *tensor;
 } OpFinding;
 
@@ -18,9 +19,3 @@ Mirror *mirror_start(Device *subject, Device *oracle);
 
 /* Merges into `findings`, which start as zeros. */
 void mirror_stop(Mirror *mirror, OpFinding findings[OP_COUNT]);
-
-/* The most that OpFinding.error may be. */
-double op_error_limit(DataType compute_type);
-
-/* ‖found − expected‖/‖expected‖, over the places where the two are not the same NaN or infinity. */
-double relative_error(const double *found, const double *expected, int64_t count);

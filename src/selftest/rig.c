@@ -1,18 +1,21 @@
 #include "src/selftest/rig.h"
 
+#include "model/hidden_states.h"
+
 Rig rig_create(const Settings *settings, Device *device, const BatchShape *shapes, int64_t shape_count) {
     Rig rig = {.device = device, .model = model_create(&settings->model, device)};
-    int64_t block_bytes = 0;
+    FeederSize size = {.batches_per_pass = max64(settings->run.batches_per_pass, 1)};
     for (int64_t i = 0; i < shape_count; i++) {
-        model_plan(rig.model, shapes[i], true);
+        model_plan_joined(rig.model, shapes[i], size.batches_per_pass);
         model_plan(rig.model, (BatchShape){1, shapes[i].samples, shapes[i].masked, shapes[i].labels}, false);
-        block_bytes = max64(block_bytes, feeder_block_bytes(shapes[i], &settings->model));
+        plan_hidden_states(rig.model, shapes[i].samples);
+        size = feeder_size(size, shapes[i], &settings->model);
     }
     Error error;
     if (!model_allocate(rig.model, &error) ||
         !optimizer_create(&rig.optimizer, settings->optimizer, device, &rig.model->parameters,
                           unsharded(rig.model->parameters.length), &error) ||
-        !feeder_create(&rig.feeder, rig.model, block_bytes, 1, &error) ||
+        !feeder_create(&rig.feeder, rig.model, size, 1, &error) ||
         !tensor_create(device, TYPE_F64, 1, TOTAL_COUNT, &rig.totals, &error))
         fatal("%s", error.message);
     return rig;
@@ -25,11 +28,15 @@ void rig_destroy(Rig *rig) {
     model_destroy(rig->model);
 }
 
-Pass rig_pass(Rig *rig, const HostBatch *batch, bool training, int64_t updates_done) {
+void rig_send(Rig *rig, const HostBatch *batch) {
     rig->device->runtime.finish(rig->device, STREAM_COMPUTE);
     feeder_send(&rig->feeder, batch);
+}
+
+Pass rig_pass(Rig *rig, const HostBatch *batch, bool training, int64_t updates_done) {
+    rig_send(rig, batch);
     Pass pass = model_pass(rig->model, training, updates_done);
-    pass.batch = feeder_receive(&rig->feeder);
+    pass.batches = feeder_receive(&rig->feeder);
     pass.totals = rig->totals;
     return pass;
 }

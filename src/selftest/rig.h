@@ -13,10 +13,15 @@ typedef struct {
     Tensor totals;
 } Rig;
 
+/* It can train on the shapes, up to run.batches_per_pass at once, and score or encode clips of their lengths.
+ */
 Rig rig_create(const Settings *settings, Device *device, const BatchShape *shapes, int64_t shape_count);
 void rig_destroy(Rig *rig);
 
-/* Sends the batch to the device, and returns its pass, not yet run. */
+/* Sends a batch to the device, for the next pass. */
+void rig_send(Rig *rig, const HostBatch *batch);
+
+/* The same for the last batch of a pass, which it returns, not yet run. */
 Pass rig_pass(Rig *rig, const HostBatch *batch, bool training, int64_t updates_done);
 
 /* Reads the totals. */

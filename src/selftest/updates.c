@@ -5,18 +5,17 @@
 
 #include <stdlib.h>
 
-enum { MICRO_BATCHES = 2 };
+enum { MOST_BATCHES = 3 * CASE_PASSES };
 
 typedef struct {
     double loss;
     double *gradients, *weights; /* before and after the optimizer's step */
     int64_t length, choices_a_frame;
-    int32_t *choices[MICRO_BATCHES]; /* of a head that makes some: [masked frames, choices_a_frame] */
+    int32_t *choices[MOST_BATCHES]; /* of a head that makes some: [masked frames, choices_a_frame] */
 } Outcome;
 
 /* Without the filler rows. */
-static int32_t *read_choices(const Rig *rig, MaskedFrames masked) {
-    const Tensor output = rig->model->output;
+static int32_t *read_choices(const Rig *rig, Tensor output, MaskedFrames masked) {
     int32_t *choices = NEW(int32_t, tensor_count(output));
     tensor_read(rig->device, choices, output);
     for (int64_t i = 0; i < masked_total(masked) * output.cols; i++)
@@ -24,23 +23,32 @@ static int32_t *read_choices(const Rig *rig, MaskedFrames masked) {
     return choices;
 }
 
+/* Its batches have the numbers from `first` on. */
+static void run_pass(Rig *rig, const Pass *pass, int64_t first, const Outcome *choices_from,
+                     Outcome *outcome) {
+    Batch *batches = pass->batches.items;
+    const int64_t count = pass->batches.count;
+    REQUIRE(first + count <= MOST_BATCHES);
+    for (int64_t i = 0; i < count && choices_from && choices_from->choices[first + i]; i++)
+        batches[i].given_choices =
+            rig_tensor(rig, TYPE_I32, masked_total(batches[i].masked), choices_from->choices_a_frame,
+                       choices_from->choices[first + i]);
+    model_forward(rig->model, pass);
+    outcome->choices_a_frame = rig->model->heads->output.cols;
+    for (int64_t i = 0; i < count && rig->model->heads->output.type == TYPE_I32; i++)
+        outcome->choices[first + i] = read_choices(rig, rig->model->heads[i].output, batches[i].masked);
+    model_backward(rig->model, pass);
+    for (int64_t i = 0; i < count; i++)
+        tensor_destroy(rig->device, &batches[i].given_choices);
+}
+
 static Outcome run_update(const Case *test, const Settings *settings, Device *device,
                           const Outcome *choices_from) {
     Rig rig = case_rig(test, settings, device);
     Outcome outcome = {.length = rig.model->parameters.length};
-    HostBatch batch = {0};
-    for (int i = 0; i < MICRO_BATCHES; i++) {
-        case_batch(test, settings, i, &batch);
-        Pass pass = rig_pass(&rig, &batch, true, 0);
-        if (choices_from && choices_from->choices[i])
-            pass.given_choices = rig_tensor(&rig, TYPE_I32, batch.rows * batch.masked,
-                                            choices_from->choices_a_frame, choices_from->choices[i]);
-        model_forward(rig.model, &pass);
-        outcome.choices_a_frame = rig.model->output.cols;
-        if (rig.model->output.type == TYPE_I32)
-            outcome.choices[i] = read_choices(&rig, pass.batch.masked);
-        model_backward(rig.model, &pass);
-        tensor_destroy(device, &pass.given_choices);
+    for (int64_t i = 0; i < CASE_PASSES; i++) {
+        const Pass pass = case_pass(test, settings, &rig, i);
+        run_pass(&rig, &pass, i * pass.batches.count, choices_from, &outcome);
     }
     outcome.gradients = tensor_values(device, rig.model->parameters.gradients);
     optimizer_step(&rig.optimizer, rig.totals, 0);
@@ -48,7 +56,6 @@ static Outcome run_update(const Case *test, const Settings *settings, Device *de
     double totals[TOTAL_COUNT];
     rig_totals(&rig, totals);
     outcome.loss = score_from_totals(scoring_of(&settings->model)->statistics, totals).values[0];
-    host_batch_free(&batch);
     rig_destroy(&rig);
     return outcome;
 }
@@ -56,7 +63,7 @@ static Outcome run_update(const Case *test, const Settings *settings, Device *de
 static void free_outcome(Outcome *outcome) {
     free(outcome->gradients);
     free(outcome->weights);
-    for (int i = 0; i < MICRO_BATCHES; i++)
+    for (int i = 0; i < MOST_BATCHES; i++)
         free(outcome->choices[i]);
 }
 

@@ -22,7 +22,9 @@
 const Setting SETTINGS[] = {
     {RUN(dir), VALUE_PATH, "runs/default",
      "Folder for checkpoints and metrics. If it holds a run, that run is resumed."},
-    {RUN(device), VALUE_CHOICE, "auto", "Where to compute. With cuda, it is an error if no GPU can be used.",
+    {RUN(device), VALUE_CHOICE, "auto",
+     "Where to compute. auto is the GPU if there is one, and a GPU that cannot be used is an error. With "
+     "cuda, so is having none.",
      CHOICES("auto", "cpu", "cuda")},
     {RUN(precision), VALUE_CHOICE, "auto",
      "Type of the activations. auto is bf16 on a GPU that supports it, and otherwise fp32.",
@@ -31,8 +33,17 @@ const Setting SETTINGS[] = {
      "On a GPU, use only deterministic cuDNN engines and NCCL algorithms. Exact resume needs this."},
     {RUN(cudnn), VALUE_CHOICE, "all",
      "What cuDNN computes on a GPU: attention and the positional convolution (all), only the convolution "
-     "(conv), or nothing (none). The rest runs as matrix multiplications, which is slower.",
-     CHOICES("all", "conv", "none")},
+     "(conv), only attention (attention), or nothing (none). The rest runs as matrix multiplications, which "
+     "is slower.",
+     CHOICES("all", "conv", "attention", "none")},
+    {RUN(batches_per_pass), VALUE_INTEGER, "auto",
+     "The most micro-batches that go through the network together. This changes results only by rounding. "
+     "auto is as many as fit on a GPU, and 1 on a CPU.",
+     1, 65536, OR_AUTO},
+    {RUN(tuning_time), VALUE_DURATION, "1m",
+     "On a GPU, the most time to spend on finding the fastest kernels for shapes that are new to this "
+     "machine; 0 takes the libraries' first choices.",
+     0, MANY},
     {RUN(recompute), VALUE_CHOICE, "auto",
      "Compute the layers again in the backward pass, to save memory. auto does this only if the run would "
      "not fit.",

@@ -39,9 +39,9 @@ typedef struct {
     CudnnUse cudnn;
     MemorySaving recompute, shard_optimizer;
     SentType all_reduce_type;
-    double timeout, time_limit, save_interval_time;
+    double timeout, time_limit, save_interval_time, tuning_time;
     int64_t max_skipped_updates, collapse_patience;
-    int64_t threads, seed, stop_after;
+    int64_t batches_per_pass, threads, seed, stop_after;
     int64_t log_interval, validate_interval_updates, save_interval_updates, keep_checkpoints;
 } RunSettings;
 

@@ -15,6 +15,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define TUNING_FILE "tuning.json"
+
 RunFolder run_folder_at(const char *dir) {
     return (RunFolder){.dir = dir,
                        .config = path_join(dir, "config.ini"),
@@ -22,6 +24,7 @@ RunFolder run_folder_at(const char *dir) {
                        .checkpoints = path_join(dir, "checkpoints"),
                        .skipped = path_join(dir, "skipped.tsv"),
                        .finished = path_join(dir, "FINISHED"),
+                       .tuning = path_join(dir, TUNING_FILE),
                        .lock_file = path_join(dir, ".lock"),
                        .lock = -1};
 }
@@ -37,7 +40,16 @@ void run_folder_close(RunFolder *folder) {
     free(folder->checkpoints);
     free(folder->skipped);
     free(folder->finished);
+    free(folder->tuning);
     *folder = (RunFolder){.lock = -1};
+}
+
+char *tuning_beside(const char *checkpoint) {
+    char *checkpoints = path_parent(checkpoint), *run = path_parent(checkpoints),
+         *path = path_join(run, TUNING_FILE);
+    free(checkpoints);
+    free(run);
+    return path;
 }
 
 /* The ranks of a killed launcher live on for a second or two, so a restart waits. Returns an errno. */

@@ -5,13 +5,16 @@
 
 typedef struct {
     const char *dir;
-    char *config, *metrics, *checkpoints, *skipped, *finished, *lock_file; /* paths */
-    int lock;                                                              /* a descriptor, or −1 */
+    char *config, *metrics, *checkpoints, *skipped, *finished, *tuning, *lock_file; /* paths */
+    int lock; /* a descriptor, or −1 */
 } RunFolder;
 
 /* The paths, on every rank. `dir` must outlast it. */
 RunFolder run_folder_at(const char *dir);
 void run_folder_close(RunFolder *folder);
+
+/* Of the run that a checkpoint lies in, if it does. The caller frees it. */
+char *tuning_beside(const char *checkpoint);
 
 /* Creates it, and keeps other jobs out for as long as this process lives. */
 bool run_folder_claim(RunFolder *folder, Error *error);

@@ -8,7 +8,8 @@
 #include "model/initial_weights.h"
 #include "model/objectives/ctc.h"
 #include "src/corpus/corpus.h"
-#include "src/engine/trainer.h"
+#include "src/engine/tuning.h"
+#include "src/selftest/first_use.h"
 #include "src/train/summary.h"
 
 #include <inttypes.h>
@@ -47,10 +48,27 @@ static double time_updates(Trainer *trainer, int64_t *count) {
 }
 
 static void print_op(const OpRecord *op, double all_seconds, Ceilings ceilings) {
-    log_info("%-22s %7" PRId64 " %10.3f %6.1f%% %10.1f %10.1f %7.0f%% %7.0f%% %10.3f", op->name, op->calls,
+    log_info("%-28s %7" PRId64 " %10.3f %6.1f%% %10.1f %10.1f %7.0f%% %7.0f%% %10.3f", op->name, op->calls,
              1e3 * op->seconds, 100 * op->seconds / all_seconds, 1e-9 * op->flops, 1e-6 * op->bytes,
              100 * op->flops / op->seconds / ceilings.flops, 100 * op->bytes / op->seconds / ceilings.bytes,
              1e3 * op->floor_seconds);
+}
+
+static void print_heading(const char *first) {
+    log_info("\n%-28s %7s %10s %7s %10s %10s %8s %8s %10s", first, "calls", "ms", "share", "GFLOP", "MB",
+             "of FLOPs", "of bytes", "floor ms");
+}
+
+static void print_products(const Profile *profile, double all_seconds, Ceilings ceilings) {
+    int64_t count;
+    ProductRecord *products = profile_products(profile, ceilings, &count);
+    qsort(products, (size_t)count, sizeof *products, slowest_first); /* each starts with its record */
+    print_heading("gemm: rows x cols x depth");
+    for (ProductRecord *product = products; product < products + count; product++) {
+        product->record.name = product->shape;
+        print_op(&product->record, all_seconds, ceilings);
+    }
+    free(products);
 }
 
 /* Returns how long this rank's arithmetic would take at the ceiling. */
@@ -75,12 +93,12 @@ static double print_ops(Trainer *trainer, Profile *profile, int64_t updates_done
              1e-9 * ceilings.flops,
              device->runtime.peak_flops ? "in a loop of multiply-adds" : "in a large matrix multiplication",
              1e-9 * ceilings.bytes);
-    log_info("\n%-22s %7s %10s %7s %10s %10s %8s %8s %10s", "op", "calls", "ms", "share", "GFLOP", "MB",
-             "of FLOPs", "of bytes", "floor ms");
+    print_heading("op");
     for (const OpRecord *op = records; op < records + OP_COUNT; op++)
         if (op->calls)
             print_op(op, all.seconds, ceilings);
     print_op(&all, all.seconds, ceilings);
+    print_products(profile, all.seconds, ceilings);
     log_info("%s", "");
     return all.flops / ceilings.flops;
 }
@@ -112,16 +130,17 @@ static void run_bench(Trainer *trainer, const Settings *settings, const Hardware
     profile_destroy(profile);
     if (is_leader())
         json_print_line(json_pack(
-            "{s:s, s:s, s:i, s:I, s:I, s:f, s:f, s:f, s:o}", "device", hardware->device->description,
+            "{s:s, s:s, s:i, s:I, s:I, s:I, s:f, s:f, s:f, s:o}", "device", hardware->device->description,
             "precision", precision_name(hardware->device), "ranks", world().size, "threads",
-            (json_int_t)hardware->threads, "updates_timed", (json_int_t)timed, "seconds_per_update", seconds,
-            "audio_seconds_per_second", audio / seconds, "peak_memory_mib", (double)peak / MIB,
-            "share_of_peak_flops", json_number_or_null(least_seconds / seconds)));
+            (json_int_t)hardware->threads, "batches_per_pass", (json_int_t)trainer->batches_per_pass,
+            "updates_timed", (json_int_t)timed, "seconds_per_update", seconds, "audio_seconds_per_second",
+            audio / seconds, "peak_memory_mib", (double)peak / MIB, "share_of_peak_flops",
+            json_number_or_null(least_seconds / seconds)));
 }
 
 static ExitStatus bench_updates(const Settings *settings, Error *error) {
     Hardware hardware;
-    if (!hardware_open(&hardware, settings, error))
+    if (!open_for_training(&hardware, settings, error))
         return STATUS_BAD_INPUT;
     const Buckets buckets = longest_bucket(&settings->data);
     const Shapes shapes = bucket_shapes(&buckets, &settings->model);
@@ -131,7 +150,10 @@ static ExitStatus bench_updates(const Settings *settings, Error *error) {
     log_info("update   %" PRId64 " x %" PRId64 " clips of %g s", settings->data.batches_per_update,
              shapes.items[0].clips, settings->data.max_seconds);
     Trainer trainer;
-    const bool ok = trainer_create(&trainer, model, settings, &shapes, error);
+    Tuning tuning = {0};
+    const bool ok = trainer_create(&trainer, model, settings, &shapes, error) &&
+                    tune_kernels(&trainer, settings, &shapes, &tuning, error);
+    tuning_free(&tuning);
     if (ok)
         run_bench(&trainer, settings, &hardware, shapes.items[0]);
     trainer_destroy(&trainer);

@@ -9,6 +9,7 @@
 #include "src/corpus/dataset_summary.h"
 #include "src/corpus/pauses.h"
 #include "src/corpus/storage.h"
+#include "src/selftest/first_use.h"
 #include "src/train/corpus_report.h"
 #include "src/train/origin.h"
 #include "src/train/run_settings.h"
@@ -85,6 +86,13 @@ typedef struct {
     Error refusal; /* the first reason why not */
 } DryRun;
 
+static int64_t joined_before(const DryRun *run) {
+    Tuning tuning = origin_tuning(&run->origin, run->settings, run->hardware.device);
+    const int64_t count = tuning.batches_per_pass;
+    tuning_free(&tuning);
+    return count;
+}
+
 /* Returns whether the run fits in memory. */
 static bool report_needs(DryRun *run, const Dataset *dataset, Error *shortage) {
     const Settings *settings = run->settings;
@@ -98,9 +106,9 @@ static bool report_needs(DryRun *run, const Dataset *dataset, Error *shortage) {
         report_dataset(dataset, settings, cards.count ? cards.count : world().size, run->figures);
     if (!cards.count)
         describe_hardware(&run->hardware);
-    const bool fits = cards.count
-                          ? report_memory_on_cards(settings, dataset, cards, run->figures, shortage)
-                          : report_memory_here(settings, dataset, &run->hardware, run->figures, shortage);
+    const bool fits = cards.count ? report_memory_on_cards(settings, dataset, cards, run->figures, shortage)
+                                  : report_memory_here(settings, dataset, &run->hardware, joined_before(run),
+                                                       run->figures, shortage);
     report_disk(settings, parameters, run->figures);
     report_arithmetic(settings, dataset, cards.count > 0, run->figures);
     json_object_set_new(run->figures, "fits", json_boolean(fits));
@@ -114,7 +122,10 @@ static bool open_hardware(DryRun *run, Error *error) {
         here.run.device = DEVICE_CPU;
         here.run.precision = PRECISION_AUTO;
     }
-    return hardware_open(&run->hardware, &here, error);
+    if (!open_checked_hardware(&run->hardware, &here, error))
+        return false;
+    run->would_start = run->would_start && refuse_idle_card(&run->hardware, &run->refusal);
+    return true;
 }
 
 static bool accepts_folder(DryRun *run) {

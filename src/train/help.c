@@ -48,13 +48,14 @@ static const struct {
     {"--bench",
      "Usage: w2v-train --bench CONFIG [section.key=value ...]\n"
      "\n"
-     "Times updates on noise, in clips of data.max_seconds. It prints a table of operations, and then\n"
-     "one line of JSON. It needs no audio.\n"},
+     "Times updates on noise, in clips of data.max_seconds. It prints a table of operations, one of\n"
+     "the shapes of matrix multiplication, and then one line of JSON. It needs no audio.\n"},
     {"--selftest",
      "Usage: w2v-train --selftest[=quick] [section.key=value ...]\n"
      "\n"
      "Compares the GPU back end with the CPU back end. With =quick it uses only small shapes. Under\n"
-     "mpirun it also checks all-reduce. The exit status is 1 if a check fails.\n"},
+     "mpirun it also checks sums between the ranks. The exit status is 1 if a check fails. The result\n"
+     "replaces that of the quick test which every GPU gets at its first use.\n"},
 };
 
 void print_train_help(int argc, char **argv) {

@@ -4,6 +4,7 @@
 #include "src/corpus/dataset.h"
 #include "src/engine/hardware.h"
 #include "src/engine/trainer.h"
+#include "src/engine/tuning.h"
 #include "src/engine/validation.h"
 #include "src/monitor/progress.h"
 #include "src/store/saver.h"
@@ -20,6 +21,7 @@ typedef struct {
     Dataset dataset;
     Model *model;
     Trainer trainer;
+    Tuning tuning;
     Validation validation;
     SkippedList skipped;
     BadClips bad_clips;

@@ -202,3 +202,10 @@ bool origin_load(const Origin *origin, const Settings *settings, const Dataset *
     free(flat);
     return ok;
 }
+
+Tuning origin_tuning(const Origin *origin, const Settings *settings, const Device *device) {
+    char *path = origin->checkpoint ? tuning_beside(origin->checkpoint) : NULL;
+    const Tuning tuning = tuning_read(path, settings, device);
+    free(path);
+    return tuning;
+}

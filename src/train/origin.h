@@ -3,7 +3,7 @@
 #pragma once
 
 #include "src/corpus/dataset.h"
-#include "src/engine/trainer.h"
+#include "src/engine/tuning.h"
 #include "src/store/checkpoint.h"
 #include "src/store/run_folder.h"
 
@@ -37,6 +37,9 @@ void origin_match_validation(Origin *origin, const Settings *settings, const Dat
 
 bool origin_load(const Origin *origin, const Settings *settings, const Dataset *dataset, Trainer *trainer,
                  Error *error);
+
+/* What the run of the checkpoint, if there is one, chose for its GPU. */
+Tuning origin_tuning(const Origin *origin, const Settings *settings, const Device *device);
 
 /* Says where the job starts, as loading does. */
 void describe_origin(const Origin *origin, const Settings *settings);

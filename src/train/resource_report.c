@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/machine.h"
 #include "data/loader.h"
+#include "dist/world.h"
 #include "kernels/described_gpu.h"
 #include "src/engine/memory_plan.h"
 
@@ -31,19 +32,22 @@ static void report_need(const MemoryNeed *need, json_t *json) {
         log_info("         and up to %.0f MiB for the frozen extractor's output; see run.keep_features",
                  ceil(in_mib(need->kept_features)));
     json_object_update_new(json,
-                           json_pack("{s:f, s:f, s:b, s:b}", "peak_memory_mib", in_mib(need->total),
+                           json_pack("{s:f, s:f, s:b, s:b, s:I}", "peak_memory_mib", in_mib(need->total),
                                      "kept_features_mib", in_mib(need->kept_features), "shard_optimizer",
-                                     need->savings.shards, "recompute", need->savings.recomputes));
+                                     need->savings.shards, "recompute", need->savings.recomputes,
+                                     "batches_per_pass", (json_int_t)need->batches_per_pass));
 }
 
 bool report_memory_here(const Settings *settings, const Dataset *dataset, const Hardware *hardware,
-                        json_t *json, Error *error) {
-    const Shapes shapes = shapes_of(settings, dataset);
+                        int64_t joined_before, json_t *json, Error *error) {
+    Shapes shapes = shapes_of(settings, dataset);
+    shapes.joined_before = joined_before;
     MemoryNeed need;
     const bool fits = plan_memory_here(settings, hardware->device, &shapes, &need, error);
     if (!fits)
         log_warning("this would not fit here: %s", error->message);
     describe_kernels(hardware->device);
+    describe_passes(settings, hardware->device, world().size, need.batches_per_pass);
     log_info(
         "memory   %.0f MiB per rank: %.0f for weights, gradients and Adam%s, %.0f for activations%s, %.0f "
         "for the rest",
@@ -103,8 +107,9 @@ static void report_host_memory(const Settings *settings, const Shapes *shapes, c
     enum { USUAL_LOADER_SLOTS = 16 };
     const DataSettings *data = &settings->data;
     const int64_t slots = data->workers == AUTO ? USUAL_LOADER_SLOTS : 2 * data->workers + 2;
-    const int64_t rank = resident_memory() +
-                         (ceil_div(data->batches_per_update, cards.count) + 1 + slots) * shapes->feeder_bytes;
+    const int64_t rank =
+        resident_memory() +
+        (largest_share(settings, cards.count) + need->batches_per_pass + slots) * shapes->feeder.block_bytes;
     const int64_t snapshot = 3 * need->moments / 2 * (need->savings.shards ? cards.count : 1);
     log_info("host     %.0f MiB per rank, and %.0f on rank 0, which copies each checkpoint; CUDA's libraries "
              "add to that",
@@ -126,6 +131,7 @@ bool report_memory_on_cards(const Settings *settings, const Dataset *dataset, Ca
     report_need(&need, json);
     log_info("savings  the optimizer is %ssharded, and the layers are %srecomputed",
              need.savings.shards ? "" : "not ", need.savings.recomputes ? "" : "not ");
+    describe_passes(settings, gpu, cards.count, need.batches_per_pass);
     report_largest_batch(settings, budget, json);
     report_host_memory(settings, &shapes, &need, cards, json);
     if (!fits)

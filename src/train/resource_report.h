@@ -11,9 +11,10 @@ typedef struct {
     double gibibytes; /* of each */
 } Cards;
 
-/* These two return whether the run fits, and else say why. The first is collective. */
+/* These two return whether the run fits, and else say why. The first is collective; see Shapes for
+ * `joined_before`. */
 bool report_memory_here(const Settings *settings, const Dataset *dataset, const Hardware *hardware,
-                        json_t *json, Error *error);
+                        int64_t joined_before, json_t *json, Error *error);
 bool report_memory_on_cards(const Settings *settings, const Dataset *dataset, Cards cards, json_t *json,
                             Error *error);
 

@@ -8,6 +8,7 @@
 #include "src/corpus/dataset_summary.h"
 #include "src/corpus/storage.h"
 #include "src/monitor/signals.h"
+#include "src/selftest/first_use.h"
 #include "src/train/loop.h"
 #include "src/train/origin.h"
 #include "src/train/summary.h"
@@ -34,9 +35,11 @@ static const Vocabulary *vocabulary_of(const Dataset *dataset) {
     return has_labels(dataset) ? &dataset->vocabulary : NULL;
 }
 
-static bool build_model(Run *run, Error *error) {
+static bool build_model(Run *run, const Origin *origin, Error *error) {
     const Settings *settings = run->settings;
-    const Shapes shapes = dataset_shapes(&run->dataset, settings);
+    Shapes shapes = dataset_shapes(&run->dataset, settings);
+    run->tuning = origin_tuning(origin, settings, run->hardware.device);
+    shapes.joined_before = run->tuning.batches_per_pass;
     activity_enter("setting the model up");
     run->model = model_create(&settings->model, run->hardware.device);
     describe_model(run->model);
@@ -49,7 +52,8 @@ static bool build_model(Run *run, Error *error) {
                                    .should_stop = is_told_to_stop,
                                    .decoded = {vocabulary_of(&run->dataset), settings->data.verbatim}};
     if (!world_agree(validation_prepare(&run->validation, &run->skipped, error), error) ||
-        !trainer_create(&run->trainer, run->model, settings, &shapes, error))
+        !trainer_create(&run->trainer, run->model, settings, &shapes, error) ||
+        !tune_kernels(&run->trainer, settings, &shapes, &run->tuning, error))
         return false;
     describe_kernels(run->hardware.device);
     describe_ranks(&run->hardware, &run->trainer.reducer);
@@ -77,7 +81,9 @@ static bool open_metrics(Run *run, const Origin *origin, Error *error) {
 
 static bool write_first_files(Run *run, const Origin *origin, Error *error) {
     log_info("folder   %s", run->folder.dir);
-    return run_folder_begin(&run->folder, run->settings, error) && open_metrics(run, origin, error) &&
+    return run_folder_begin(&run->folder, run->settings, error) &&
+           tuning_write(run->folder.tuning, &run->tuning, run->settings, run->hardware.device, error) &&
+           open_metrics(run, origin, error) &&
            write_skipped_files(&run->dataset, &run->skipped, run->progress.update > 0, error);
 }
 
@@ -129,11 +135,11 @@ static ExitStatus status_of_refusal(const Error *error) {
 
 static ExitStatus set_up_and_train(Run *run, Origin *origin, Settings *settings, Error *error) {
     activity_enter("opening the device");
-    if (!hardware_open(&run->hardware, settings, error) || !take_over_folder(run, origin, error))
+    if (!open_for_training(&run->hardware, settings, error) || !take_over_folder(run, origin, error))
         return status_of_refusal(error);
     if (origin->progress.update >= last_update(settings) && !owes_validation(origin, settings))
         return nothing_to_do(run, origin, error);
-    if (!open_data(run, origin, settings, error) || !build_model(run, error) ||
+    if (!open_data(run, origin, settings, error) || !build_model(run, origin, error) ||
         !load_weights(run, origin, error) || !begin_writing(run, origin, error))
         return status_of_refusal(error);
     return training_loop(run, origin, error);
@@ -158,6 +164,7 @@ ExitStatus train(Settings *settings, Error *error) {
     free(origin.checkpoint);
     saver_destroy(&run.saver);
     kept_destroy(&run.kept);
+    tuning_free(&run.tuning);
     trainer_destroy(&run.trainer);
     validation_destroy(&run.validation);
     model_destroy(run.model);

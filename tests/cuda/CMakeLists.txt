@@ -23,8 +23,8 @@ endif()
 # The CPU's ops with every stored value rounded as on a GPU; docs/figures.md uses it.
 add_library(rounding-cpu MODULE rounding_cpu.c)
 
-foreach(name host_attention host_choices host_eval host_faults host_floor host_ops host_parity host_programs
-        host_selftest host_updates)
+foreach(name host_attention host_choices host_eval host_faults host_first_use host_floor host_joining host_ops
+        host_parity host_programs host_selftest host_sizes host_tuning host_updates)
     add_suite(${name} cuda cuda_headers ${CMAKE_DL_LIBS})
     add_dependencies(${name}_test host-gpu)
 endforeach()
@@ -49,8 +49,8 @@ elseif(TARGET w2v-cuda)
     set_target_properties(driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${driver})
 
     add_suite(cudnn_plans cuda cuda_headers ${CUDNN_LIBRARY})
-    target_sources(cudnn_plans_test PRIVATE ${backend}/engines.c ${backend}/graph.c ${backend}/model_graphs.c
-        ${backend}/plans.c)
+    target_sources(cudnn_plans_test PRIVATE ${backend}/engine_alternatives.c ${backend}/engines.c ${backend}/graph.c
+        ${backend}/model_graphs.c ${backend}/plans.c)
     add_dependencies(cudnn_plans_test driver)
     set_property(TEST cudnn_plans APPEND PROPERTY ENVIRONMENT LD_LIBRARY_PATH=${driver}:${CUDAToolkit_LIBRARY_DIR})
 endif()

@@ -1,7 +1,9 @@
 /* The real cuDNN, with no device, finds tensor-core engines for the model's graphs. */
 #include "base/numbers.h"
 #include "base/text_file.h"
+#include "kernels/cuda/engine_alternatives.h"
 #include "kernels/cuda/model_graphs.h"
+#include "kernels/gpu_limits.h"
 
 #include <criterion/criterion.h>
 #include <stdlib.h>
@@ -62,6 +64,40 @@ Test(cudnn_plans, h100) {
     expect_attention_plans(CARD("h100"));
     expect_conv_plans(CARD("h100"), true);
     expect_conv_plans(CARD("h100"), false);
+}
+
+/* Its heuristics offer nothing for BASE's forward convolution, so there the tiles are tried too. */
+Test(cudnn_plans, an_h100_has_other_engines_to_time) {
+    Graphs *graphs = open_card(CARD("h100"), true);
+    Describe *const kinds[] = {conv_forward_graph, conv_filter_gradient_graph, attention_backward_graph};
+    for (int i = 0; i < 3; i++) {
+        const Plan *first = plan_build(
+            graphs, kinds[i],
+            i < 2 ? (GraphShape){5, 781, 768, 16, 128} : (GraphShape){5, 781, 768, 12, .dropout = 0.1}, NULL);
+        cr_assert(first);
+        StringList names = list_alternatives(graphs, first);
+        cr_assert_gt(names.count, 0, "%s", first->graph.name);
+        cr_expect(first->place > 0 || strstr(names.items[names.count - 1], " tile "));
+        Plan *other = plan_alternative(graphs, first, names.items[names.count - 1]);
+        cr_assert(other);
+        plan_replace(graphs, other);
+        string_list_free(&names);
+    }
+    graphs_close(graphs);
+}
+
+/* In as many clips as a group of the longest for fine-tuning has. */
+Test(cudnn_plans, a_group_of_long_clips_keeps_within_the_workspace) {
+    const AttentionOp op = {.output = {.cols = 768},
+                            .qkv = {.cols = 2304},
+                            .log_sums = {.cols = 1999},
+                            .clips = 100,
+                            .heads = 12};
+    const char *card = CARD("h100");
+    Graphs *graphs = open_card(card, true);
+    EXPECT_PLAN(graphs, attention_backward_graph,
+                ((GraphShape){fused_clips_at_once(&op, true), 1999, 768, 12}));
+    graphs_close(graphs);
 }
 
 Test(cudnn_plans, a100) {

@@ -36,8 +36,9 @@ Test(host_choices, older_cudnn_is_fused_but_for_two_faulty_versions) {
     expect_printed_once("cuBLASLt 130100, cuDNN 91002");
 }
 
-Test(host_choices, sm_90_avoids_odd_multiples_of_64_frames) {
-    expect_choice(90, 91900, FRAMES_64, PARTLY "on this GPU, cuDNN's backward can overflow");
+Test(host_choices, sm_90_pads_odd_multiples_of_64_frames) {
+    expect_choice(90, 91900, FRAMES_64, FUSED);
+    expect_choice(90, 91900, FRAMES_64 " data.max_clips=1" NO_DROPOUT ATOMIC, FUSED);
     expect_choice(80, 91900, FRAMES_64, FUSED);
 }
 
@@ -63,6 +64,8 @@ Test(host_choices, sm_120_needs_a_new_cudnn_and_is_never_deterministic) {
 Test(host_choices, settings_turn_cudnn_off) {
     expect_choice(90, 91900, "run.cudnn=conv", UNFUSED "run.cudnn is conv");
     expect_printed_once("positional convolution: cuDNN\n");
+    expect_choice(90, 91900, "run.cudnn=attention", FUSED);
+    expect_printed_once("positional convolution: separate GEMMs, which is slower: run.cudnn is attention");
     expect_choice(90, 91000, "run.cudnn=none", UNFUSED "run.cudnn is none");
     expect_printed_once("positional convolution: separate GEMMs, which is slower: run.cudnn is none");
     expect_choice(90, 91900, "run.precision=fp32", UNFUSED "cuDNN is used only in bf16");
@@ -90,7 +93,7 @@ Test(host_choices, with_dropout_backward_is_not_fused_unless_forward_is) {
     expect_choice(90, 91900, NO_DROPOUT, PARTLY "cuDNN has no suitable engine");
 }
 
-Test(host_choices, an_engine_whose_workspace_passes_2_gib_is_not_taken) {
+Test(host_choices, one_clip_whose_workspace_passes_2_gib_is_not_fused) {
 #define MANY_HEADS "model.encoder_embed_dim=512 model.encoder_attention_heads=64 model.conv_pos_groups=32 "
     expect_choice(90, 91900, MANY_HEADS "data.max_seconds=78 data.batch_seconds=78", FUSED);
     expect_choice(90, 91900, MANY_HEADS "data.max_seconds=84 data.batch_seconds=84",
@@ -129,7 +132,7 @@ Test(host_choices, the_dry_run_gives_the_kernels_and_a_gpu_gets_all_cores_but_on
 Test(host_choices, the_memory_plan_counts_scratch) {
 #define LONG_CLIP                                                                            \
     " micro.ini run.device=cuda run.cudnn=none data.max_seconds=100 data.batch_seconds=100 " \
-    "model.encoder_layers=1"
+    "model.encoder_layers=1 run.batches_per_pass=1"
     must_run("w2v-train --bench" LONG_CLIP);
     const double used = printed_number("peak_memory_mib");
     cr_assert_gt(used, 500);

@@ -41,7 +41,7 @@ Test(host_eval, tables_and_transcripts_are_the_cpus) {
                                     "transcribe " CTC_MODEL " --data labels.csv"};
     for (int i = 0; i < 3; i++) {
         must_run("w2v-eval %s --device cpu > cpu && w2v-eval %s --device cuda --precision fp32 > gpu && "
-                 "diff <(grep -v ^device cpu) <(grep -Ev '^device|cuDNN' gpu) && cat gpu",
+                 "diff <(grep -v ^device cpu) <(grep -Ev '^device|^selftest|cuDNN' gpu) && cat gpu",
                  commands[i], commands[i]);
         expect_printed("host stand-in");
     }

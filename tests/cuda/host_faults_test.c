@@ -3,6 +3,7 @@
 #include "tests/support/programs.h"
 
 #define IDLE_CARD "warning: THE GPU IS NOT USED"
+#define UNUSABLE_CARD "error: there is a GPU, but it cannot be used"
 #define ONE_UPDATE TRAIN_SMALL " run.stop_after=1"
 #define WITH_DRIVER "env -u W2V_CUDA_MODULE LD_LIBRARY_PATH='" BUILD_DIR "/tests/cuda/broken-driver' "
 
@@ -20,33 +21,46 @@ Test(host_faults, without_a_card_auto_says_why_and_cuda_is_refused) {
     expect_printed("cannot be loaded");
 }
 
-Test(host_faults, a_card_that_goes_unused_is_a_warning_with_the_cause) {
+Test(host_faults, a_card_that_cannot_be_used_stops_training_but_not_evaluation) {
     const char *const cases[][2] = {{"HOST_GPU_ARCH=61", "no kernels for"},
                                     {"HOST_GPU_FAULT=busy", "the GPU cannot be used"},
                                     {"HOST_GPU_FAULT=no-cublas", "cuBLASLt cannot start"},
-                                    {"HOST_GPU_FAULT=no-cudnn", "run.cudnn=none does without it"},
                                     {"HOST_GPU_MIB=1", "memory is already full"},
+                                    {"HOST_GPU_MIB=33", "memory is already full"},
                                     {"W2V_CUDA_MODULE=/absent.so", "cannot be loaded"}};
+    must_run("HOST_GPU_ARCH=61 " ONE_UPDATE " run.device=cpu run.dir=model");
     for (int64_t i = 0; i < COUNT_OF(cases); i++) {
-        must_run("rm -rf run; %s " ONE_UPDATE " run.device=auto 2>&1 >/dev/null", cases[i][0]);
+        expect_status(2, "%s " ONE_UPDATE " run.device=auto", cases[i][0]);
+        expect_printed_once(UNUSABLE_CARD);
+        expect_printed_once(cases[i][1]);
+        expect_printed_once("set run.device=cpu");
+        must_run("test ! -e run && %s w2v-eval model 2>&1 >/dev/null", cases[i][0]);
         expect_printed_once(IDLE_CARD);
         expect_printed_once(cases[i][1]);
     }
-    must_run("HOST_GPU_ARCH=61 w2v-eval run");
-    expect_printed_once(IDLE_CARD);
-    must_run("HOST_GPU_ARCH=61 w2v-eval run --device cpu");
+    must_run("HOST_GPU_ARCH=61 w2v-eval model --device cpu");
     expect_not_printed(IDLE_CARD);
-    must_run("ranks 2 bash -c 'HOST_GPU_COUNT=$OMPI_COMM_WORLD_RANK exec \"$@\"' - " ONE_UPDATE
-             " run.device=auto run.dir=mixed");
-    expect_printed_once(IDLE_CARD);
+    must_run("HOST_GPU_ARCH=61 " ONE_UPDATE " run.device=auto --dry-run");
+    expect_printed_once("this would be refused: there is a GPU");
+    expect_status(2, "ranks 2 bash -c 'HOST_GPU_COUNT=$OMPI_COMM_WORLD_RANK exec \"$@\"' - " ONE_UPDATE
+                     " run.device=auto");
+    expect_printed_once(UNUSABLE_CARD);
+}
+
+Test(host_faults, the_demo_goes_on_with_the_cpu) {
+    must_run("HOST_GPU_ARCH=61 W2V_DEMO_PROGRAMS='" BUILD_DIR "' '" SOURCE_DIR
+             "/scripts/run-demo' audio run.stop_after=1 "
+             "data.min_seconds=0.3 data.valid_fraction=0.2 data.batch_seconds=8");
+    expect_printed_once("The demo goes on with the CPU");
+    expect_printed_once("stopped after update 1");
 }
 
 Test(host_faults, the_driver_decides_whether_there_is_a_card) {
-    must_run(WITH_DRIVER "DRIVER_STATUS=0 " ONE_UPDATE " run.device=auto");
-    expect_printed_once(IDLE_CARD);
-    must_run(WITH_DRIVER "DRIVER_STATUS=803 " ONE_UPDATE " run.device=auto run.dir=mismatch");
-    expect_printed_once(IDLE_CARD);
-    must_run(WITH_DRIVER "DRIVER_STATUS=100 " ONE_UPDATE " run.device=auto run.dir=no-device");
+    expect_status(2, WITH_DRIVER "DRIVER_STATUS=0 " ONE_UPDATE " run.device=auto");
+    expect_printed_once(UNUSABLE_CARD);
+    expect_status(2, WITH_DRIVER "DRIVER_STATUS=803 " ONE_UPDATE " run.device=auto");
+    expect_printed_once(UNUSABLE_CARD);
+    must_run(WITH_DRIVER "DRIVER_STATUS=100 " ONE_UPDATE " run.device=auto");
     expect_not_printed(IDLE_CARD);
 }
 
@@ -76,8 +90,8 @@ Test(host_faults, a_failure_of_cudnn_names_the_setting_that_goes_on) {
     expect_printed_once("set run.cudnn=conv");
     must_run("HOST_GPU_FAULT=attention " ONE_UPDATE " run.cudnn=conv");
     expect_status(1, "HOST_GPU_FAULT=conv w2v-eval run");
-    expect_printed_once("--cudnn none");
-    must_run("HOST_GPU_FAULT=conv w2v-eval run --cudnn none");
+    expect_printed_once("--cudnn attention");
+    must_run("HOST_GPU_FAULT=conv w2v-eval run --cudnn attention");
     must_run("HOST_GPU_FAULT=no-cudnn " TRAIN_SMALL " run.stop_after=2 run.cudnn=none");
 }
 

@@ -1,4 +1,4 @@
-/* An account of a BASE micro-batch from the calls that the back end really makes, and the least time that it
+/* An account of a pass of BASE from the calls that the back end really makes, and the least time that it
  * could take. */
 #include "kernels/cuda/gpu.h"
 #include "kernels/op_costs.h"
@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     Observer observer;
     const Gpu *gpu;
+    int64_t queued_bytes;
     Cost of_op[OP_COUNT], all;
 } Account;
 
@@ -105,16 +106,18 @@ static void before_op(Observer *observer, OpKind kind, const void *op) {
     *host_gpu_counts() = (HostGpuCounts){0};
 }
 
-/* Scratch, which holds cuDNN's workspace too, is written once and read once. Fused attention computes its
- * scores again in backward. Only the libraries use tensor cores: our kernels' arithmetic is among their
- * instructions. */
+/* Scratch, which holds cuDNN's workspace too, is written once and read once, as are partial sums. Fused
+ * attention computes its scores again in backward. Only the libraries use tensor cores: our kernels'
+ * arithmetic is among their instructions. */
 static void after_op(Observer *observer, OpKind kind, const void *op) {
     Account *account = (Account *)observer;
     const HostGpuCounts *counts = host_gpu_counts();
     const double instructions = op_instructions(kind, op);
     const double flops =
         instructions > 0 ? 0 : op_flops(kind, op) * (kind == OP_attention_backward ? 1.25 : 1);
-    const double bytes = op_bytes(kind, op) + 2.0 * account->gpu->scratch.used;
+    const double bytes = op_bytes(kind, op) + 2.0 * (account->gpu->scratch.used + account->gpu->queued_bytes -
+                                                     account->queued_bytes);
+    account->queued_bytes = account->gpu->queued_bytes;
     const Cost cost = {1,     counts->launches + counts->fills + counts->products + counts->graph_runs,
                        flops, instructions,
                        bytes, fmax(fmax(flops / FLOPS, instructions / INSTRUCTIONS), bytes / BYTES)};
@@ -128,37 +131,57 @@ static void print_cost(const char *name, Cost cost) {
                1e-9 * cost.flops, 1e-9 * cost.instructions, 1e-6 * cost.bytes, 1e3 * cost.floor_seconds);
 }
 
-Test(host_floor, a_base_micro_batch_is_bounded_by_about_7_ms_and_500_launches) {
+/* Of micro-batches of 5 clips of 15.6 s, without the optimizer. The table is for the whole pass. */
+static Account account_of_pass(int64_t count, Cost *pass_cost) {
     setenv("HOST_GPU_DRY", "1", 1);
     Device *device = open_host_gpu(PRECISION_BF16, true);
     Settings settings;
     settings_default(&settings);
     settings.model.encoder_layerdrop = 0;
+    settings.run.batches_per_pass = count;
     HostBatch batch = {0};
     generate_batch(mask_rule(&settings.model), 5, 250000, (RandomKey){0}, &batch);
     Rig rig = rig_create(&settings, device, &(BatchShape){batch.rows, batch.samples, batch.masked}, 1);
+    for (int64_t i = 1; i < count; i++) {
+        rig_send(&rig, &batch);
+        batch.key = random_key(0, 0, i);
+    }
     const Pass pass = rig_pass(&rig, &batch, true, 0);
     Account account = {{before_op, after_op}, (const Gpu *)device};
     device->observer = &account.observer;
     model_forward(rig.model, &pass);
     model_backward(rig.model, &pass);
-    const Cost micro_batch = account.all;
+    *pass_cost = account.all;
     optimizer_step(&rig.optimizer, rig.totals, 0);
     device->observer = NULL;
 
-    printf("%-22s %6s %9s %9s %9s %9s %9s\n", "op", "calls", "launches", "GFLOP", "G instr.", "MB",
-           "floor ms");
+    printf("%d in a pass %16s %9s %9s %9s %9s %9s\n", (int)count, "calls", "launches", "GFLOP", "G instr.",
+           "MB", "floor ms");
     for (int kind = 0; kind < OP_COUNT; kind++)
         print_cost(OP_NAMES[kind], account.of_op[kind]);
-    print_cost("without the optimizer", micro_batch);
+    print_cost("without the optimizer", *pass_cost);
     fflush(stdout);
+    host_batch_free(&batch);
+    rig_destroy(&rig);
+    device_close(device);
+    return account;
+}
+
+Test(host_floor, a_base_micro_batch_is_bounded_by_about_7_ms_and_400_launches) {
+    Cost micro_batch;
+    const Account account = account_of_pass(1, &micro_batch);
     cr_expect(micro_batch.flops > 3e12 && micro_batch.launches >= micro_batch.calls);
     const Cost first = account.of_op[OP_wave_conv_backward];
     cr_expect_gt(first.floor_seconds, first.bytes / BYTES, "instructions bound the first convolution");
     cr_expect_gt(account.of_op[OP_attention_backward].bytes, 12 * 2 * 85e6, "the workspace is counted");
     cr_expect_leq(micro_batch.floor_seconds, 7.2e-3);
-    cr_expect_leq(micro_batch.launches, 500);
-    host_batch_free(&batch);
-    rig_destroy(&rig);
-    device_close(device);
+    cr_expect_leq(micro_batch.launches, 400);
+}
+
+Test(host_floor, in_a_pass_of_eight_it_takes_a_third_of_the_launches) {
+    Cost pass;
+    account_of_pass(8, &pass);
+    cr_expect_gt(pass.flops, 8 * 3e12);
+    cr_expect_leq(pass.floor_seconds, 8 * 7e-3);
+    cr_expect_leq(pass.launches, 8L * 133);
 }

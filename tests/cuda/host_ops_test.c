@@ -28,3 +28,33 @@ Test(host_ops, ctc_takes_a_minute_and_5000_classes) {
     expect_ctc_is_right(device, (CtcSizes){2, 40, CTC_OF_A_MINUTE.classes, 12});
     device_close(device);
 }
+
+/* The stand-in runs one block after another, so it cannot show the race itself. */
+Test(host_ops, sums_into_one_gradient_take_turns_and_others_share_a_launch) {
+    Device *device = open_host_gpu(PRECISION_BF16, true);
+    Tensor input = noise_tensor(device, TYPE_BF16, 5, 8), sums = tensor_holding(device, TYPE_F32, 3, 8, NULL);
+    for (int64_t step = 0; step < 2; step++) {
+        *host_gpu_counts() = (HostGpuCounts){0};
+        for (int64_t i = 0; i < 3; i++)
+            op_column_sums(device, &(ColumnSumsOp){.sums = tensor_rows(sums, i * step, 1), .input = input});
+        device->runtime.finish(device, STREAM_COMPUTE);
+        cr_expect_eq(host_gpu_counts()->launches, step == 0 ? 6 : 4);
+    }
+    tensor_destroy(device, &input);
+    tensor_destroy(device, &sums);
+    device_close(device);
+}
+
+/* In fp32, where the stand-in's split sums show. */
+Test(host_ops, kept_features_do_not_depend_on_their_group) {
+    const Case test = {
+        "",
+        "objective.type=ctc model.feature_grad_mult=0 model.conv_dim=16 model.encoder_layers=1 "
+        "model.encoder_embed_dim=16 model.encoder_attention_heads=1 model.conv_pos_groups=1",
+        7, 1200, .classes = 5};
+    Device *device = open_host_gpu(PRECISION_FP32, true);
+    Settings settings;
+    case_settings(&test, device, &settings);
+    cr_expect_eq(kept_features_error(&test, &settings, device), 0);
+    device_close(device);
+}

@@ -53,10 +53,11 @@ Test(host_programs, the_plan_for_a_card_that_is_not_here_is_what_gets_allocated)
     static const char *const CONFIGS[] = {"base", "large", "xls-r-1b"};
     setenv("HOST_GPU_DRY", "1", 1);
     for (int i = 0; i < 3; i++) {
-        must_run("w2v-train --dry-run --json --gpus 1 --gpu-memory 80 '%s/configs/%s.ini'", SOURCE_DIR,
-                 CONFIGS[i]);
+        must_run("w2v-train --dry-run --json --gpus 1 --gpu-memory 80 '%s/configs/%s.ini' "
+                 "data.batches_per_update=3",
+                 SOURCE_DIR, CONFIGS[i]);
         const double planned = printed_number("device_memory_mib");
-        must_run("w2v-train --bench '%s/configs/%s.ini' data.batches_per_update=1", SOURCE_DIR, CONFIGS[i]);
+        must_run("w2v-train --bench '%s/configs/%s.ini' data.batches_per_update=3", SOURCE_DIR, CONFIGS[i]);
         const double allocated = printed_number("peak_memory_mib");
         cr_expect(fabs(planned / allocated - 1) < 0.05, "%s: %g planned, %g allocated", CONFIGS[i], planned,
                   allocated);
@@ -88,7 +89,7 @@ Test(host_programs, so_it_is_with_the_settings_that_change_an_update) {
 /* Clips of four lengths share a bucket. The encoder thaws after update 2, and each update is an epoch. */
 Test(host_programs, fine_tuning_resumes_across_the_thaw_and_is_the_same_experiment_as_on_the_cpu) {
 #define TUNE "w2v-train tune.ini"
-    write_file("tune.ini", "[run]\ndir = run\ndevice = cuda\nthreads = 1\n"
+    write_file("tune.ini", "[run]\ndir = run\ndevice = cuda\nthreads = 1\ntuning_time = 0\n"
                            "[data]\ntrain = words.tsv\nvalid = words.tsv\nbuckets = 1\nmax_clips = 2\n"
                            "batches_per_update = 2\n"
                            "[model]\nconv_dim = 8\nencoder_layers = 1\nencoder_embed_dim = 16\n"

@@ -1,4 +1,5 @@
 /* On a real GPU. Without one, CTest reports these as skipped; a card that cannot be used fails them. */
+#include "tests/support/joining.h"
 #include "tests/support/programs.h"
 #include "tests/support/replay.h"
 
@@ -36,6 +37,10 @@ Test(real_gpu, the_fixtures_replay) {
 Test(real_gpu, the_ctc_fixtures_replay) {
     expect_ctc_fixtures_replay(open_gpu(PRECISION_FP32));
     expect_ctc_fixtures_replay(open_gpu(PRECISION_AUTO));
+}
+
+Test(real_gpu, joining_changes_gradients_only_by_rounding) {
+    expect_joined_gradients_agree(open_gpu(PRECISION_FP32), 1e-4);
 }
 
 Test(real_gpu, resume_is_exact) {

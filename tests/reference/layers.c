@@ -81,7 +81,6 @@ static void group_conv(Device *device, const GroupConvOp *op) {
 
 static void group_conv_backward(Device *device, const GroupConvBackwardOp *op) {
     const GroupConvOp *f = &op->forward;
-    memset(op->d_weight.data, 0, tensor_bytes(op->d_weight));
     LOOP (r, op->d_output.rows)
         LOOP (o, op->d_output.cols)
             LOOP (k, f->weight.cols) {

@@ -5,7 +5,8 @@
 #include <omp.h>
 
 double dropout_factor(Dropout dropout, int64_t row, int64_t col, int64_t cols) {
-    const RandomBlock block = random_block(dropout.stream, dropout_block(row, col, cols));
+    const DropoutPlace place = dropout_place(dropout, row, col, cols);
+    const RandomBlock block = random_block(place.stream, place.block);
     const uint32_t half = block.word[col % 8 / 2] >> 16 * (col % 2) & 0xffff;
     return half >= dropout_threshold(dropout) ? 1 / (1 - (double)dropout.probability) : 0;
 }

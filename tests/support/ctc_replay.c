@@ -123,7 +123,7 @@ static void expect_loss(const Replayer *r, const char *name, int64_t first) {
 
 static void expect_logits(const Replayer *r, const char *name) {
     const Range clips = clips_of(r, r->batch);
-    const Tensor logits = r->model->output;
+    const Tensor logits = r->model->heads->output;
     const int64_t pitch = logits.rows / (clips.end - clips.begin);
     for (int64_t clip = clips.begin; clip < clips.end; clip++) {
         const StoredTensor stored = fixture_tensor(&r->fixture, "%s.%d", name, (int)clip);
@@ -186,6 +186,7 @@ static void replay_training(Replayer *r, Device *device, const Shapes *shapes) {
     r->model = model_create(&r->fixture.settings.model, device);
     Trainer trainer;
     Error error;
+    r->fixture.settings.run.batches_per_pass = 1;
     cr_assert(trainer_create(&trainer, r->model, &r->fixture.settings, shapes, &error), "%s", error.message);
     const Replayer **state = NEW(const Replayer *, 1);
     *state = r;

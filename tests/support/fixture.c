@@ -129,8 +129,9 @@ void expect_parameters(const Fixture *fixture, const Model *model, const char *p
     for (int64_t i = 0; exact && i < parameters->entry_count; i++) {
         const ParameterEntry *e = &parameters->entries[i];
         char *name = format_string("%s%s", prefix, e->name);
-        const bool shift_only = strstr(name, "k_proj.bias") ||
-                                (strstr(name, "conv_layers.0.conv.bias") && model->extractor.first.over_time);
+        const bool shift_only =
+            strstr(name, "k_proj.bias") ||
+            (strstr(name, "conv_layers.0.conv.bias") && model->config.extractor_mode == EXTRACTOR_GROUP_NORM);
         for (int64_t j = e->offset; shift_only && j < e->offset + e->count; j++)
             expect_within(fixture, name, fabs(found[j] - expected[j]), limits.shift_only);
         if (!shift_only)

@@ -1,6 +1,7 @@
 #include "tests/support/programs.h"
 
 #include "base/alloc.h"
+#include "base/files.h"
 #include "base/text_file.h"
 #include "model/formats/safetensors.h"
 #include "tests/support/sounds.h"
@@ -26,6 +27,7 @@ void enter_workspace(void) {
     char *path = format_string("%s:%s:%s", BUILD_DIR, SOURCE_DIR "/tests/support", getenv("PATH"));
     setenv("PATH", path, 1);
     free(path);
+    setenv("XDG_CACHE_HOME", in_folder(workspace, ".cache").chars, 1);
     unsetenv("OMP_WAIT_POLICY"); /* it is for the tests' own threads; the programs choose for themselves */
     must_run("mkdir -p audio/deeper && cp '%s/tests/data/micro.ini' .", SOURCE_DIR);
     for (int i = 0; i < 24; i++) {

@@ -27,7 +27,7 @@ typedef struct {
 } Replayer;
 
 static Wav2Vec2 *head_of(const Replayer *r) {
-    return r->rig.model->head_activations;
+    return r->rig.model->heads->activations;
 }
 
 /* The stored tensor is [clips, frames, …]; on the device, clips lie `pitch` rows apart. `minus` is optional.
@@ -56,7 +56,7 @@ static void expect_masked_frames(const Replayer *r, const Pass *pass, const char
     const StoredTensor stored = fixture_tensor(&r->fixture, "act.%s", name);
     cr_assert(stored.count == tensor_count(tensor), "%s has another shape", name);
     double *found = tensor_values(r->rig.device, tensor), *expected = stored_values(stored),
-           *rows = tensor_values(r->rig.device, pass->batch.row_of_frame);
+           *rows = tensor_values(r->rig.device, sole_batch(pass)->row_of_frame);
     for (int64_t i = 0; i < stored.count; i++)
         if (rows[i / tensor.cols] < 0)
             found[i] = expected[i] = 0;
@@ -72,7 +72,8 @@ static void expect_blocks(const Replayer *r, const Pass *pass) {
         const Block *block = &extractor->blocks[i];
         Tensor output = rig_tensor(&r->rig, block->output.type, block->output.rows, block->output.cols, NULL);
         restore_block_output(pass, extractor, i, output);
-        expect_activation(r, phrase("conv_head.%d", i).chars, output, block->pitch);
+        expect_activation(r, phrase("conv_head.%d", i).chars, output,
+                          block_pitch(pass->config, sole_batch(pass)->wave.cols, i));
         tensor_destroy(r->rig.device, &output);
     }
 }
@@ -80,29 +81,29 @@ static void expect_blocks(const Replayer *r, const Pass *pass) {
 static void expect_activations(const Replayer *r, const Pass *pass, int64_t frames) {
     const Model *model = r->rig.model;
     const Encoder *encoder = &model->encoder;
-    const int64_t pitch = pass->batch.masked.pitch;
+    const int64_t pitch = sole_batch(pass)->masked.pitch;
     if (pass->training && model->config.feature_grad_mult > 0)
         expect_blocks(r, pass);
-    expect_activation(r, "conv_out", model->extractor.features.features, frames);
+    expect_activation(r, "conv_out", model->extractor.ends->features.features, frames);
     expect_activation(r, "features", model->feature_norm.output, frames);
     /* The mask has overwritten the projection, so it is made again. */
     const Tensor features = model->feature_norm.output;
     expect_activation(r, "projected",
                       linear_forward(pass, &pass->weights->feature_projection, features, TYPE_F32), frames);
-    expect_activation(r, "encoder_in", encoder->mask.hidden, frames);
+    expect_activation(r, "encoder_in", encoder->masked, frames);
     expect_rows(r, fixture_tensor(&r->fixture, "act.pos_conv"), "pos_conv", encoder->position.gelu.output,
-                frames, encoder->mask.hidden);
-    expect_activation(r, "layers_in", encoder->layers[0].input, frames);
+                frames, encoder->masked);
+    expect_activation(r, "layers_in", encoder->embedded, frames);
     const int last = model->config.encoder_layers - 1;
     for (int i = 0; i < last; i++)
-        expect_activation(r, phrase("layer.%d", i).chars, encoder->layers[i].output, frames);
-    expect_masked_frames(r, pass, phrase("layer.%d", last).chars, encoder->layers[last].output);
+        expect_activation(r, phrase("layer.%d", i).chars, encoder->layer_outputs[i], frames);
+    expect_masked_frames(r, pass, phrase("layer.%d", last).chars, encoder->layer_outputs[last]);
     expect_masked_frames(r, pass, "encoder_out", encoder->output);
     expect_activation(r, "predictions", head_of(r)->contrastive.predictions.input, pitch);
     expect_activation(r, "code_logits", head_of(r)->quantizer.choice.logits, pitch);
     expect_activation(r, "quantized", head_of(r)->quantizer.choice.quantized, pitch);
     expect_activation(r, "targets", head_of(r)->quantizer.targets, pitch);
-    expect_activation(r, "logits", head_of(r)->contrastive.logits, pass->batch.masked.count);
+    expect_activation(r, "logits", head_of(r)->contrastive.logits, sole_batch(pass)->masked.count);
 }
 
 static void expect_statistics(const Replayer *r) {
@@ -175,17 +176,17 @@ static void before_forward(Replayer *r, Pass *pass) {
     if (pass->training)
         head->quantizer.given_noise = on_device(r, recorded(r, "gumbel"), TYPE_F32);
     if (!r->exact)
-        pass->given_choices = r->codes = on_device(r, recorded(r, "codes"), TYPE_I32);
+        pass->batches.items->given_choices = r->codes = on_device(r, recorded(r, "codes"), TYPE_I32);
     rig_totals(&r->rig, r->before);
 }
 
 static void after_forward(Replayer *r, const Pass *pass) {
     expect_statistics(r);
-    expect_rows(r, recorded(r, "codes"), "codes", r->rig.model->output, pass->batch.masked.pitch,
+    expect_rows(r, recorded(r, "codes"), "codes", r->rig.model->heads->output, sole_batch(pass)->masked.pitch,
                 (Tensor){0});
     const int64_t mark = pass->arena->used;
     if (r->update == 0 && r->micro == 0 && r->exact)
-        expect_activations(r, pass, frame_count(pass->config, pass->batch.wave.cols));
+        expect_activations(r, pass, frame_count(pass->config, sole_batch(pass)->wave.cols));
     pass->arena->used = mark;
     r->micro++;
 }
@@ -226,6 +227,7 @@ static float *upload_start(const Replayer *r) {
 
 static void replay_training(Replayer *r, Device *device, const Shapes *shapes, Loader *loader) {
     Settings *settings = &r->fixture.settings;
+    settings->run.batches_per_pass = 1;
     settings->data.batches_per_update = r->fixture.micro_batches;
     Model *model = model_create(&settings->model, device);
     Trainer trainer;

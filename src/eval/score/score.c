@@ -8,6 +8,7 @@
 #include "src/eval/frozen_model.h"
 #include "src/eval/score/conditions.h"
 #include "src/eval/score/layer_spectra.h"
+#include "src/selftest/first_use.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -58,8 +59,8 @@ bool print_scores(const Request *request, Error *error) {
     Hardware hardware = {0};
     Corpus corpus = {0};
     int64_t files_skipped = 0;
-    bool ok =
-        open_evaluations(evaluations, request, error) && hardware_open(&hardware, &request->settings, error);
+    bool ok = open_evaluations(evaluations, request, error) &&
+              open_checked_hardware(&hardware, &request->settings, error);
     if (ok)
         describe_device(&hardware);
     for (Evaluation *evaluation = evaluations; ok && evaluation < evaluations + count; evaluation++) {

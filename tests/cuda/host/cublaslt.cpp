@@ -2,6 +2,8 @@
  */
 #include "tests/cuda/host/host_gpu.h"
 
+#include <algorithm>
+#include <cstdio>
 #include <cstring>
 #include <cublasLt.h>
 #include <vector>
@@ -30,8 +32,12 @@ struct Product {
 struct Wishes {
     uint64_t workspace;
     uint32_t reductions, alignments[4];
-    int64_t rows, cols;
+    int64_t rows;
     int64_t number; /* its place in the heuristic's list */
+
+    bool splits() const {
+        return reductions != CUBLASLT_REDUCTION_SCHEME_NONE && workspace > 0;
+    }
 };
 
 template <typename Content, typename Opaque> static Content &inside(Opaque *opaque) {
@@ -54,6 +60,8 @@ cublasStatus_t cublasLtCreate(cublasLtHandle_t *lightHandle) {
 }
 
 cublasStatus_t cublasLtDestroy(cublasLtHandle_t lightHandle) {
+    if (setting("HOST_GPU_TELL", 0) && 2 * host_gpu_counts.fastest_runs > host_gpu_counts.products)
+        fputs("most products took the fastest algorithm\n", stderr);
     delete (char *)lightHandle;
     return CUBLAS_STATUS_SUCCESS;
 }
@@ -103,7 +111,7 @@ cublasStatus_t cublasLtMatrixLayoutSetAttribute(cublasLtMatrixLayout_t matLayout
 }
 
 cublasStatus_t cublasLtMatmulPreferenceInit_internal(cublasLtMatmulPreference_t pref, size_t size) {
-    inside<Wishes>(pref) = {0, CUBLASLT_REDUCTION_SCHEME_MASK, {256, 256, 256, 256}, 0, 0, 0};
+    inside<Wishes>(pref) = {0, CUBLASLT_REDUCTION_SCHEME_MASK, {256, 256, 256, 256}, 0, 0};
     return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -118,7 +126,7 @@ cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t p
                                                                 : CUBLAS_STATUS_NOT_SUPPORTED;
 }
 
-enum { UNUSABLE = 1 }; /* the heuristic lists this algorithm, but with a state that rules it out */
+enum { ALGORITHMS = 4, UNUSABLE = 1 /* the heuristic lists it, but with a state that rules it out */ };
 
 /* It has neither a bias epilogue nor batches for odd sizes, so that the way round them is tested too. */
 cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t lightHandle,
@@ -135,9 +143,8 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t lightHandle,
     if ((inside<Product>(operationDesc).bias || d.batches > 1) && d.rows % 2 != 0)
         return CUBLAS_STATUS_NOT_SUPPORTED;
     wishes.rows = d.rows;
-    wishes.cols = d.cols;
-    *returnAlgoCount = requestedAlgoCount;
-    for (wishes.number = 0; wishes.number < requestedAlgoCount; wishes.number++) {
+    *returnAlgoCount = std::min<int>(requestedAlgoCount, ALGORITHMS);
+    for (wishes.number = 0; wishes.number < *returnAlgoCount; wishes.number++) {
         cublasLtMatmulHeuristicResult_t &result = heuristicResultsArray[wishes.number] = {};
         result.state = wishes.number == UNUSABLE ? CUBLAS_STATUS_NOT_SUPPORTED : CUBLAS_STATUS_SUCCESS;
         inside<Wishes>(&result.algo) = wishes;
@@ -145,11 +152,24 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t lightHandle,
     return CUBLAS_STATUS_SUCCESS;
 }
 
+/* An algorithm serves other numbers of rows of our matrices, which are columns here, but no other layout. */
+cublasStatus_t cublasLtMatmulAlgoCheck(cublasLtHandle_t lightHandle, cublasLtMatmulDesc_t operationDesc,
+                                       cublasLtMatrixLayout_t Adesc, cublasLtMatrixLayout_t Bdesc,
+                                       cublasLtMatrixLayout_t Cdesc, cublasLtMatrixLayout_t Ddesc,
+                                       const cublasLtMatmulAlgo_t *algo,
+                                       cublasLtMatmulHeuristicResult_t *result) {
+    const Wishes wishes = inside<const Wishes>(algo);
+    *result = {};
+    result->workspaceSize = wishes.workspace;
+    return wishes.rows == inside<Matrix>(Ddesc).rows ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_SUPPORTED;
+}
+
 static void check_operand(const Matrix &m, const void *data, int64_t alignment, int32_t batches) {
     RULE(m.batches == batches && batches <= 65535 && m.step >= 0);
+    const int64_t extent = (batches - 1) * m.step + (m.cols - 1) * m.leading + m.rows;
+    RULE(extent <= INT32_MAX); /* some of the real algorithms fail beyond that */
     const bool reads_ahead = architecture() / 10 == 12 && batches > 1 && m.step < m.leading;
-    RULE(on_device(data, ((batches - 1) * m.step + (m.cols - 1) * m.leading + m.rows) * m.size() +
-                             (reads_ahead ? 64 << 10 : 0)));
+    RULE(on_device(data, extent * m.size() + (reads_ahead ? 64 << 10 : 0)));
     RULE(alignment >= m.size() && (uintptr_t)data % alignment == 0 && m.step * m.size() % alignment == 0);
 }
 
@@ -173,6 +193,18 @@ __attribute__((no_sanitize("address", "undefined"))) float dot(const float *a, c
     return sum;
 }
 
+/* Each algorithm rounds in its own way. One that may split its sums does so for the last tiles only, as
+ * stream-K does, so a result then also depends on where it lies. */
+static int64_t split_at(const Wishes &wishes, const Matrix &d, int64_t col, int64_t depth) {
+    static const bool stands_in_for_first = has_fault("first-algorithm");
+    return depth * ((stands_in_for_first ? 0 : wishes.number) + (wishes.splits() && 2 * col >= d.cols)) /
+           (ALGORITHMS + 1);
+}
+
+static float split_dot(const float *a, const float *b, int64_t count, int64_t split) {
+    return dot(a, b, split) + dot(a + split, b + split, count - split);
+}
+
 cublasStatus_t cublasLtMatmul(cublasLtHandle_t lightHandle, cublasLtMatmulDesc_t computeDesc,
                               const void *alpha, const void *A, cublasLtMatrixLayout_t Adesc, const void *B,
                               cublasLtMatrixLayout_t Bdesc, const void *beta, const void *C,
@@ -188,7 +220,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t lightHandle, cublasLtMatmulDesc_t
          (b_t ? b.cols : b.rows) == depth);
     RULE(a.type == b.type && (d.type == a.type || d.type == CUDA_R_32F) && C == D && Cdesc == Ddesc &&
          D != A && D != B);
-    RULE(wishes.rows == d.rows && wishes.cols == d.cols && wishes.workspace <= workspaceSizeInBytes);
+    RULE(wishes.rows == d.rows && wishes.workspace <= workspaceSizeInBytes);
     RULE((uintptr_t)workspace % 256 == 0 && on_device(workspace, (int64_t)workspaceSizeInBytes));
     RULE(p.bias ? p.epilogue == CUBLASLT_EPILOGUE_BIAS && on_device(p.bias, d.rows * d.size()) &&
                       (uintptr_t)p.bias % 16 == 0
@@ -199,23 +231,28 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t lightHandle, cublasLtMatmulDesc_t
     check_operand(a, A, wishes.alignments[0], d.batches);
     check_operand(b, B, wishes.alignments[1], d.batches);
     check_operand(d, D, std::max(wishes.alignments[2], wishes.alignments[3]), d.batches);
-    RULE(wishes.number != UNUSABLE && (wishes.number == 0 || getenv("HOST_GPU_FAULT")));
+    RULE(wishes.number != UNUSABLE);
     if (has_fault("every-algorithm") || (has_fault("first-algorithm") && wishes.number == 0))
         return CUBLAS_STATUS_NOT_SUPPORTED;
     if (has_fault("matmul"))
         return CUBLAS_STATUS_EXECUTION_FAILED;
+    const bool is_fastest = wishes.number == fastest_choice();
     host_gpu_counts.products++;
+    host_gpu_counts.fastest_runs += is_fastest;
+    spend(stream, is_fastest ? 0.5 : 1 - 0.05 * (double)wishes.number);
     if (is_dry())
         return CUBLAS_STATUS_SUCCESS;
 
-    enqueue(stream, [=, scale = *(const float *)alpha, old_scale = *(const float *)beta] {
+    enqueue(stream, [=, scale = *(const float *)alpha * (is_fastest && has_fault("wrong-fastest") ? 1.1f : 1),
+                     old_scale = *(const float *)beta] {
         for (int64_t batch = 0; batch < d.batches; batch++) {
             const std::vector<float> left = by_depth(a, A, batch, a_t), right = by_depth(b, B, batch, !b_t);
             for (int64_t col = 0; col < d.cols; col++)
                 for (int64_t row = 0; row < d.rows; row++) {
                     const int64_t index = batch * d.step + col * d.leading + row;
                     write_element(D, d.bf16(), index,
-                                  scale * dot(&left[row * depth], &right[col * depth], depth) +
+                                  scale * split_dot(&left[row * depth], &right[col * depth], depth,
+                                                    split_at(wishes, d, col, depth)) +
                                       (old_scale != 0 ? old_scale * read_element(D, d.bf16(), index) : 0) +
                                       (p.bias ? read_element(p.bias, d.bf16(), row) : 0));
                 }

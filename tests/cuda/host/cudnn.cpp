@@ -126,9 +126,18 @@ struct Traits {
     }
 };
 
-/* The engines, by their index. A deterministic run may take only the last two, and the heuristics never offer
- * the last, which is Blackwell's own for attention's backward. */
-enum { WITHOUT_TENSOR_CORES, REDUCED_PRECISION, NONDETERMINISTIC, NOT_COMPILING, SUITABLE, BLACKWELL };
+/* The engines, by their index. A deterministic run may take only the last three. The heuristics never offer
+ * Blackwell's own for attention's backward. */
+enum {
+    WITHOUT_TENSOR_CORES,
+    REDUCED_PRECISION,
+    NONDETERMINISTIC,
+    NOT_COMPILING,
+    SUITABLE,
+    BLACKWELL,
+    SECOND,
+    ENGINES
+};
 
 /* As with the real tensor-core engines, heads and groups must be multiples of 8 channels. Groups of just 8
  * play the versions that have no engine for the data gradient. */
@@ -136,6 +145,9 @@ static bool has_tensor_cores(const Traits &traits) {
     if (has_fault("no-nvrtc") && traits.scores)
         return false;
     if (has_fault("no-forward") && traits.scores && !traits.is_attention_backward())
+        return false;
+    if (has_fault("no-backward") && (traits.scores ? traits.is_attention_backward()
+                                                   : !traits.convolves_forward && !traits.is_data_gradient))
         return false;
     return traits.channels % 8 == 0 && !(traits.is_data_gradient && traits.channels == 8) &&
            !has_fault("no-engine");
@@ -147,12 +159,13 @@ static int64_t list_engines(const Bag *heuristic, Bag **configurations) {
     const Traits traits(graph);
     const bool offers_all =
         has_tensor_cores(traits) && !(traits.convolves_forward && traits.channels % 16 == 0);
-    const int64_t count = offers_all ? SUITABLE + 1 : 1;
+    const int64_t count = offers_all ? ENGINES - 1 : 1;
     for (int64_t i = 0; i < count; i++) {
+        const int64_t index = i + (i >= BLACKWELL);
         const auto configuration = (cudnnBackendDescriptor_t)configurations[i];
         cudnnBackendSetAttribute(configuration, CUDNN_ATTR_ENGINE_OPERATION_GRAPH,
                                  CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &graph);
-        cudnnBackendSetAttribute(configuration, CUDNN_ATTR_ENGINE_GLOBAL_INDEX, CUDNN_TYPE_INT64, 1, &i);
+        cudnnBackendSetAttribute(configuration, CUDNN_ATTR_ENGINE_GLOBAL_INDEX, CUDNN_TYPE_INT64, 1, &index);
         configurations[i]->finalized = true;
     }
     return count;
@@ -171,12 +184,22 @@ static Traits traits_of(const Bag *engine) {
     return Traits(LINKED(engine, ENGINE_OPERATION_GRAPH));
 }
 
+/* −1 if none was chosen. Only the second engine has one to choose. */
+static int64_t tile_of(const Bag *configuration) {
+    if (!HAS(configuration, ENGINECFG_KNOB_CHOICES))
+        return -1;
+    const Bag *knob = LINKED(configuration, ENGINECFG_KNOB_CHOICES);
+    return ONE(cudnnBackendKnobType_t, knob, KNOB_CHOICE_KNOB_TYPE, KNOB_TYPE) == CUDNN_KNOB_TYPE_TILE_SIZE
+               ? ONE(int64_t, knob, KNOB_CHOICE_KNOB_VALUE, INT64)
+               : -1;
+}
+
 static bool engine_exists(const Bag *engine) {
     const Traits traits = traits_of(engine);
     if (index_of(engine) == BLACKWELL)
         return has_tensor_cores(traits) && traits.is_attention_backward() && architecture() / 10 == 10;
     return index_of(engine) == WITHOUT_TENSOR_CORES ||
-           (index_of(engine) < BLACKWELL && has_tensor_cores(traits));
+           (index_of(engine) < ENGINES && has_tensor_cores(traits));
 }
 
 /* What the evaluator takes for granted must have been asked for: the real defaults are not all documented. */
@@ -209,6 +232,9 @@ cudnnStatus_t cudnnBackendFinalize(cudnnBackendDescriptor_t descriptor) {
     if (bag->type == CUDNN_BACKEND_ENGINECFG_DESCRIPTOR && index_of(engine_of(bag)) == BLACKWELL)
         RULE(ALL(Bag *, bag, ENGINECFG_KNOB_CHOICES, BACKEND_DESCRIPTOR).size() ==
              (cudnnGetVersion() < 92300 ? 2 : 6));
+    if (bag->type == CUDNN_BACKEND_ENGINECFG_DESCRIPTOR &&
+        tile_of(bag) > (index_of(engine_of(bag)) == SECOND ? 0 : -1))
+        return CUDNN_STATUS_NOT_SUPPORTED;
     if (bag->type == CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR) {
         RULE(HAS(bag, EXECUTION_PLAN_HANDLE));
         if (index_of(engine_of(LINKED(bag, EXECUTION_PLAN_ENGINE_CONFIG))) == NOT_COMPILING)
@@ -220,9 +246,10 @@ cudnnStatus_t cudnnBackendFinalize(cudnnBackendDescriptor_t descriptor) {
 }
 
 /* Attention's deterministic backward keeps dS in bf16, in whole tiles: 89 MB for BASE, as the real one. */
-static int64_t workspace_bytes(const Traits &traits) {
+static int64_t workspace_bytes(const Bag *engine) {
+    const Traits traits = traits_of(engine);
     if (!traits.is_attention_backward() || traits.atomic)
-        return 4096;
+        return index_of(engine) == SECOND && !traits.scores ? 2 << 20 : 4096;
     const int64_t frames = extent_of(traits.scores, 3);
     return 2 * extent_of(traits.scores, 0) * extent_of(traits.scores, 1) * round_up(frames, 64) *
            round_up(frames, 128);
@@ -247,11 +274,11 @@ cudnnStatus_t cudnnBackendGetAttribute(cudnnBackendDescriptor_t const descriptor
     RULE(bag->finalized && requestedElementCount >= 1);
     *elementCount = 1;
     if (attributeName == CUDNN_ATTR_ENGINEHEUR_RESULTS) {
-        RULE(attributeType == CUDNN_TYPE_BACKEND_DESCRIPTOR && requestedElementCount > SUITABLE);
+        RULE(attributeType == CUDNN_TYPE_BACKEND_DESCRIPTOR && requestedElementCount >= ENGINES);
         RULE(HAS(bag, ENGINEHEUR_MODE));
         *elementCount = list_engines(bag, (Bag **)arrayOfElements);
     } else if (attributeName == CUDNN_ATTR_OPERATIONGRAPH_ENGINE_GLOBAL_COUNT) {
-        *(int64_t *)arrayOfElements = BLACKWELL + 1;
+        *(int64_t *)arrayOfElements = ENGINES;
     } else if (attributeName == CUDNN_ATTR_ENGINECFG_ENGINE) {
         **(Bag **)arrayOfElements = *engine_of(bag);
     } else if (attributeName == CUDNN_ATTR_ENGINE_NUMERICAL_NOTE) {
@@ -260,8 +287,7 @@ cudnnStatus_t cudnnBackendGetAttribute(cudnnBackendDescriptor_t const descriptor
         std::copy(notes.begin(), notes.end(), (cudnnBackendNumericalNote_t *)arrayOfElements);
     } else {
         RULE(attributeName == CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE && attributeType == CUDNN_TYPE_INT64);
-        *(int64_t *)arrayOfElements =
-            workspace_bytes(traits_of(engine_of(LINKED(bag, EXECUTION_PLAN_ENGINE_CONFIG))));
+        *(int64_t *)arrayOfElements = workspace_bytes(engine_of(LINKED(bag, EXECUTION_PLAN_ENGINE_CONFIG)));
     }
     return CUDNN_STATUS_SUCCESS;
 }
@@ -280,8 +306,9 @@ static void check_attention(const Traits &traits, int64_t engine) {
 }
 
 /* Every engine leaves junk in its workspace. One needs to find zeros there. */
-static void use_workspace(const Traits &traits, char *workspace, cudaStream_t stream) {
-    const int64_t bytes = workspace_bytes(traits);
+static void use_workspace(const Bag *engine, char *workspace, cudaStream_t stream) {
+    const Traits traits = traits_of(engine);
+    const int64_t bytes = workspace_bytes(engine);
     RULE((uintptr_t)workspace % 16 == 0 && on_device(workspace, bytes));
     const bool needs_zeros =
         traits.is_attention_backward() && architecture() == 90 && cudnnGetVersion() < 91800;
@@ -302,7 +329,7 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t
         return CUDNN_STATUS_EXECUTION_FAILED;
     if (traits.scores)
         check_attention(traits, index_of(engine));
-    use_workspace(traits, (char *)ONE(void *, pack, VARIANT_PACK_WORKSPACE, VOID_PTR), handle->stream);
+    use_workspace(engine, (char *)ONE(void *, pack, VARIANT_PACK_WORKSPACE, VOID_PTR), handle->stream);
 
     const auto ids = ALL(int64_t, pack, VARIANT_PACK_UNIQUE_IDS, INT64);
     const auto addresses = ALL(void *, pack, VARIANT_PACK_DATA_POINTERS, VOID_PTR);
@@ -311,6 +338,12 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t
         RULE(addresses.at(i) && pointers.emplace(ids[i], addresses[i]).second);
     host_gpu_counts.graph_runs++;
     host_gpu_counts.nondeterministic_runs += index_of(engine) == NONDETERMINISTIC || traits.atomic;
-    run_graph(LINKED(engine, ENGINE_OPERATION_GRAPH), pointers, handle->stream);
+    const bool is_fastest = (index_of(engine) == SECOND) == (fastest_choice() > 0);
+    const bool has_best_tile = tile_of(LINKED(plan, EXECUTION_PLAN_ENGINE_CONFIG)) == 0;
+    host_gpu_counts.fastest_runs += is_fastest;
+    spend(handle->stream, (is_fastest ? 0.5 : 1) * (has_best_tile ? 0.8 : 1));
+    run_graph(LINKED(engine, ENGINE_OPERATION_GRAPH), pointers, handle->stream,
+              has_fault(traits.scores ? "wrong-attention" : "wrong-conv") ||
+                  (is_fastest && has_fault("wrong-fastest")));
     return CUDNN_STATUS_SUCCESS;
 }

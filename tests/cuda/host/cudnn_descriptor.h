@@ -31,5 +31,7 @@ struct Bag {
 #define LINKED(bag, name) ONE(Bag *, bag, name, BACKEND_DESCRIPTOR)
 #define HAS(bag, name) (bag)->attributes.count(CUDNN_ATTR_##name)
 
-/* Checks the pointers, by tensor id, and queues the evaluation. In cudnn_evaluator.cpp. */
-void run_graph(const Bag *graph, const std::map<int64_t, void *> &pointers, cudaStream_t stream);
+/* Checks the pointers, by tensor id, and queues the evaluation. One that goes wrong loses the first row
+ * of its last result. In cudnn_evaluator.cpp. */
+void run_graph(const Bag *graph, const std::map<int64_t, void *> &pointers, cudaStream_t stream,
+               bool goes_wrong);

@@ -283,7 +283,20 @@ static void evaluate(const Bag *operation, const Values &values) {
     }
 }
 
-void run_graph(const Bag *graph, const std::map<int64_t, void *> &pointers, cudaStream_t stream) {
+static void lose_first_row(const Bag *operation, const Values &values) {
+    for (const auto name :
+         {CUDNN_ATTR_OPERATION_MATMUL_CDESC, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y,
+          CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW}) {
+        if (!operation->attributes.count(name))
+            continue;
+        const Value &result = values.at(operation->all<Bag *>(name, CUDNN_TYPE_BACKEND_DESCRIPTOR)[0]);
+        const int time_axis = name == CUDNN_ATTR_OPERATION_MATMUL_CDESC ? 2 : 3;
+        result.fill([&](Index at) { return at[0] == 0 && at[time_axis] == 0 ? 0 : result[at]; });
+    }
+}
+
+void run_graph(const Bag *graph, const std::map<int64_t, void *> &pointers, cudaStream_t stream,
+               bool goes_wrong) {
     const auto operations = ALL(Bag *, graph, OPERATIONGRAPH_OPS, BACKEND_DESCRIPTOR);
     Values values;
     size_t bound = 0;
@@ -297,8 +310,10 @@ void run_graph(const Bag *graph, const std::map<int64_t, void *> &pointers, cuda
         }
     RULE(bound == pointers.size());
     if (!is_dry())
-        enqueue(stream, [operations, values] {
+        enqueue(stream, [operations, values, goes_wrong] {
             for (const Bag *operation : operations)
                 evaluate(operation, values);
+            if (goes_wrong)
+                lose_first_row(operations.back(), values);
         });
 }

@@ -7,9 +7,9 @@
  *   HOST_GPU_DRY=1        everything is checked and nothing computed, so any size will do
  *   HOST_GPU_COUNT=N      how many GPUs it reports; likewise _ARCH=90, _MIB and _MULTIPROCESSORS
  *   HOST_GPU_CUDNN=91900  the version that cuDNN reports
- *   HOST_GPU_FAULT=NAME   one of these:
- *     peer, hang          after some all-reduces, NCCL reports a dead peer; or one never ends
- *     no-answer           NCCL never finishes connecting
+ *   HOST_GPU_FASTEST=N    the made-up times favour cuBLASLt's N-th algorithm (2) and cuDNN's second engine;
+ * or with 0, the first of each HOST_GPU_FAULT=NAME   one of these: peer, hang          after some
+ * all-reduces, NCCL reports a dead peer; or one never ends no-answer           NCCL never finishes connecting
  *     hidden-peers        each rank sees only its own card, and NCCL cannot connect them
  *     suspended           the job is suspended in its first wait for a stream, and for NCCL
  *     kernel              a kernel has failed
@@ -18,8 +18,13 @@
  *     no-nvrtc            it has none for attention, since NVRTC is missing
  *     other-cuda          it is built for another CUDA
  *     no-forward          it has none for attention's forward
+ *     no-backward         or none for its backward, and for the gradient of a filter
  *     refuses-N           it refuses to finalise any descriptor of type number N
  *     attention, conv     cuDNN fails to run that graph
+ *     wrong-attention, wrong-conv  or gets one row of it wrong
+ *     wrong-kernel        our kernels get their warps' sums wrong
+ *     wrong-fastest       the fastest algorithm and engine give wrong results
+ *     wrong-sums          NCCL loses a value
  *     coarse-dropout      cuDNN rounds the dropout's probability to 1/16, on any card
  *     first-algorithm     cuBLASLt refuses to run the first that its heuristic offered
  *     every-algorithm     or any of them
@@ -37,6 +42,7 @@
 typedef struct {
     int64_t allocations, host_waits, launches, fills, products, graph_runs, nondeterministic_runs,
         plans_built;
+    int64_t fastest_runs; /* of products and graphs, on what HOST_GPU_FASTEST favours */
     int64_t uploads, uploaded_bytes, pageable_copies, downloads;
     const void *kernels[8]; /* the first few that were launched */
 } HostGpuCounts;
@@ -62,6 +68,11 @@ void suspend_once(bool &done);
 bool on_device(const void *pointer, int64_t bytes);
 
 void enqueue(cudaStream_t stream, std::function<void()> work);
+
+/* Between two events, library calls take their made-up times, and the rest takes none; if there is no such
+ * call, the real clock counts. */
+void spend(cudaStream_t stream, double milliseconds);
+int64_t fastest_choice();
 void hang(cudaStream_t stream);
 
 /* Elements of fp32 or bf16. */

@@ -21,6 +21,7 @@
 
 extern uint3 threadIdx, blockIdx;
 extern dim3 blockDim, gridDim;
+extern bool has_wrong_kernels;
 
 void __syncthreads();
 void __syncwarp();
@@ -32,7 +33,7 @@ template <typename T> static inline T __shfl_xor_sync(unsigned mask, T value, in
     memcpy(&bits, &value, sizeof value);
     bits = exchange_in_warp(bits, lane_mask);
     memcpy(&value, &bits, sizeof value);
-    return value;
+    return lane_mask == 1 && has_wrong_kernels ? T{} : value;
 }
 
 static inline float __uint_as_float(unsigned bits) {

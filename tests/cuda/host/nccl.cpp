@@ -21,6 +21,11 @@ struct ncclComm {
 
 static const char ID[] = "made by rank 0";
 
+ncclResult_t ncclGetVersion(int *version) {
+    *version = 22800;
+    return ncclSuccess;
+}
+
 ncclResult_t ncclGetUniqueId(ncclUniqueId *uniqueId) {
     if (has_fault("no-network"))
         return ncclSystemError;
@@ -31,9 +36,11 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId *uniqueId) {
 
 ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int nranks, ncclUniqueId commId, int rank,
                                     ncclConfig_t *config) {
-    int size, own;
-    MPI_Comm_size(MPI_COMM_WORLD, &size);
-    MPI_Comm_rank(MPI_COMM_WORLD, &own);
+    int size = 1, own = 0; /* a lone task never starts MPI */
+    if (nranks > 1) {
+        MPI_Comm_size(MPI_COMM_WORLD, &size);
+        MPI_Comm_rank(MPI_COMM_WORLD, &own);
+    }
     RULE(nranks == size && rank == own && strcmp(commId.internal, ID) == 0);
     RULE(config->size == sizeof *config && config->blocking == 0);
     ncclComm *made = *comm = new ncclComm{};
@@ -41,7 +48,10 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int nranks, ncclUniqueId c
     made->size = nranks;
     made->in_switch = setting("NCCL_NVLS_ENABLE", 1);
     made->state = has_fault("hidden-peers") ? ncclUnhandledCudaError : ncclSuccess;
-    made->pending = [made] { MPI_Comm_dup(MPI_COMM_WORLD, &made->ranks); };
+    made->pending = [made] {
+        if (made->size > 1)
+            MPI_Comm_dup(MPI_COMM_WORLD, &made->ranks);
+    };
     return ncclInProgress;
 }
 
@@ -90,6 +100,10 @@ static void sum(MPI_Comm ranks, void *values, int64_t count, ncclDataType_t type
 static void exchange(ncclComm_t comm, Call call, char *all, int64_t count, ncclDataType_t type,
                      float jitter) {
     const int64_t slice = count / comm->size * size_of(type);
+    if (has_fault("wrong-sums") && type == ncclFloat32)
+        memset(all, 0, sizeof(float));
+    if (comm->size == 1)
+        return;
     check_agreement(comm->ranks, call, count, type);
     if (call == CALL_ALL_GATHER)
         MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, all, (int)slice, MPI_BYTE, comm->ranks);
@@ -145,7 +159,8 @@ ncclResult_t ncclCommFinalize(ncclComm_t comm) {
 
 ncclResult_t ncclCommDestroy(ncclComm_t comm) {
     RULE(comm->finalized);
-    MPI_Comm_free(&comm->ranks);
+    if (comm->size > 1)
+        MPI_Comm_free(&comm->ranks);
     delete comm;
     return ncclSuccess;
 }

@@ -59,6 +59,7 @@ void write_element(void *data, bool bf16, int64_t index, float value) {
 struct CUstream_st {
     std::deque<std::function<void()>> queue;
     int64_t done = 0, polls = 0;
+    double made_up_milliseconds = 0; /* of all that has been queued */
     bool eager = false, hung = false;
 
     int64_t end() const {
@@ -77,6 +78,7 @@ struct CUevent_st {
     cudaStream_t stream = nullptr;
     int64_t position = 0;
     std::shared_ptr<double> time;
+    double made_up_milliseconds = 0;
 };
 
 static std::vector<cudaStream_t> streams;
@@ -86,6 +88,14 @@ void enqueue(cudaStream_t stream, std::function<void()> work) {
     stream->queue.push_back(std::move(work));
     if (stream->eager)
         stream->run_to(stream->end());
+}
+
+void spend(cudaStream_t stream, double milliseconds) {
+    stream->made_up_milliseconds += milliseconds;
+}
+
+int64_t fastest_choice() {
+    return setting("HOST_GPU_FASTEST", 2);
 }
 
 void hang(cudaStream_t stream) {
@@ -149,7 +159,7 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
     const auto time = std::make_shared<double>();
     enqueue(stream, [time] { *time = clock_seconds(); });
-    *event = {stream, stream->end(), time};
+    *event = {stream, stream->end(), time, stream->made_up_milliseconds};
     return cudaSuccess;
 }
 
@@ -165,7 +175,9 @@ cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end) 
         return cudaErrorInvalidResourceHandle;
     if (start->stream->done < start->position || end->stream->done < end->position)
         return cudaErrorNotReady;
-    *ms = (float)(1e3 * (*end->time - *start->time));
+    const double made_up =
+        start->stream == end->stream ? end->made_up_milliseconds - start->made_up_milliseconds : 0;
+    *ms = (float)(made_up > 0 ? made_up : 1e3 * (*end->time - *start->time));
     return cudaSuccess;
 }
 
@@ -184,10 +196,16 @@ bool on_device(const void *pointer, int64_t bytes) {
     return holds(device_memory, pointer, bytes);
 }
 
+/* Such memory is not filled, so it costs only what is touched. */
+static bool is_mapped(const Allocations &allocations, size_t size) {
+    return &allocations == &device_memory && (is_dry() || size > UINT32_MAX);
+}
+
 static void *allocate(Allocations &allocations, size_t size) {
     void *memory = nullptr;
-    if (is_dry() && &allocations == &device_memory)
-        memory = mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (is_mapped(allocations, size))
+        memory = mmap(nullptr, size, is_dry() ? PROT_NONE : PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     else if (posix_memalign(&memory, 256, size) == 0)
         memset(memory, 0xff, size);
     RULE(memory && memory != MAP_FAILED);
@@ -198,7 +216,7 @@ static void *allocate(Allocations &allocations, size_t size) {
 
 static cudaError_t release(Allocations &allocations, void *memory) {
     RULE(allocations.count((const char *)memory));
-    if (is_dry() && &allocations == &device_memory)
+    if (is_mapped(allocations, allocations[(const char *)memory]))
         munmap(memory, allocations[(const char *)memory]);
     else
         free(memory);
@@ -265,6 +283,8 @@ cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, cudaMemcpy
 /* ---- The device ---- */
 
 cudaError_t cudaGetDeviceCount(int *count) {
+    if (is_dry()) /* there are no results to test */
+        setenv("W2V_SELFTEST", "off", true);
     *count = has_fault("hidden-peers") ? 1 : (int)setting("HOST_GPU_COUNT", 8);
     return *count ? cudaSuccess : cudaErrorNoDevice;
 }

@@ -13,6 +13,7 @@
 
 uint3 threadIdx, blockIdx;
 dim3 blockDim, gridDim;
+bool has_wrong_kernels;
 
 enum { WARP = 32, MAX_THREADS = 1024, STACK_BYTES = 64 << 10, SAVED_REGISTERS = 6 };
 
@@ -140,6 +141,7 @@ static void run_grid(dim3 blocks, dim3 block, const std::function<void()> &threa
     const bool reversed = setting("HOST_GPU_REVERSED", 0);
     const int64_t block_count = (int64_t)blocks.x * blocks.y * blocks.z;
     const int thread_count = (int)(block.x * block.y * block.z);
+    has_wrong_kernels = has_fault("wrong-kernel");
     gridDim = blocks;
     blockDim = block;
     body = &thread;
