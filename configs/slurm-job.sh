@@ -54,7 +54,7 @@ cancelled=false
 trap cancelled=true TERM
 
 # Five minutes before the limit, Slurm sends the ranks SIGUSR1: they save, and exit with 0.
-# run.device=cuda makes a card that cannot be used an error, where auto would go on slowly on the CPU.
+# run.device=cuda makes a node that shows no card an error, where auto would go on slowly on the CPU.
 srun --mpi=pmix --kill-on-bad-exit --cpus-per-task="$SLURM_CPUS_PER_TASK" \
     w2v-train "$config" "run.dir=$run" run.device=cuda "$@"
 status=$?

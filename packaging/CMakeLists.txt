@@ -5,7 +5,7 @@ install(TARGETS w2v-train w2v-eval COMPONENT programs)
 install(DIRECTORY ../configs DESTINATION ${shared} COMPONENT programs
     PATTERN *.sh PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 install(PROGRAMS ../scripts/run-demo ../scripts/ranks DESTINATION ${shared}/scripts COMPONENT programs)
-install(FILES ../README.md TYPE DOC COMPONENT programs)
+install(FILES ../README.md ../CHANGELOG.md TYPE DOC COMPONENT programs)
 install(DIRECTORY ../docs TYPE DOC COMPONENT programs)
 
 file(RELATIVE_PATH demo ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/w2v/scripts/run-demo)

@@ -124,3 +124,33 @@ Test(installing, a_toolkit_that_cannot_compile_gives_a_hint_and_a_build_for_the_
     expect_printed("no-such-flag");
     expect_not_printed("CMake Error");
 }
+
+/* A bundle whose programs only print where they would look for libraries. */
+static void make_bundle(void) {
+    must_run("mkdir -p bundle/{bin,libexec} && cp '%s/scripts/bundle-launcher' bundle/libexec/launcher && "
+             "for program in w2v-train mpirun; do ln -s ../libexec/launcher bundle/bin/$program && "
+             "printf '#!/bin/sh\\necho \"$LD_LIBRARY_PATH\"\\n' >bundle/libexec/$program && chmod +x "
+             "bundle/libexec/$program; done",
+             SOURCE_DIR);
+}
+
+Test(installing, the_bundle_finds_nvidias_libraries_in_any_python_environment) {
+    make_bundle();
+    must_run("mkdir -p {'my env',real}/{bin,lib/python3.12/site-packages/nvidia/cudnn/lib} "
+             "active/lib64/python3.9/site-packages/nvidia/cu13/lib && "
+             "cp /bin/true real/bin/python3 && ln -s ../../real/bin/python3 'my env/bin/' && "
+             "VIRTUAL_ENV=$PWD/active PATH=\"$PWD/my env/bin:$PATH\" bundle/bin/w2v-train");
+    expect_printed_once("/active/lib64/python3.9/site-packages/nvidia/cu13/lib");
+    expect_printed_once("/my env/bin/../lib/python3.12/site-packages/nvidia/cudnn/lib");
+    expect_printed_once("/real/bin/../lib/python3.12/site-packages/nvidia/cudnn/lib");
+}
+
+Test(installing, the_bundles_mpirun_says_when_the_loopback_interface_is_down) {
+    make_bundle();
+    must_run("bundle/bin/mpirun");
+    if (shell("unshare --user --net true").status != 0)
+        cr_skip_test("this user cannot make a network namespace");
+    expect_status(2, "unshare --user --net bundle/bin/mpirun");
+    expect_printed_once("mpirun needs the loopback interface");
+    must_run("unshare --user --net bundle/bin/w2v-train");
+}

@@ -7,9 +7,11 @@
  *   HOST_GPU_DRY=1        everything is checked and nothing computed, so any size will do
  *   HOST_GPU_COUNT=N      how many GPUs it reports; likewise _ARCH=90, _MIB and _MULTIPROCESSORS
  *   HOST_GPU_CUDNN=91900  the version that cuDNN reports
- *   HOST_GPU_FASTEST=N    the made-up times favour cuBLASLt's N-th algorithm (2) and cuDNN's second engine;
- * or with 0, the first of each HOST_GPU_FAULT=NAME   one of these: peer, hang          after some
- * all-reduces, NCCL reports a dead peer; or one never ends no-answer           NCCL never finishes connecting
+ *   HOST_GPU_FASTEST=N    made-up times favour cuBLASLt's algorithm N (2), and unless it is 0 cuDNN's second
+ *   HOST_GPU_TELL=1       in the end, cuBLASLt says whether most products took that algorithm
+ *   HOST_GPU_FAULT=NAME   one of these:
+ *     peer, hang          after some all-reduces, NCCL reports a dead peer; or one never ends
+ *     no-answer           NCCL never finishes connecting
  *     hidden-peers        each rank sees only its own card, and NCCL cannot connect them
  *     suspended           the job is suspended in its first wait for a stream, and for NCCL
  *     kernel              a kernel has failed
