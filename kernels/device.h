@@ -104,6 +104,7 @@ struct Question {
     char name[256]; /* ops that should get one answer have one name */
     OpKind kind;
     const void *op;                                                       /* as in planning */
+    bool is_slow_to_try;                                                  /* each answer must be compiled */
     const void *subject;                                                  /* the back end's */
     StringList (*list_answers)(Device *device, const Question *question); /* without the empty one */
     bool (*adopt)(Device *device, const Question *question,

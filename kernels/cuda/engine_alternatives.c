@@ -35,6 +35,7 @@ Plan *plan_alternative(const Graphs *graphs, const Plan *plan, const char *name)
     if (*name && !parse_engine(name, &engine))
         return NULL;
     Plan *other = plan_create(graphs, plan->describe, plan->shape, *name ? &engine : NULL);
+    other->is_alternative = *name != '\0';
     if (other->plan)
         return other;
     plan_destroy(other);

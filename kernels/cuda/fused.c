@@ -88,7 +88,10 @@ static StringList list_engines(Device *device, const Question *question) {
 
 static bool adopt_engine(Device *device, const Question *question, const char *answer) {
     Graphs *graphs = ((Gpu *)device)->graphs;
-    Plan *other = plan_alternative(graphs, question->subject, answer);
+    const Plan *plan = question->subject;
+    if (!*answer && !plan->is_alternative)
+        return true;
+    Plan *other = plan_alternative(graphs, plan, answer);
     if (other)
         plan_replace(graphs, other);
     return other != NULL;
@@ -99,8 +102,12 @@ void ask_about_plan(Gpu *gpu, const Plan *plan, OpKind kind, const void *op) {
     if (!listener.call || !plan || plan->is_prescribed)
         return;
     const GraphShape s = plan->shape;
-    Question question = {
-        .kind = kind, .op = op, .subject = plan, .list_answers = list_engines, .adopt = adopt_engine};
+    Question question = {.kind = kind,
+                         .op = op,
+                         .is_slow_to_try = kind == OP_attention || kind == OP_attention_backward,
+                         .subject = plan,
+                         .list_answers = list_engines,
+                         .adopt = adopt_engine};
     snprintf(question.name, sizeof question.name,
              "%s, %" PRId64 " x %" PRId64 " x %" PRId64 " in %" PRId64 ", taps %" PRId64 ", dropout %g%s",
              plan->graph.name, s.clips, s.frames, s.width, s.parts, s.taps, s.dropout,

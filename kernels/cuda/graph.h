@@ -96,6 +96,7 @@ typedef struct {
                                many those are */
     int64_t engines;        /* how many may be tried by their number */
     bool is_prescribed;     /* the caller named its engine */
+    bool is_alternative;    /* tuning has replaced the first engine */
 } Plan;
 
 enum { MAX_KNOBS = 6 };

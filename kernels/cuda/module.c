@@ -25,8 +25,8 @@ static bool choose_gpu(int local_rank, int *count, struct cudaDeviceProp *proper
         return false;
     /* A scheduler may show each rank only its own. The caller sees to it that no two ranks share one. */
     const int index = *count > 0 ? local_rank % *count : 0;
-    return succeeded(cudaSetDevice(index), "the GPU cannot be used", error) &&
-           succeeded(cudaGetDeviceProperties(properties, index), "the GPU cannot be used", error);
+    return succeeded(cudaSetDevice(index), "CUDA cannot open it", error) &&
+           succeeded(cudaGetDeviceProperties(properties, index), "CUDA cannot open it", error);
 }
 
 static bool check_gpu(const struct cudaDeviceProp *gpu, Precision precision, Error *error) {

@@ -57,10 +57,11 @@ static bool has_own_gpu(Device *device, Error *error) {
         device->sharing_ranks += memcmp(seats[rank].card, own.card, sizeof own.card) == 0;
     }
     free(seats);
-    return gpus == ranks || FAIL(error,
-                                 "%d ranks on one host share %d GPU%s, and each needs its own; start %d "
-                                 "there, which makes the same updates, or set run.device=cpu",
-                                 ranks, gpus, plural(gpus), gpus);
+    return gpus == ranks ||
+           FAIL(error,
+                "%d ranks on one host share %d GPU%s, and each needs its own; start %d "
+                "there, which makes the same updates, or set run.device=cpu (for w2v-eval, --device cpu)",
+                ranks, gpus, plural(gpus), gpus);
 }
 
 GpuOptions gpu_options(const RunSettings *run) {
@@ -121,13 +122,14 @@ bool refuse_idle_card(const Hardware *hardware, Error *error) {
                                             hardware->reason);
 }
 
-bool hardware_reopen_gpu(Hardware *hardware, GpuOptions options, Error *error) {
+void hardware_reopen_gpu(Hardware *hardware, GpuOptions options) {
     const int sharing_ranks = hardware->device->sharing_ranks;
     device_close(hardware->device);
-    hardware->device = gpu_open(options, error);
-    if (hardware->device)
-        hardware->device->sharing_ranks = sharing_ranks;
-    return hardware->device != NULL;
+    Error error;
+    hardware->device = gpu_open(options, &error);
+    if (!hardware->device)
+        fatal("%s", error.message);
+    hardware->device->sharing_ranks = sharing_ranks;
 }
 
 void hardware_close(Hardware *hardware) {

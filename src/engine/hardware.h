@@ -22,7 +22,7 @@ void hardware_close(Hardware *hardware);
 bool refuse_idle_card(const Hardware *hardware, Error *error);
 
 /* Not collective. Opens the same GPU anew. */
-bool hardware_reopen_gpu(Hardware *hardware, GpuOptions options, Error *error);
+void hardware_reopen_gpu(Hardware *hardware, GpuOptions options);
 
 GpuOptions gpu_options(const RunSettings *run);
 

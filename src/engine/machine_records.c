@@ -29,6 +29,8 @@ static int take_lock(const char *path) {
     for (int try = 0;
          descriptor >= 0 && flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK && try < TRIES;
          try++) {
+        if (try == 0)
+            log_note("waiting for another job that is examining this GPU: %s", path);
         activity_pulse();
         usleep(PAUSE_MICROSECONDS);
     }

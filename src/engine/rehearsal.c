@@ -31,8 +31,10 @@ static void note_question(void *context, const Question *question) {
     questions->items[place]->flops += op_flops(question->kind, question->op);
 }
 
-static int most_arithmetic_first(const void *a, const void *b) {
+static int most_rewarding_first(const void *a, const void *b) {
     const RaisedQuestion *left = *(RaisedQuestion *const *)a, *right = *(RaisedQuestion *const *)b;
+    if (left->question.is_slow_to_try != right->question.is_slow_to_try)
+        return left->question.is_slow_to_try ? 1 : -1;
     return left->flops != right->flops ? (left->flops < right->flops ? 1 : -1)
                                        : strcmp(left->question.name, right->question.name);
 }
@@ -78,7 +80,7 @@ Questions rehearse(Model *model, const Settings *settings, const Shapes *shapes,
     json_decref(listener.places);
     if (listener.questions.count > 0)
         qsort(listener.questions.items, (size_t)listener.questions.count, sizeof(RaisedQuestion *),
-              most_arithmetic_first);
+              most_rewarding_first);
     return listener.questions;
 }
 

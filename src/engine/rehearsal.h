@@ -11,7 +11,7 @@ typedef struct {
     double flops; /* of all that did */
 } RaisedQuestion;
 
-/* The one with the most arithmetic comes first. */
+/* The one with the most arithmetic comes first, but those that are slow to try come after all others. */
 typedef struct {
     RaisedQuestion **items;
     int64_t count, capacity;

@@ -3,7 +3,6 @@
 #include "base/activity.h"
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/files.h"
 #include "base/log.h"
 #include "dist/world.h"
 #include "kernels/op_trial.h"
@@ -50,7 +49,7 @@ static Tuning read_file(const char *path, const Settings *settings, const Device
 
 Tuning tuning_read(const char *path, const Settings *settings, const Device *device) {
     Tuning tuning = {0};
-    if (is_leader() && !device->is_host && path && is_regular_file(path))
+    if (is_leader() && !device->is_host && path)
         tuning = read_file(path, settings, device);
     world_broadcast(&tuning.batches_per_pass, sizeof tuning.batches_per_pass);
     return tuning;
@@ -96,15 +95,19 @@ static json_t *time_answer(Examiner *examiner, const Question *question) {
     return answer;
 }
 
+static bool stands(const json_t *answer, double budget) {
+    return json_is_string(answer) || (answer && json_number_value(answer) >= budget);
+}
+
 /* A new reference. */
 static json_t *answer_to(Examiner *examiner, const Question *question) {
     json_t *known = json_object_get(examiner->own->answers, question->name);
-    if (known)
+    if (stands(known, examiner->budget))
         return json_incref(known);
     if (examiner->budget == 0)
         return json_real(0);
     known = json_object_get(examiner->machine.content, question->name);
-    if (json_is_string(known) || json_number_value(known) >= examiner->budget)
+    if (stands(known, examiner->budget))
         return json_incref(known);
     json_t *answer = time_answer(examiner, question);
     json_object_set(examiner->machine.content, question->name, answer);

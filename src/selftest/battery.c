@@ -91,7 +91,7 @@ static void check_attention_with(Report *report, const char *what, float dropout
         judge(report, what, "share dropped", errors.dropped_share, DROPPED_SHARE_LIMIT);
         judge(report, what, "masks repeat", errors.overlap, OVERLAP_LIMIT);
     }
-    judge_path(report, what, "attention", &report->gpu->attention_path, true);
+    judge_path(report, what, "kernels", &report->gpu->attention_path, true);
 }
 
 static void check_ctc_on(Report *report, const char *what, CtcSizes sizes) {
@@ -166,8 +166,8 @@ void check_gpu(Report *report, Device *gpu, const Hardware *hardware) {
     gpu->poisons_scratch = gpu->is_on_trial = true;
     judge_libraries(report);
     SHOW(report, "attention on clips of unequal length:");
-    check_attention_with(report, "no dropout", 0);
-    check_attention_with(report, "dropout of 0.1", 0.1f);
+    check_attention_with(report, "attention, no dropout", 0);
+    check_attention_with(report, "attention with dropout", 0.1f);
     SHOW(report, "each op against %s, at its worst:", report->cpu->description);
     check_ops(report);
     SHOW(report, "the CTC loss:");

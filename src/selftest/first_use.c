@@ -103,7 +103,8 @@ static Verdict own_verdict(const Hardware *hardware, GpuOptions options, double 
     Verdict verdict;
     if (!recall(&record, &verdict)) {
         const double start = clock_seconds();
-        log_note("this GPU is new to w2v, or its driver or libraries are, so the quick self-test runs first");
+        log_note("this GPU has no verdict for this driver, these libraries and these settings, so the quick "
+                 "self-test runs first");
         activity_enter("the self-test of the GPU");
         verdict = examine(hardware, options);
         remember(&record, &verdict);
@@ -129,22 +130,22 @@ static bool accept_verdict(const Hardware *hardware, const Verdict *verdict, Err
 }
 
 /* All ranks leave out what any must, since cuDNN's attention has dropout masks of its own. */
-static bool leave_out_failed_parts(Hardware *hardware, GpuOptions options, const Verdict *verdict,
-                                   Error *error) {
+static void leave_out_failed_parts(Hardware *hardware, GpuOptions options, const Verdict *verdict) {
     const bool attention = world_any(!cudnn_may_attend(verdict->cudnn)) && cudnn_may_attend(options.cudnn),
                convolution =
                    world_any(!cudnn_may_convolve(verdict->cudnn)) && cudnn_may_convolve(options.cudnn);
-    error_set(error, "%s", verdict->failure);
-    if (world_agree(verdict->cudnn == options.cudnn, error))
-        return true;
+    Error cause;
+    error_set(&cause, "%s", verdict->failure);
+    if (world_agree(verdict->cudnn == options.cudnn, &cause))
+        return;
     log_warning("cuDNN has failed the self-test: %s. w2v goes on without it for %s%s%s, which is slower. "
                 "`w2v-train --selftest` tests it again",
-                error->message, attention ? "attention" : "", attention && convolution ? " and " : "",
+                cause.message, attention ? "attention" : "", attention && convolution ? " and " : "",
                 convolution ? "the positional convolution" : "");
     options.cudnn = (CudnnUse)(options.cudnn | (attention ? USE_CUDNN_CONV : 0U) |
                                (convolution ? USE_CUDNN_ATTENTION : 0U));
     options.cudnn_failed = true;
-    return world_agree(hardware_reopen_gpu(hardware, options, error), error);
+    hardware_reopen_gpu(hardware, options);
 }
 
 static bool is_turned_off(void) {
@@ -152,18 +153,23 @@ static bool is_turned_off(void) {
     return value && strcmp(value, "off") == 0;
 }
 
-static bool check_first_use(Hardware *hardware, GpuOptions options, Error *error) {
+bool check_first_use(Hardware *hardware, const Settings *settings, Error *error) {
+    if (hardware->device->is_host)
+        return true;
+    const GpuOptions options = gpu_options(&settings->run);
     if (world_any(is_turned_off())) {
         snprintf(hardware->selftest, sizeof hardware->selftest, "NOT RUN, since W2V_SELFTEST is off");
         return true;
     }
     double seconds = 0;
     const Verdict verdict = own_verdict(hardware, options, &seconds);
+    if (!accept_verdict(hardware, &verdict, error))
+        return false;
     snprintf(hardware->selftest, sizeof hardware->selftest, "passed%s %s%s",
              verdict.failure[0] ? " without the faulty part" : "",
              seconds > 0 ? "in " : "at this GPU's first use", seconds > 0 ? as_duration(seconds).chars : "");
-    return accept_verdict(hardware, &verdict, error) &&
-           leave_out_failed_parts(hardware, options, &verdict, error);
+    leave_out_failed_parts(hardware, options, &verdict);
+    return true;
 }
 
 /* They depend on the job's nodes and links, and take milliseconds, so no verdict is kept. */
@@ -186,8 +192,7 @@ static bool keep_if(bool ok, Hardware *hardware) {
 
 bool open_checked_hardware(Hardware *hardware, const Settings *settings, Error *error) {
     return hardware_open(hardware, settings, error) &&
-           keep_if(hardware->device->is_host || check_first_use(hardware, gpu_options(&settings->run), error),
-                   hardware);
+           keep_if(check_first_use(hardware, settings, error), hardware);
 }
 
 bool open_for_training(Hardware *hardware, const Settings *settings, Error *error) {

@@ -4,8 +4,11 @@
 
 #include "src/engine/hardware.h"
 
-/* Collective, as hardware_open(). Goes on without any part of cuDNN that fails, and refuses a GPU that fails
+/* Collective, for open hardware. Goes on without any part of cuDNN that fails, and refuses a GPU that fails
  * without cuDNN too. */
+bool check_first_use(Hardware *hardware, const Settings *settings, Error *error);
+
+/* hardware_open(), and then that. */
 bool open_checked_hardware(Hardware *hardware, const Settings *settings, Error *error);
 
 /* The same. It also refuses to leave a GPU idle, and checks the sums between the ranks. */

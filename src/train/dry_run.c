@@ -122,9 +122,15 @@ static bool open_hardware(DryRun *run, Error *error) {
         here.run.device = DEVICE_CPU;
         here.run.precision = PRECISION_AUTO;
     }
-    if (!open_checked_hardware(&run->hardware, &here, error))
+    if (!hardware_open(&run->hardware, &here, error))
         return false;
-    run->would_start = run->would_start && refuse_idle_card(&run->hardware, &run->refusal);
+    Error cause;
+    const bool is_fit =
+        check_first_use(&run->hardware, &here, &cause) && refuse_idle_card(&run->hardware, &cause);
+    if (run->would_start && !is_fit) {
+        run->would_start = false;
+        run->refusal = cause;
+    }
     return true;
 }
 

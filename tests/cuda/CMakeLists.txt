@@ -8,6 +8,9 @@ file(GLOB backend_cu CONFIGURE_DEPENDS ${backend}/*.cu)
 file(GLOB stand_ins CONFIGURE_DEPENDS host/*.cpp)
 set_source_files_properties(${backend_cu} PROPERTIES LANGUAGE CXX
     COMPILE_OPTIONS "-xc++;-include;${CMAKE_CURRENT_SOURCE_DIR}/host/kernel_shim.h")
+if(NOT W2V_SANITIZE) # a misaligned access is fatal on a card, but not on the host
+    set_property(SOURCE ${backend_cu} APPEND PROPERTY COMPILE_OPTIONS -fsanitize=alignment -fsanitize-undefined-trap-on-error)
+endif()
 
 add_library(host-gpu MODULE ${backend_c} ${backend_cu} ${stand_ins})
 target_compile_options(host-gpu PRIVATE -O2 -fno-strict-aliasing -fopenmp-simd -fno-semantic-interposition

@@ -23,7 +23,7 @@ Test(host_faults, without_a_card_auto_says_why_and_cuda_is_refused) {
 
 Test(host_faults, a_card_that_cannot_be_used_stops_training_but_not_evaluation) {
     const char *const cases[][2] = {{"HOST_GPU_ARCH=61", "no kernels for"},
-                                    {"HOST_GPU_FAULT=busy", "the GPU cannot be used"},
+                                    {"HOST_GPU_FAULT=busy", "CUDA cannot open it"},
                                     {"HOST_GPU_FAULT=no-cublas", "cuBLASLt cannot start"},
                                     {"HOST_GPU_MIB=1", "memory is already full"},
                                     {"HOST_GPU_MIB=33", "memory is already full"},

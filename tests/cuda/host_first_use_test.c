@@ -30,7 +30,8 @@ Test(host_first_use, a_sound_gpu_is_tested_once_for_both_programs_and_again_when
 Test(host_first_use, wrong_attention_is_left_out) {
     setenv("HOST_GPU_FAULT", "wrong-attention", 1);
     must_run(TRAIN_SMALL);
-    expect_printed_once("cuDNN has failed the self-test: no dropout (output and gradients) is off by");
+    expect_printed_once(
+        "cuDNN has failed the self-test: attention, no dropout (output and gradients) is off by");
     expect_printed_once("goes on without it for attention, which");
     expect_printed_once("attention: separate GEMMs, which is slower: cuDNN failed the self-test");
     expect_printed_once("positional convolution: cuDNN\n");
@@ -67,7 +68,9 @@ Test(host_first_use, wrong_kernels_of_ours_are_refused_by_every_command) {
         expect_printed_once("has FAILED the self-test in bf16");
         expect_printed_once("run.device=cpu");
     }
-    must_run("test ! -e run");
+    must_run(TRAIN_SMALL " --dry-run && test ! -e run");
+    expect_printed_once("this would be refused: the GPU of rank 0");
+    expect_not_printed("selftest passed");
     expect_status(2, "HOST_GPU_FAULT=matmul " TRAIN_SMALL " run.precision=fp32");
     expect_printed_once("FAILED the self-test in fp32, and would give wrong results: cublasLtMatmul");
 }

@@ -45,6 +45,26 @@ Test(host_ops, sums_into_one_gradient_take_turns_and_others_share_a_launch) {
     device_close(device);
 }
 
+/* As the all-reduce does. */
+Test(host_ops, another_stream_finds_the_sums_finished_after_an_event) {
+    Device *device = open_host_gpu(PRECISION_FP32, true);
+    const Runtime *runtime = &device->runtime;
+    Tensor input = tensor_holding(device, TYPE_F32, 2, 1, (float[]){1, 2}),
+           sum = tensor_holding(device, TYPE_F32, 1, 1, NULL);
+    Event *summed = runtime->create_event(device);
+    op_column_sums(device, &(ColumnSumsOp){.sums = sum, .input = input});
+    runtime->record(device, STREAM_COMPUTE, summed);
+    runtime->stream_wait(device, STREAM_REDUCE, summed);
+    float found;
+    runtime->download(device, STREAM_REDUCE, &found, sum.data, sizeof found);
+    runtime->finish(device, STREAM_REDUCE);
+    cr_expect_eq(found, 3);
+    runtime->destroy_event(device, summed);
+    tensor_destroy(device, &input);
+    tensor_destroy(device, &sum);
+    device_close(device);
+}
+
 /* In fp32, where the stand-in's split sums show. */
 Test(host_ops, kept_features_do_not_depend_on_their_group) {
     const Case test = {

@@ -15,7 +15,7 @@ Test(host_selftest, passes_and_says_which_kernels_it_checked) {
     expect_printed("CTC, joined kept features 0.00e+00 limit 0.0e+00 ok");
     expect_printed("bf16");
     expect_printed("fp32");
-    expect_printed_once("dropout of 0.1 attention cuDNN\n");
+    expect_printed_once("attention with dropout kernels cuDNN\n");
     expect_printed_once("BASE style positional convolution cuDNN\n");
     expect_printed("all checks passed");
 
@@ -30,7 +30,7 @@ Test(host_selftest, passes_and_says_which_kernels_it_checked) {
 Test(host_selftest, fails_if_any_engine_is_missing) {
     expect_status(1, "set -o pipefail; HOST_GPU_FAULT=no-backward " SELFTEST " run.precision=bf16" SQUEEZED);
     expect_printed_once("6 checks FAILED");
-    expect_printed_once("dropout of 0.1 attention separate GEMMs: cuDNN has no suitable engine");
+    expect_printed_once("attention with dropout kernels separate GEMMs: cuDNN has no suitable engine");
     expect_printed_once("BASE style positional convolution partly cuDNN");
 }
 

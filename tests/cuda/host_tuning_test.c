@@ -107,8 +107,9 @@ Test(host_tuning, what_the_budget_leaves_out_is_timed_only_by_a_larger_one) {
     expect_same_weights("hasty", "untuned");
     must_run(TUNE " run.tuning_time=1e-9 run.dir=again run.stop_after=1");
     expect_not_printed(TIMES_NOW);
-    must_run(TUNE " run.stop_after=1");
+    must_run(TUNE " run.dir=again run.stop_after=2");
     expect_printed_once(TIMES_NOW);
+    expect_not_printed("tuning   0 of ");
 }
 
 Test(host_tuning, damaged_or_unwritable_tables_stop_nothing) {
@@ -119,6 +120,8 @@ Test(host_tuning, damaged_or_unwritable_tables_stop_nothing) {
     expect_printed_once("cannot be used, so the library's first serves");
     must_run("echo '{' >run/tuning.json && " TUNE " run.stop_after=3");
     expect_printed_once("run/tuning.json:2: not valid JSON");
+    must_run("rm run/tuning.json && " TUNE);
+    expect_printed_once("the kernels are chosen anew");
     must_run("for table in .cache/w2v/*.json; do echo [ >$table; done; HOST_GPU_ARCH=80 " TUNE
              " run.dir=new run.stop_after=1");
     expect_printed_once(TIMES_NOW);
