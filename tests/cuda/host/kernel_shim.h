@@ -54,6 +54,7 @@ static std::tuple<Arguments...> copy_arguments(void **pointers, std::index_seque
 template <typename Kernel, typename... Arguments>
 static cudaError_t cudaLaunchKernel(void (*kernel)(Arguments...), dim3 blocks, dim3 threads, void **pointers,
                                     size_t shared, cudaStream_t stream) {
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): an argument may be a pointer
     static_assert((sizeof(Arguments) + ...) <= 4096, "a kernel's arguments are limited to 4 KiB");
     const auto arguments = copy_arguments<Arguments...>(pointers, std::index_sequence_for<Arguments...>());
     launch_kernel((const void *)kernel, blocks, threads, shared, stream,
