@@ -103,12 +103,15 @@ typedef struct Question Question;
 struct Question {
     char name[256]; /* ops that should get one answer have one name */
     OpKind kind;
-    const void *op;                                                       /* as in planning */
-    bool is_slow_to_try;                                                  /* each answer must be compiled */
-    const void *subject;                                                  /* the back end's */
-    StringList (*list_answers)(Device *device, const Question *question); /* without the empty one */
-    bool (*adopt)(Device *device, const Question *question,
-                  const char *answer); /* if it can be used. Plan again. */
+    const void *op;      /* as in planning */
+    const void *subject; /* the back end's */
+    bool is_slow_to_try; /* each answer must be compiled */
+
+    /* All but the empty one. */
+    StringList (*list_answers)(Device *device, const Question *question);
+
+    /* False if it cannot be used. It may need other scratch, so the op must be planned again. */
+    bool (*adopt)(Device *device, const Question *question, const char *answer);
 };
 
 typedef struct {

@@ -16,7 +16,7 @@ typedef struct {
     Descriptor owned[MAX_GRAPH_DESCRIPTORS], operations[MAX_GRAPH_OPERATIONS];
     int64_t arguments[MAX_GRAPH_ARGUMENTS]; /* those that it uses */
     int64_t owned_count, operation_count, argument_count;
-    const char *name; /* which the function that describes it sets */
+    const char *name; /* as tuning knows it */
     bool refused;     /* cuDNN did not accept some part */
     bool any_engine;  /* it may run on an engine that the heuristics do not offer */
 } Graph;
@@ -92,11 +92,11 @@ typedef struct {
     Graph graph;
     Descriptor plan; /* NULL if there is no suitable engine */
     int64_t workspace_bytes;
-    int64_t place, offered; /* its engine's among those of the first heuristic, from 1, or else 0; and how
-                               many those are */
-    int64_t engines;        /* how many may be tried by their number */
-    bool is_prescribed;     /* the caller named its engine */
-    bool is_alternative;    /* tuning has replaced the first engine */
+    int64_t offered;     /* how many engines the main heuristic suggests */
+    int64_t place;       /* of its own among those, from 1; 0 if it is none of them */
+    int64_t engines;     /* how many may be tried by their number */
+    bool is_prescribed;  /* the caller named its engine */
+    bool is_alternative; /* tuning has replaced the first engine */
 } Plan;
 
 enum { MAX_KNOBS = 6 };
