@@ -48,6 +48,8 @@ Test(host_faults, a_card_that_cannot_be_used_stops_training_but_not_evaluation) 
 }
 
 Test(host_faults, the_demo_goes_on_with_the_cpu) {
+    setenv("ASAN_OPTIONS", "abort_on_error=1:detect_leaks=0",
+           1); /* as tests/support/ranks does: Open MPI leaks */
     must_run("HOST_GPU_ARCH=61 W2V_DEMO_PROGRAMS='" BUILD_DIR "' '" SOURCE_DIR
              "/scripts/run-demo' audio run.stop_after=1 "
              "data.min_seconds=0.3 data.valid_fraction=0.2 data.batch_seconds=8");
