@@ -153,10 +153,8 @@ Test(audio, flac_may_have_any_number_of_bits) {
     }
 }
 
-/* A run's order depends on the verdicts that it began with. */
-Test(audio, a_stream_that_changes_or_breaks_off_is_named_but_not_in_a_run_of_the_first_release) {
+Test(audio, a_stream_that_changes_or_breaks_off_is_named) {
     write_flac("a.flac", 16);
-    write_flac("12.flac", 12);
     write_sound("a.mp3", (Sound){3, 16000, 1, RECORDED_MP3});
     write_sound("b.mp3", (Sound){3, 44100, 2, RECORDED_MP3});
     must_run(
@@ -168,10 +166,6 @@ Test(audio, a_stream_that_changes_or_breaks_off_is_named_but_not_in_a_run_of_the
     cr_expect_eq(problem_in("joined.flac"), AUDIO_JOINED);
     cr_expect_eq(problem_in("gap.mp3"), AUDIO_TRUNCATED);
     cr_expect_eq(problem_in("picture.mp3"), AUDIO_OK);
-    AudioFacts facts;
-    cr_expect_eq(audio_measure((AudioFile){"rates.mp3", .as_first_release = true}, &facts), AUDIO_OK);
-    cr_expect_eq(audio_measure((AudioFile){"gap.mp3", .as_first_release = true}, &facts), AUDIO_OK);
-    cr_expect_eq(problem_of((AudioFile){"12.flac", .as_first_release = true}), AUDIO_BAD_HEADER);
 }
 
 static int64_t bytes_read;

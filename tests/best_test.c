@@ -65,7 +65,7 @@ Test(best, a_new_loss_or_validation_set_starts_it_afresh) {
     expect_best("000030");
 }
 
-Test(best, a_checkpoint_of_the_first_release_competes_on_the_same_terms) {
+Test(best, a_checkpoint_with_no_record_of_its_validation_competes_on_the_same_terms) {
     must_run(
         "mkdir -p run/checkpoints && cp -r '%s/tests/data/checkpoint-v1' run/checkpoints/000010 && " TRAIN
         "run.stop_after=11",

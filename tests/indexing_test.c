@@ -135,23 +135,6 @@ Test(indexing, hidden_folders_are_left_out) {
 #define COPY_FIRST_RELEASES_RUN \
     "mkdir -p run/checkpoints && cp -r '" SOURCE_DIR "/tests/data/checkpoint-v1' run/checkpoints/000010"
 
-/* A folder that all files share is no part of their names, so this is still the checkpoint's corpus. */
-Test(indexing, a_run_of_the_first_release_keeps_its_hidden_folders_and_its_order) {
-    must_run(COPY_FIRST_RELEASES_RUN " && mkdir top && mv audio top/.hidden");
-    must_run("w2v-train --dry-run --json micro.ini data.train=top");
-    expect_files(24, 0);
-    for (int stop = 15; stop <= 20; stop += 5) {
-        must_run("w2v-train micro.ini data.train=top run.stop_after=%d", stop);
-        expect_printed_once("a new run would leave them out");
-        expect_not_printed("corpus");
-    }
-    cr_expect_float_eq(metric("run", "train", 20, "loss"), 3.1588, 2e-3);
-    must_run("w2v-eval run --json");
-    cr_expect_float_eq(printed_number("loss"), metric("run", "valid", 20, "loss"), 1e-5);
-    expect_status(2, "w2v-train micro.ini data.train=top run.dir=new");
-    expect_printed_once("holds no audio files");
-}
-
 #define RESUME "w2v-train micro.ini run.keep_checkpoints=1 "
 
 Test(indexing, a_resume_with_too_much_missing_is_refused_until_that_is_meant) {

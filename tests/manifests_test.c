@@ -326,32 +326,3 @@ Test(manifests, a_data_folder_of_fairseq_validates_on_its_valid_tsv) {
     cr_expect_float_eq(printed_number("train_hours") * 3600, 2, 1e-6);
     cr_expect_float_eq(printed_number("valid_hours") * 3600, 1, 1e-6);
 }
-
-/* Each lists the checkpoint's own 24 files by the first release's rules. */
-Test(manifests, a_run_of_the_first_release_keeps_its_listing_and_its_order) {
-    static const Complaint SOURCES[] = {
-        {{"m/a",
-          {0},
-          "{ echo path,start,end,channel; find audio -name '*.wav' -printf '%p,0.05,0.38,B\\n'; } >m/a"},
-         "A new run would read other segments or channels"},
-        {{"m/a",
-          {0},
-          "find audio -name '*.wav' -printf '{\"audio_filepath\": \"%p\", \"start\": 900, \"end\": 9}\\n' "
-          ">m/a"},
-         "A new run would refuse it"},
-        {{"audio", {"audio/wav.scp", "r 0.wav\n"}}, "A new run would list other files"},
-    };
-    const char *const resume =
-        "rm -rf run && mkdir -p run/checkpoints && cp -r '" SOURCE_DIR
-        "/tests/data/checkpoint-v1' run/checkpoints/000010 && w2v-train micro.ini run.stop_after=12";
-    must_run("%s && mv run undisturbed", resume);
-    expect_not_printed("A new run");
-    for (int i = 0; i < COUNT_OF(SOURCES); i++) {
-        write_form(&SOURCES[i].form);
-        must_run("%s data.train=%s", resume, SOURCES[i].form.source);
-        expect_printed_once(SOURCES[i].message);
-        expect_same_weights("run", "undisturbed");
-    }
-    must_run("w2v-train micro.ini run.stop_after=13");
-    expect_printed_once("A new run would list other files");
-}

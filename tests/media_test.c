@@ -127,27 +127,3 @@ Test(media, every_media_file_is_used_or_counted) {
     must_run(DRY_RUN "data.index_cache=cache");
     expect_files(28, 0);
 }
-
-/* The checkpoint's corpus is audio/ as it was, and the loss is that of the release. */
-Test(media, a_run_of_the_first_release_goes_on_without_what_that_could_not_read) {
-    need_module();
-    must_run("mkdir -p run/checkpoints && cp -r '%s/tests/data/checkpoint-v1' run/checkpoints/000010 && "
-             "cp voice.mov audio/a.mov && tar -cf audio/a.tar voice.avi && w2v-train micro.ini",
-             SOURCE_DIR);
-    expect_printed_once("A new run would list other files");
-    expect_not_printed("corpus");
-    cr_expect_float_eq(metric("run", "train", 20, "loss"), 3.1588, 2e-3);
-}
-
-Test(media, such_a_run_still_skips_what_that_release_skipped) {
-    need_module();
-    must_run("mkdir -p run/checkpoints && cp -r '%s/tests/data/checkpoint-v1' run/checkpoints/000010 && "
-             "w2v-train micro.ini run.stop_after=11 && cp voice.mov audio/a.m4a",
-             SOURCE_DIR);
-    must_run(DRY_RUN);
-    expect_files(24, 1);
-    expect_printed_once("a new run would use them");
-    must_run("cp -r audio other && " DRY_RUN "data.train=other"); /* another corpus has no order to keep */
-    expect_files(25, 0);
-    expect_not_printed("a new run would use them");
-}

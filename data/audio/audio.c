@@ -41,7 +41,7 @@ AudioProblem audio_measure(AudioFile file, AudioFacts *facts) {
     if (problem)
         return problem;
     if (facts->frames / facts->rate > MAX_SECONDS)
-        return file.as_first_release ? AUDIO_BAD_HEADER : AUDIO_PAST_HOURS;
+        return AUDIO_PAST_HOURS;
     return facts->frames == 0 ? AUDIO_NO_SAMPLES : AUDIO_OK;
 }
 
@@ -59,7 +59,7 @@ static AudioProblem read_checked(Decoder *decoder, int64_t first, int64_t count,
     for (int64_t i = 0; i < got; i++)
         if (!(fabsf(mono[i]) <= LOUDEST_SAMPLE))
             return isfinite(mono[i]) ? AUDIO_OUT_OF_RANGE : AUDIO_NOT_FINITE;
-    return cancels && !decoder->file.as_first_release ? AUDIO_CANCELS : AUDIO_OK;
+    return cancels ? AUDIO_CANCELS : AUDIO_OK;
 }
 
 static int64_t greatest_common_divisor(int64_t a, int64_t b) {

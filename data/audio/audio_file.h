@@ -18,10 +18,9 @@ typedef struct {
 /* A whole file, or a member of an archive. */
 typedef struct {
     const char *path;
-    int64_t offset, size;  /* bytes; an offset of 0 means the whole file */
-    Sighting *sighting;    /* optional: filled in when it is closed */
-    int channel;           /* 1 + the index of the one to read; 0 for their mean */
-    bool as_first_release; /* with that release's libraries and verdicts, on which a run's order depends */
+    int64_t offset, size; /* bytes; an offset of 0 means the whole file */
+    Sighting *sighting;   /* optional: filled in when it is closed */
+    int channel;          /* 1 + the index of the one to read; 0 for their mean */
 } AudioFile;
 
 typedef enum {

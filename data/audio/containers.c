@@ -154,7 +154,7 @@ AudioProblem why_refused(ByteRange *range) {
                                               "#!AMR",
                                               "OggS",
                                               "wvpk"};
-    static const char *const SUPPORTED[] = {"RIFF", "RF64", "FORM", "fLaC", "NIST_1A"};
+    static const char *const SUPPORTED[] = {"RIFF", "RF64", "FORM", "NIST_1A"};
     for (int64_t i = 0; i < COUNT_OF(UNSUPPORTED); i++)
         if (range_has_text(range, 0, UNSUPPORTED[i]) || range_has_text(range, 4, "ftyp") /* M4A */)
             return AUDIO_UNSUPPORTED;

@@ -12,7 +12,7 @@ static AudioProblem open_content(Decoder *decoder, AudioFile file) {
     const bool tagged = skip_id3_tags(&decoder->bytes);
     if (starts_as_mp3(&decoder->bytes))
         return open_with_mpg123(decoder);
-    if (!file.as_first_release && range_has_text(&decoder->bytes, 0, "fLaC"))
+    if (range_has_text(&decoder->bytes, 0, "fLaC"))
         return open_with_flac(decoder);
     AudioProblem problem = inspect_container(&decoder->bytes);
     if (!problem)
@@ -20,7 +20,7 @@ static AudioProblem open_content(Decoder *decoder, AudioFile file) {
     if (problem != AUDIO_UNRECOGNISED)
         return problem;
     problem = why_refused(&decoder->bytes);
-    const MediaFormat *format = file.as_first_release ? NULL : media_format_of(&decoder->bytes);
+    const MediaFormat *format = media_format_of(&decoder->bytes);
     if (format && ffmpeg_module())
         return is_cut_avi(&decoder->bytes) ? AUDIO_TRUNCATED : ffmpeg_module()->open(decoder, format);
     if (format && (format->kind != KIND_WAV || is_wav_of_rare_codec(&decoder->bytes)))

@@ -170,7 +170,7 @@ static AudioProblem find_length(Decoder *decoder) {
                                  : scan->has_gap    ? AUDIO_TRUNCATED
                                                     : AUDIO_OK;
     free(scan);
-    if (problem && !decoder->file.as_first_release)
+    if (problem)
         return problem;
     decoder->lead_in = has_header ? delay + DECODER_DELAY : 0;
     decoder->facts.frames = max64(found - (has_header ? delay + max64(padding, DECODER_DELAY) : 0), 0);

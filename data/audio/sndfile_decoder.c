@@ -58,8 +58,6 @@ static AudioKind kind_of(int format) {
     case SF_FORMAT_WAVEX:
     case SF_FORMAT_RF64:
         return KIND_WAV;
-    case SF_FORMAT_FLAC:
-        return KIND_FLAC;
     case SF_FORMAT_OGG:
         return (format & SF_FORMAT_SUBMASK) == SF_FORMAT_OPUS ? KIND_OPUS : KIND_VORBIS;
     case SF_FORMAT_NIST:

@@ -16,8 +16,7 @@
 enum { CACHE_FORMAT = 3 };
 
 uint64_t cache_key(AudioFile file, const struct stat *status) {
-    const int64_t state[] = {file.offset, status->st_size, status->st_mtim.tv_sec, status->st_mtim.tv_nsec,
-                             file.as_first_release};
+    const int64_t state[] = {file.offset, status->st_size, status->st_mtim.tv_sec, status->st_mtim.tv_nsec};
     return XXH3_64bits_withSeed(file.path, strlen(file.path), XXH3_64bits(state, sizeof state));
 }
 

@@ -164,8 +164,8 @@ uint64_t recording_identity(const Recordings *recordings, int64_t index, int64_t
     return hash_entry(&recordings->listing, index, (uint64_t)window);
 }
 
-/* A skipped recording counts with minus the number of its problem in place of its length. The first release
- * had one number for two of them. */
+/* A skipped recording counts with minus the number of its problem in place of its length. Stored fingerprints
+ * have one number for two of them. */
 uint64_t recordings_fingerprint(const Recordings *recordings) {
     int64_t *lengths = NEW(int64_t, recordings->count);
     for (int64_t i = 0; i < recordings->count; i++) {

@@ -82,12 +82,7 @@ static inline int channel_to_read(const Listing *listing, ListedFile entry) {
 /* An entry's audio, at the path that file_of() gave. */
 static inline AudioFile audio_file_of(const Listing *listing, ListedFile entry, const char *path,
                                       Sighting *seen) {
-    return (AudioFile){path,
-                       entry.member.offset,
-                       entry.member.size,
-                       seen,
-                       channel_to_read(listing, entry),
-                       listing->as_first_release};
+    return (AudioFile){path, entry.member.offset, entry.member.size, seen, channel_to_read(listing, entry)};
 }
 
 /* Its whole path, for messages: that of a member is ARCHIVE:NAME. */

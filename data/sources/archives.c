@@ -15,7 +15,7 @@
 
 /* Threads read the archives from `first` on, and add what they found in turn. If labels are wanted, every
  * member gets one. */
-static bool add_members(Listing *listing, int64_t first, SourceRequest request, bool *has_labels,
+static bool add_members(Listing *listing, int64_t first, LabelRequest request, bool *has_labels,
                         Error *error) {
     Meter meter = meter_start("listing", listing->archives.count - first, "archives");
     bool ok = true;
@@ -46,7 +46,7 @@ static bool add_members(Listing *listing, int64_t first, SourceRequest request, 
     return ok;
 }
 
-bool open_archives(Listing *listing, bool all_are_archives, SourceRequest request, Error *error) {
+bool open_archives(Listing *listing, bool all_are_archives, LabelRequest request, Error *error) {
     const int64_t all = listing->count, first = listing->archives.count;
     int64_t plain = 0;
     while (!all_are_archives && plain < all && !has_extension(listing->names[plain], "tar"))
@@ -146,7 +146,7 @@ static const json_t *look_up_member(const json_t *members, int64_t archive, cons
 static bool find_in_shards(Listing *listing, Error *error) {
     Listing held = {.archives = listing->archives};
     bool has_labels = false;
-    const bool ok = add_members(&held, 0, (SourceRequest){.rules = NEWEST_LISTING}, &has_labels, error);
+    const bool ok = add_members(&held, 0, (LabelRequest){LABELS_NONE}, &has_labels, error);
     held.archives = (StringList){0};
     json_t *members = json_object();
     for (int64_t i = 0; i < held.count; i++)

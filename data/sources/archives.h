@@ -5,7 +5,7 @@
 #include "data/sources/listing.h"
 
 /* Replaces each entry that is a tar archive with its members, and their labels if those are wanted. */
-bool open_archives(Listing *listing, bool all_are_archives, SourceRequest request, Error *error);
+bool open_archives(Listing *listing, bool all_are_archives, LabelRequest request, Error *error);
 
 /* Until find_members(), a member that a manifest names stands as one of these. */
 Member member_of_shard(int64_t number); /* of NeMo's audio_NUMBER.tar */

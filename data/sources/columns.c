@@ -9,7 +9,7 @@
 /* Lists of names have the best first, and end with NULL. */
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-#define FIRST_PATH_NAMES                                                                                 \
+#define USUAL_PATH_NAMES                                                                                 \
     "audio_filepath", "wav", "path", "audio_path", "wav_filename", "file_path", "filepath", "file_name", \
         "filename", "audio", "file"
 
@@ -76,13 +76,15 @@ static int64_t find(Header header, const char *const *names, Likeness likeness) 
     return NO_COLUMN;
 }
 
-int64_t path_column_named(Header header, ListingRules rules) {
-    if (rules == LISTING_OF_FIRST_RELEASE && !header.is_json)
-        return find(header, NAMES(FIRST_PATH_NAMES), IN_ANY_CASE);
+int64_t path_column_named(Header header) {
     return find(
         header,
-        NAMES("audio_filepath", "audio_filename", FIRST_PATH_NAMES, "audio_file", "wav_path", "wav_file"),
+        NAMES("audio_filepath", "audio_filename", USUAL_PATH_NAMES, "audio_file", "wav_path", "wav_file"),
         IN_ANY_SPELLING);
+}
+
+bool is_usual_path_heading(const char *field) {
+    return find((Header){&field, 1}, NAMES(USUAL_PATH_NAMES), IN_ANY_CASE) != NO_COLUMN;
 }
 
 Columns no_columns(void) {
@@ -101,19 +103,6 @@ static bool find_speechbrain_segments(Header header, Columns *columns) {
     columns->at[FIELD_END] = stop;
     columns->convention = CONVENTION_SPEECHBRAIN;
     return true;
-}
-
-static void choose_as_first_release(Header header, Columns *columns) {
-    const Likeness likeness = header.is_json ? AS_WRITTEN : IN_ANY_CASE;
-    columns->at[FIELD_DURATION] = find(header, NAMES("duration"), likeness);
-    columns->unit[FIELD_DURATION] = UNIT_SECONDS;
-    if (!header.is_json && find_speechbrain_segments(header, columns)) {
-        columns->unit[FIELD_START] = columns->unit[FIELD_END] = UNIT_SAMPLES;
-        return;
-    }
-    columns->at[FIELD_START] = find(header, NAMES("offset"), likeness);
-    columns->unit[FIELD_START] = UNIT_SECONDS;
-    columns->convention = CONVENTION_NEMO;
 }
 
 static void find_segments(Header header, Columns *columns) {
@@ -156,21 +145,17 @@ static void find_units(Header header, Columns *columns) {
         columns->at[FIELD_DURATION] = NO_COLUMN;
 }
 
-Columns choose_columns(Header header, SourceRequest request) {
+Columns choose_columns(Header header, LabelRequest request) {
     Columns columns = no_columns();
     int64_t *at = columns.at;
-    at[FIELD_PATH] = path_column_named(header, request.rules);
-    const LabelNames labels = label_names(request.labels);
+    at[FIELD_PATH] = path_column_named(header);
+    const LabelNames labels = label_names(request);
     at[FIELD_LABEL] = find(header, labels.items, IN_ANY_CASE);
-    if (request.rules == LISTING_OF_FIRST_RELEASE) {
-        choose_as_first_release(header, &columns);
-    } else {
-        find_segments(header, &columns);
-        find_units(header, &columns);
-        at[FIELD_CHANNEL] = find(header, NAMES("channel"), IN_ANY_SPELLING);
-        if (at[FIELD_CHANNEL] == at[FIELD_LABEL]) /* a probe may be asked to tell the channels apart */
-            at[FIELD_CHANNEL] = NO_COLUMN;
-    }
+    find_segments(header, &columns);
+    find_units(header, &columns);
+    at[FIELD_CHANNEL] = find(header, NAMES("channel"), IN_ANY_SPELLING);
+    if (at[FIELD_CHANNEL] == at[FIELD_LABEL]) /* a probe may be asked to tell the channels apart */
+        at[FIELD_CHANNEL] = NO_COLUMN;
     if (header.is_json) {
         at[FIELD_SHARD] = find(header, NAMES("shard_id"), AS_WRITTEN);
         columns.duration_cuts =

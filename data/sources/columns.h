@@ -42,10 +42,13 @@ typedef struct {
 } Header;
 
 Columns no_columns(void);
-Columns choose_columns(Header header, SourceRequest request);
+Columns choose_columns(Header header, LabelRequest request);
 
 /* The first step of that, alone. */
-int64_t path_column_named(Header header, ListingRules rules);
+int64_t path_column_named(Header header);
+
+/* Stricter, for a field that may as well be a path: "audio/file" is none. */
+bool is_usual_path_heading(const char *field);
 
 static inline bool has_column(const Columns *columns, Field field) {
     return columns->at[field] != NO_COLUMN;

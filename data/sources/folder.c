@@ -37,13 +37,13 @@ static bool is_fairseq_manifest(const char *path) {
     return finds_regular_file(path) && early_line_has(path, 1, "") && !early_line_has(path, 1, "\t");
 }
 
-char *sources_for_validation(const char *sources, ListingRules rules) {
+char *sources_for_validation(const char *sources) {
     StringList names = split_sources(sources);
     Text text = {0};
     text_append(&text, "%s", "");
     for (int64_t i = 0; i < names.count; i++) {
         const PathText valid = in_folder(names.items[i], "valid.tsv");
-        const bool has_valid = rules != LISTING_OF_FIRST_RELEASE && is_fairseq_manifest(valid.chars);
+        const bool has_valid = is_fairseq_manifest(valid.chars);
         text_append(&text, "%s%s", i ? ", " : "", has_valid ? valid.chars : names.items[i]);
     }
     string_list_free(&names);
@@ -63,7 +63,7 @@ static const char *only_match(const FolderFiles *files, const char *pattern) {
 }
 
 /* The manifest that stands for the folder, or NULL. Beside audio, only a name that leaves no doubt counts. */
-static const char *own_manifest(const char *folder, const FolderFiles *files, ListingRules rules) {
+static const char *own_manifest(const char *folder, const FolderFiles *files) {
     static const struct {
         const char *pattern;
         bool counts_beside_audio;
@@ -76,13 +76,13 @@ static const char *own_manifest(const char *folder, const FolderFiles *files, Li
                  {"*supervisions*.json?(l)?(.gz)", false},
                  {"recordings.json?(l)?(.gz)", false}};
     const bool has_audio = files->audio.count > 0;
-    for (int64_t i = 0; i < COUNT_OF(NAMES) && !(has_audio && rules == LISTING_OF_FIRST_RELEASE); i++) {
+    for (int64_t i = 0; i < COUNT_OF(NAMES); i++) {
         const char *name = only_match(files, NAMES[i].pattern);
         if (name && (!has_audio || NAMES[i].counts_beside_audio ||
                      (has_extension(name, "tsv") && is_fairseq_manifest(in_folder(folder, name).chars))))
             return name;
     }
-    return rules == LISTING_OF_FIRST_RELEASE ? NULL : only_match(files, "tarred_audio_manifest.json");
+    return only_match(files, "tarred_audio_manifest.json");
 }
 
 /* ---- Hugging Face's audio folders ---- */
@@ -110,9 +110,9 @@ static void add_unlisted_files(const StringList *audio, Listing *listing) {
 }
 
 /* Leaves the listing empty if the folder has none. */
-static bool read_metadata(const FolderFiles *files, SourceRequest request, Listing *listing, Error *error) {
+static bool read_metadata(const FolderFiles *files, LabelRequest request, Listing *listing, Error *error) {
     bool ok = true;
-    for (int64_t i = 0; ok && request.rules != LISTING_OF_FIRST_RELEASE && i < files->others.count; i++)
+    for (int64_t i = 0; ok && i < files->others.count; i++)
         if (is_metadata(listing->root, files->others.items[i])) {
             Listing part = {0};
             ok = read_manifest(in_folder(listing->root, files->others.items[i]).chars, request, &part,
@@ -180,7 +180,7 @@ static bool tell_of_other_files(const char *folder, const FolderFiles *files, Er
     return true;
 }
 
-static bool read_files(const char *folder, FolderFiles *files, SourceRequest request, Listing *listing,
+static bool read_files(const char *folder, FolderFiles *files, LabelRequest request, Listing *listing,
                        Error *error) {
     listing->root = copy_string(folder);
     if (!read_metadata(files, request, listing, error))
@@ -194,13 +194,13 @@ static bool read_files(const char *folder, FolderFiles *files, SourceRequest req
     files->audio = (StringList){0};
     for (int64_t i = 0; i < listing->blocks.count; i++)
         listing_add(listing, (ListedFile){listing->blocks.items[i]});
-    return !wants_labels(request) || add_labels(files, request.labels, listing, error);
+    return !wants_labels(request) || add_labels(files, request, listing, error);
 }
 
-bool read_folder(const char *folder, SourceRequest request, Listing *listing, Error *error) {
+bool read_folder(const char *folder, LabelRequest request, Listing *listing, Error *error) {
     FolderFiles files = {0};
-    bool ok = scan_folder(folder, request.rules, &files, error);
-    const char *manifest = ok ? own_manifest(folder, &files, request.rules) : NULL;
+    bool ok = scan_folder(folder, &files, error);
+    const char *manifest = ok ? own_manifest(folder, &files) : NULL;
     if (manifest && files.audio.count > 0)
         log_note("%s is read through its %s, so of its %s audio file%s only what that lists is used", folder,
                  manifest, with_commas(files.audio.count).chars, plural(files.audio.count));

@@ -5,7 +5,7 @@
 #include "data/sources/listing.h"
 
 /* Fills an empty listing, in which a tar archive is one entry. */
-bool read_folder(const char *folder, SourceRequest request, Listing *listing, Error *error);
+bool read_folder(const char *folder, LabelRequest request, Listing *listing, Error *error);
 
 /* The same list of sources, with its valid.tsv for each of fairseq's data folders. The caller frees it. */
-char *sources_for_validation(const char *sources, ListingRules rules);
+char *sources_for_validation(const char *sources);

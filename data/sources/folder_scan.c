@@ -101,7 +101,6 @@ static int read_entries_patiently(const char *path, Entries *entries) {
 
 typedef struct {
     const char *root;
-    ListingRules rules;
     FolderFiles *files;
     StringList folders; /* below the root, in the order in which they are read */
     StringList hidden;  /* folders whose names start with a dot */
@@ -119,13 +118,9 @@ static bool is_new_folder(Scan *scan, const struct stat *status) {
 }
 
 static void take_folders(Scan *scan, const char *folder, const StringList *names) {
-    for (int64_t i = 0; i < names->count; i++) {
-        const bool is_hidden = names->items[i][0] == '.';
-        if (is_hidden)
-            string_list_take(&scan->hidden, path_join(folder, names->items[i]));
-        if (!is_hidden || scan->rules < LISTING_WITHOUT_HIDDEN_FOLDERS)
-            string_list_take(&scan->folders, path_join(folder, names->items[i]));
-    }
+    for (int64_t i = 0; i < names->count; i++)
+        string_list_take(names->items[i][0] == '.' ? &scan->hidden : &scan->folders,
+                         path_join(folder, names->items[i]));
 }
 
 static void count_foreign_audio(Scan *scan, const char *folder, const char *name) {
@@ -177,26 +172,15 @@ static bool visit(Scan *scan, const char *folder, Error *error) {
     return true;
 }
 
-static void tell_of_hidden_folders(const Scan *scan) {
-    const int64_t count = scan->hidden.count;
-    if (count > 0 && scan->rules < LISTING_WITHOUT_HIDDEN_FOLDERS)
-        log_warning(
-            "this run began with the hidden folders of %s, such as %s, and keeps them; a new run would "
-            "leave them out",
-            scan->root, scan->hidden.items[0]);
-    else if (count > 0)
-        log_note("left out %s hidden folder%s of %s, such as %s", with_commas(count).chars, plural(count),
-                 scan->root, scan->hidden.items[0]);
-}
-
-bool scan_folder(const char *root, ListingRules rules, FolderFiles *files, Error *error) {
-    Scan scan = {root, rules, files, .visited = json_object()};
+bool scan_folder(const char *root, FolderFiles *files, Error *error) {
+    Scan scan = {root, files, .visited = json_object()};
     string_list_take(&scan.folders, copy_string(""));
     bool ok = true;
     for (int64_t i = 0; ok && i < scan.folders.count; i++)
         ok = visit(&scan, scan.folders.items[i], error);
-    if (ok)
-        tell_of_hidden_folders(&scan);
+    if (ok && scan.hidden.count > 0)
+        log_note("left out %s hidden folder%s of %s, such as %s", with_commas(scan.hidden.count).chars,
+                 plural(scan.hidden.count), root, scan.hidden.items[0]);
     if (ok && scan.foreign > 0)
         log_warning("left out %s file%s of %s in formats that are not read, such as %s; `ffmpeg` or `sox` "
                     "converts most",

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "base/text.h"
-#include "data/sources/listing_rules.h"
 #include "data/sources/media_names.h"
 
 /* Paths below the root. Start from {0}. */
@@ -12,4 +11,4 @@ typedef struct {
 } FolderFiles;
 
 /* Follows links, but enters no folder twice. A folder that fails is waited for. */
-bool scan_folder(const char *root, ListingRules rules, FolderFiles *files, Error *error);
+bool scan_folder(const char *root, FolderFiles *files, Error *error);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "data/sources/listing.h"
-#include "data/sources/listing_rules.h"
 
 typedef enum {
     LABELS_NONE,
@@ -35,11 +34,6 @@ typedef struct {
 
 LabelNames label_names(LabelRequest labels);
 
-typedef struct {
-    LabelRequest labels;
-    ListingRules rules;
-} SourceRequest;
-
-static inline bool wants_labels(SourceRequest request) {
-    return request.labels.kind != LABELS_NONE;
+static inline bool wants_labels(LabelRequest labels) {
+    return labels.kind != LABELS_NONE;
 }

@@ -15,7 +15,7 @@ typedef struct {
 } Fields;
 
 static bool is_path_key(const char *key) {
-    return path_column_named((Header){&key, 1, true}, NEWEST_LISTING) != NO_COLUMN;
+    return path_column_named((Header){&key, 1, true}) != NO_COLUMN;
 }
 
 static bool names_its_file(const JsonNode *object) {
@@ -69,8 +69,8 @@ static bool read_record(RowReader *reader, const Fields *fields, int64_t line, E
     return add_row(reader, text, line, error);
 }
 
-static bool read_records(JsonRecords *records, const JsonNode *record, SourceRequest request,
-                         Listing *listing, Error *error) {
+static bool read_records(JsonRecords *records, const JsonNode *record, LabelRequest request, Listing *listing,
+                         Error *error) {
     listing->form = records->closing == '}' ? "SpeechBrain's JSON" : "JSON";
     RowReader reader = {listing, request};
     Fields fields = {0};
@@ -82,14 +82,14 @@ static bool read_records(JsonRecords *records, const JsonNode *record, SourceReq
                                                                  : fail_in_record(records, error);
         has_labels |= has_column(&reader.columns, FIELD_LABEL);
     }
-    ok = ok && finish_rows(&reader, error) && (has_labels || do_without_key(listing, request.labels, error));
+    ok = ok && finish_rows(&reader, error) && (has_labels || do_without_key(listing, request, error));
     row_reader_free(&reader);
     free(fields.values);
     free(fields.keys);
     return ok;
 }
 
-bool read_json_manifest(ManifestText *text, SourceRequest request, Listing *listing, Error *error) {
+bool read_json_manifest(ManifestText *text, LabelRequest request, Listing *listing, Error *error) {
     JsonRecords records = {text};
     const JsonNode *first;
     bool ok = next_record(&records, &first, error);

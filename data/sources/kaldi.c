@@ -201,7 +201,7 @@ static bool read_labels(Kaldi *kaldi, const char *scp, LabelRequest labels, Erro
     return ok;
 }
 
-bool read_kaldi(ManifestText *text, SourceRequest request, Listing *listing, Error *error) {
+bool read_kaldi(ManifestText *text, LabelRequest request, Listing *listing, Error *error) {
     const bool is_opened = is_scp(text->path, text->window.chars);
     char *scp = is_opened ? copy_string(text->path) : file_beside(text->path, "wav.scp");
     if (!scp)
@@ -225,7 +225,7 @@ bool read_kaldi(ManifestText *text, SourceRequest request, Listing *listing, Err
     explain_column(listing, path_name(scp), "path");
     if (has_segments)
         explain_column(listing, "segments", "start and end in seconds");
-    ok = ok && (!wants_labels(request) || read_labels(&kaldi, scp, request.labels, error));
+    ok = ok && (!wants_labels(request) || read_labels(&kaldi, scp, request, error));
     listing_free(&kaldi.recordings);
     json_decref(kaldi.recording_ids);
     json_decref(kaldi.utterance_ids);

@@ -30,7 +30,7 @@ bool is_lhotse_record(const JsonNode *record) {
 
 typedef struct {
     Listing *listing;
-    SourceRequest request;
+    LabelRequest request;
     bool has_labels;
     Tracks tracks; /* of the cut at hand, or of all recordings */
     json_t *ids;   /* each recording's first track and their count */
@@ -47,7 +47,7 @@ static bool read_seconds(const JsonNode *record, const char *key, double *second
 static const char *label_of(Lhotse *lhotse, const JsonNode *record) {
     if (!wants_labels(lhotse->request))
         return NULL;
-    const LabelNames names = label_names(lhotse->request.labels);
+    const LabelNames names = label_names(lhotse->request);
     for (const char *const *name = names.items; *name; name++) {
         const JsonNode *label =
             child_named(has(record, *name) ? record : child_named(record, "custom"), *name);
@@ -218,7 +218,7 @@ static bool read_from_recordings(Lhotse *lhotse, JsonRecords *records, const Jso
            read_file(lhotse, supervisions, add_supervision, error);
 }
 
-bool read_lhotse(JsonRecords *records, const JsonNode *first, SourceRequest request, Listing *listing,
+bool read_lhotse(JsonRecords *records, const JsonNode *first, LabelRequest request, Listing *listing,
                  Error *error) {
     const RecordKind kind = kind_of(first);
     Lhotse lhotse = {listing, request, .ids = json_object()};
@@ -231,5 +231,5 @@ bool read_lhotse(JsonRecords *records, const JsonNode *first, SourceRequest requ
     json_decref(lhotse.ids);
     if (ok)
         locate_files(listing, RECIPE_DEPTH);
-    return ok && (lhotse.has_labels || do_without_key(listing, request.labels, error));
+    return ok && (lhotse.has_labels || do_without_key(listing, request, error));
 }

@@ -9,5 +9,5 @@
 bool is_lhotse_record(const JsonNode *record);
 
 /* `first` is the record that has just been read. */
-bool read_lhotse(JsonRecords *records, const JsonNode *first, SourceRequest request, Listing *listing,
+bool read_lhotse(JsonRecords *records, const JsonNode *first, LabelRequest request, Listing *listing,
                  Error *error);

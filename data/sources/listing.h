@@ -51,7 +51,6 @@ typedef struct {
 
     /* How its files are to be read. Whoever indexes them says. */
     uint8_t usual_channel; /* for an entry that picks none, in the same form */
-    bool as_first_release; /* as in AudioFile */
 
     StringList archives;
     StringList blocks; /* that hold the names */

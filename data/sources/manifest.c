@@ -18,7 +18,7 @@ bool refuse_columnar_file(const char *path, Error *error) {
         path, has_extension(path, "arrow") ? "an Arrow file" : "a Parquet file");
 }
 
-bool read_manifest(const char *path, SourceRequest request, Listing *listing, Error *error) {
+bool read_manifest(const char *path, LabelRequest request, Listing *listing, Error *error) {
     if (is_columnar_file(path))
         return refuse_columnar_file(path, error);
     string_list_take(&listing->manifests, copy_string(path));

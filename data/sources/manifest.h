@@ -5,7 +5,7 @@
 #include "data/sources/listing.h"
 
 /* Fills an empty listing, in the manifest's own order. */
-bool read_manifest(const char *path, SourceRequest request, Listing *listing, Error *error);
+bool read_manifest(const char *path, LabelRequest request, Listing *listing, Error *error);
 
 /* Whether its name says that it is Parquet or Arrow, and the refusal of such a file, which returns false. */
 bool is_columnar_file(const char *path);

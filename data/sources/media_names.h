@@ -1,13 +1,10 @@
 /* What a file's name says that it holds, in any letter case. Only its content decides how it is read. */
 #pragma once
 
-#include "data/sources/listing.h"
+#include <stdbool.h>
 
 /* Video counts, and so do formats that need FFmpeg, so that they are used or reported. */
 bool has_audio_extension(const char *name);
 
 /* Sound that nothing here reads. Often it is a second copy of a corpus, so it does not count as bad audio. */
 bool has_foreign_audio_extension(const char *name);
-
-/* Removes the files of folders and archives that the first release passed over. */
-void drop_newly_listed_media(Listing *listing);

@@ -193,7 +193,7 @@ static bool find_length(RowReader *reader, const double *value, int64_t line, do
     const Columns *columns = &reader->columns;
     const double start = isnan(value[FIELD_START]) ? 0 : value[FIELD_START];
     *length = has_column(columns, FIELD_END) ? value[FIELD_END] - start : value[FIELD_DURATION];
-    if (*length < 0 && reader->request.rules != LISTING_OF_FIRST_RELEASE)
+    if (*length < 0)
         return FAIL(error, "\"%.40s\" is less than \"%.40s\"", name_of(reader, FIELD_END),
                     name_of(reader, FIELD_START));
     const bool lacks_start = isnan(value[FIELD_START]), lacks_end = isnan(*length);

@@ -6,7 +6,7 @@
 /* Start from {listing, request}. The listing's one manifest is the file that is being read. */
 typedef struct {
     Listing *listing;
-    SourceRequest request;
+    LabelRequest request;
     Columns columns;
     StringList names; /* of the columns; empty without a header */
     bool is_json;

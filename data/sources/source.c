@@ -13,7 +13,6 @@
 #include "data/sources/tar.h"
 
 #include <stdlib.h>
-#include <xxhash.h>
 
 static void list_one_file(const char *path, Listing *listing) {
     listing->root = path_parent(path);
@@ -21,7 +20,7 @@ static void list_one_file(const char *path, Listing *listing) {
 }
 
 /* An archive is one entry so far. Transcripts that are optional are not looked for in a pipe. */
-static bool read_path(const char *path, SourceRequest request, Listing *listing, Error *error) {
+static bool read_path(const char *path, LabelRequest request, Listing *listing, Error *error) {
     if (finds_folder(path))
         return read_folder(path, request, listing, error);
     const bool is_file = finds_regular_file(path);
@@ -32,12 +31,12 @@ static bool read_path(const char *path, SourceRequest request, Listing *listing,
     if (is_file && is_compressed(path))
         return FAIL(error, "%s is compressed, and audio is read in place; unpack it, or make it a plain tar",
                     path);
-    if (!is_file && !labels_are_required(request.labels))
-        request.labels = (LabelRequest){LABELS_NONE};
+    if (!is_file && !labels_are_required(request))
+        request = (LabelRequest){LABELS_NONE};
     return read_manifest(path, request, listing, error);
 }
 
-static bool read_pattern(const char *pattern, SourceRequest request, Listing *listing, Error *error) {
+static bool read_pattern(const char *pattern, LabelRequest request, Listing *listing, Error *error) {
     StringList paths = {0};
     listing->root = pattern_root(pattern);
     bool ok = expand_pattern(pattern, &paths, error);
@@ -87,7 +86,7 @@ static bool refuse_without_labels(const char *source, const Listing *listing, Er
                 source);
 }
 
-static bool list_entries(const char *source, SourceRequest request, Listing *listing, Error *error) {
+static bool list_entries(const char *source, LabelRequest request, Listing *listing, Error *error) {
     struct stat status;
     const bool is_one = !is_pattern(source) || patient_stat(source, &status) == 0;
     if (!(is_one ? read_path(source, request, listing, error)
@@ -95,9 +94,7 @@ static bool list_entries(const char *source, SourceRequest request, Listing *lis
         return false;
     if (!open_archives(listing, finds_regular_file(source) && is_tar(source), request, error))
         return false;
-    if (request.rules == LISTING_OF_FIRST_RELEASE)
-        drop_newly_listed_media(listing);
-    if (listing->labels.count == 0 && labels_are_required(request.labels))
+    if (listing->labels.count == 0 && labels_are_required(request))
         return refuse_without_labels(source, listing, error);
     if (listing->count == 0)
         return FAIL(error, "%s holds no audio files (.wav, .flac, .ogg, .opus, .mp3, .sph and the like)",
@@ -130,50 +127,10 @@ static void warn_of_repeats(const Listing *listing) {
                 count == 1 ? " repeats another" : "s repeat others");
 }
 
-/* Of which audio it lists, and in which order. */
-static uint64_t hash_listing(const Listing *listing) {
-    uint64_t hash = 0;
-    for (int64_t i = 0; i < listing->count; i++) {
-        const ListedFile entry = listing_entry(listing, i);
-        const int64_t length = listing->lengths_cut ? entry.length : 0;
-        const int64_t part[] = {entry.start, length, (entry.start || length) && listing->in_frames,
-                                entry.channel};
-        const char *name = entry.name + listing->shared;
-        hash = XXH3_64bits_withSeed(name, strlen(name), XXH3_64bits_withSeed(part, sizeof part, hash));
-    }
-    return hash;
-}
-
-static void warn_if_listed_otherwise(const char *source, SourceRequest request, const Listing *kept) {
-    const LogOptions options = log_options();
-    LogOptions silent = options;
-    silent.silent = true;
-    Listing newest = {0};
-    Error refusal;
-    request.rules = NEWEST_LISTING;
-    log_configure(silent);
-    const bool ok = list_entries(source, request, &newest, &refusal);
-    log_configure(options);
-    if (!ok || hash_listing(&newest) != hash_listing(kept))
-        log_warning(
-            "the first release began this run, so %s is listed as it was then, which keeps the order of the "
-            "data. A new run would %s%s",
-            source,
-            !ok                           ? "refuse it: "
-            : newest.count == kept->count ? "read other segments or channels of it"
-                                          : "list other files",
-            ok ? "" : refusal.message);
-    listing_free(&newest);
-}
-
-bool list_source(const char *source, LabelRequest labels, ListingRules rules, Listing *listing,
-                 Error *error) {
-    const SourceRequest request = {labels, rules};
+bool list_source(const char *source, LabelRequest labels, Listing *listing, Error *error) {
     *listing = (Listing){0};
-    const bool ok = list_entries(source, request, listing, error);
+    const bool ok = list_entries(source, labels, listing, error);
     if (ok)
         warn_of_repeats(listing);
-    if (ok && rules != NEWEST_LISTING)
-        warn_if_listed_otherwise(source, request, listing);
     return !outage_given_up(error) && ok;
 }

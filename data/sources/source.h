@@ -4,11 +4,10 @@
 
 #include "data/sources/forms.h"
 #include "data/sources/listing.h"
-#include "data/sources/listing_rules.h"
 
 #define MAX_FILES INT64_C(1000000000)
 
 /* Entries come sorted by name, so that nothing depends on their order in the source. Labels come as they are
  * written, in UTF-8. Finding no audio at all is an error, and so is an outage that is given up. Free the
  * listing either way. */
-bool list_source(const char *source, LabelRequest labels, ListingRules rules, Listing *listing, Error *error);
+bool list_source(const char *source, LabelRequest labels, Listing *listing, Error *error);

@@ -35,7 +35,7 @@ enum { BY_TAB, BY_SEMICOLON, BY_COMMA, BY_BAR, UNSPLIT, SPLITS }; /* as in DELIM
 
 typedef struct {
     const char *manifest;
-    SourceRequest request;
+    LabelRequest request;
     Preview previews[SPLITS];
 } Table;
 
@@ -98,7 +98,7 @@ static bool find_named_header(const Table *table, bool starts_with_root, TableLa
     for (int64_t row = 0; row < EARLY_ROWS; row++)
         for (int split = 0; split < SPLITS; split++) {
             const Rows *header = &table->previews[split].rows[row]; /* empty past the last row */
-            const int64_t path = path_column_named(header_in(header), table->request.rules);
+            const int64_t path = path_column_named(header_in(header));
             const bool may_stand_alone = row == 0 && split == UNSPLIT && !starts_with_root;
             if (path != NO_COLUMN && !names_audio(header) && (header->count > 1 || may_stand_alone)) {
                 note_titles(table, &table->previews[split], row, "header");
@@ -199,9 +199,8 @@ static int64_t path_column(const Rows *row) {
 }
 
 /* The column with a usual name, unless it is such a bare name: another may be the clip's original. */
-static int64_t path_column_below(const Table *table, const Rows *header, const Rows *row) {
-    const int64_t named = path_column_named(header_in(header), table->request.rules),
-                  longest = path_column(row);
+static int64_t path_column_below(const Rows *header, const Rows *row) {
+    const int64_t named = path_column_named(header_in(header)), longest = path_column(row);
     const bool is_better = named != NO_COLUMN && named < row->count && is_path(row->fields[named]) &&
                            strcmp(row->fields[named], path_name(row->fields[longest])) != 0;
     return is_better ? named : longest;
@@ -231,13 +230,13 @@ static bool take_other_column(const Table *table, const Rows *header, TableLayou
             text_append(&others, "%s\"%.40s\"", count++ ? ", " : "", header->fields[i]);
             layout->columns.at[FIELD_LABEL] = i;
         }
-    const bool ok = count == 1 && !table->request.labels.column && labels_are_required(table->request.labels);
+    const bool ok = count == 1 && !table->request.column && labels_are_required(table->request);
     if (ok)
         log_note("%s:%d is the header, and the labels are under %s", table->manifest, (int)header->line,
                  others.chars);
     else
         error_set(error, "%s has no column \"%s\"; choose among %s with --column", table->manifest,
-                  label_names(table->request.labels).items[0], count ? others.chars : "none");
+                  label_names(table->request).items[0], count ? others.chars : "none");
     free(others.chars);
     return ok;
 }
@@ -268,14 +267,14 @@ static char *root_of_labels(const char *line, const char *manifest) {
 static bool find_labels_without_header(const Table *table, const Preview *preview, TableLayout *layout,
                                        Error *error) {
     const char *manifest = table->manifest;
-    char *transcripts = fairseq_labels_of(manifest, table->request.labels.column);
-    if (table->request.labels.column && !finds_regular_file(transcripts)) {
+    char *transcripts = fairseq_labels_of(manifest, table->request.column);
+    if (table->request.column && !finds_regular_file(transcripts)) {
         free(transcripts);
         return FAIL(error, "%s has no header in which to find --column", manifest);
     }
     char *root = layout->rows_above == 1 ? root_of_labels(preview->rows[0].fields[0], manifest) : NULL;
     const double largest = largest_number(preview, layout->rows_above);
-    const LabelKind kind = table->request.labels.kind;
+    const LabelKind kind = table->request.kind;
     const bool like_lengths = largest >= FEWEST_SAMPLES && (root || kind == LABELS_TRANSCRIPTS);
     if (largest >= 0 && (like_lengths || finds_regular_file(transcripts) || kind == LABELS_ANY_TRANSCRIPTS)) {
         free(root); /* find_audio() has fairseq's rule for it */
@@ -306,8 +305,8 @@ static bool find_labels(const Table *table, TableLayout *layout, Error *error) {
         use_pairs(preview, above, path, FIELD_LABEL, layout);
         return find_labels_without_header(table, preview, layout, error);
     }
-    use_header(table, preview, above - 1,
-               path_column_below(table, &preview->rows[above - 1], &preview->rows[above]), layout);
+    use_header(table, preview, above - 1, path_column_below(&preview->rows[above - 1], &preview->rows[above]),
+               layout);
     if (!has_column(&layout->columns, FIELD_LABEL) &&
         !take_other_column(table, &preview->rows[above - 1], layout, error))
         return false;
@@ -335,15 +334,15 @@ static bool find_layout(Table *table, TableLayout *layout, Error *error) {
     if (!wants_labels(table->request) || lists_archives(table))
         return find_audio(table, layout, error);
     const bool found = find_labels(table, layout, error);
-    const LabelRequest labels = table->request.labels;
-    table->request.labels = (LabelRequest){LABELS_NONE}; /* from here on no column is a label */
+    const LabelRequest labels = table->request;
+    table->request = (LabelRequest){LABELS_NONE}; /* from here on no column is a label */
     if (found)
         return !layout->transcripts || find_audio(table, layout, error);
     table_layout_free(layout);
     return go_without_labels(labels, error) && find_audio(table, layout, error);
 }
 
-bool recognise_table(const char *text, const char *manifest, SourceRequest request, TableLayout *layout,
+bool recognise_table(const char *text, const char *manifest, LabelRequest request, TableLayout *layout,
                      Error *error) {
     Table *table = NEW(Table, 1);
     table->manifest = manifest;
@@ -371,6 +370,5 @@ bool repeats_header(const Rows *row, const TableLayout *layout) {
     if (!layout->path_heading || !*layout->path_heading)
         return false;
     const char *path = field_in(row, layout, FIELD_PATH);
-    return strcmp(path, layout->path_heading) == 0 ||
-           path_column_named((Header){&path, 1}, LISTING_OF_FIRST_RELEASE) != NO_COLUMN;
+    return strcmp(path, layout->path_heading) == 0 || is_usual_path_heading(path);
 }

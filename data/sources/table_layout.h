@@ -16,7 +16,7 @@ typedef struct {
 } TableLayout;
 
 /* Notes the lines above the table that are passed over. Free the layout either way. */
-bool recognise_table(const char *text, const char *manifest, SourceRequest request, TableLayout *layout,
+bool recognise_table(const char *text, const char *manifest, LabelRequest request, TableLayout *layout,
                      Error *error);
 void table_layout_free(TableLayout *layout);
 

@@ -33,8 +33,7 @@ static bool read_row(const Rows *row, const TableLayout *layout, RowReader *read
 
 static bool check_repeated_header(const Rows *row, const RowReader *reader, Error *error) {
     const Columns columns = choose_columns(header_in(row), reader->request);
-    for (Field field = FIELD_START; field < FIELD_LABEL && reader->request.rules != LISTING_OF_FIRST_RELEASE;
-         field++)
+    for (Field field = FIELD_START; field < FIELD_LABEL; field++)
         if (columns.at[field] != reader->columns.at[field] ||
             columns.unit[field] != reader->columns.unit[field])
             return FAIL(error,
@@ -73,7 +72,7 @@ static void explain_bare_columns(const TableLayout *layout, Listing *listing) {
                        meaning_of(field_at(&layout->columns, i), UNIT_UNSTATED).chars);
 }
 
-bool read_table_manifest(ManifestText *text, SourceRequest request, Listing *listing, Error *error) {
+bool read_table_manifest(ManifestText *text, LabelRequest request, Listing *listing, Error *error) {
     char *all = manifest_text_take_all(text, error);
     if (!all)
         return false;

@@ -111,7 +111,7 @@ static void read_extension(ByteRange *file, char type, Member data, Override *ne
 
 typedef struct {
     Tar tar;
-    SourceRequest request;
+    LabelRequest request;
     ByteRange file;
     Listing *listing;
     json_t *others; /* the offset and size of each member that is not audio, if labels are wanted */
@@ -181,7 +181,7 @@ static bool read_members(TarReader *reader, Error *error) {
     reader->others = json_object();
     bool ok = list_members(reader, error);
     if (ok && json_object_size(reader->others) > 0 &&
-        !add_sidecar_labels(reader->listing, reader->request.labels, read_other_member, reader, error))
+        !add_sidecar_labels(reader->listing, reader->request, read_other_member, reader, error))
         ok = FAIL_IN(error, "%s", reader->tar.path);
     json_decref(reader->others);
     return ok;
@@ -198,7 +198,7 @@ static bool has_lost_its_folder(const char *path) {
     return lost;
 }
 
-bool list_tar(Tar tar, SourceRequest request, Listing *listing, Error *error) {
+bool list_tar(Tar tar, LabelRequest request, Listing *listing, Error *error) {
     TarReader reader = {tar, request, .listing = listing};
     const char *path = tar.path;
     Wait wait = {0};

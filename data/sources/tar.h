@@ -17,4 +17,4 @@ typedef struct {
 
 /* Fills an empty listing with all of its audio members, and with the labels that lie beside them if those are
  * wanted. It waits for storage that fails. */
-bool list_tar(Tar tar, SourceRequest request, Listing *listing, Error *error);
+bool list_tar(Tar tar, LabelRequest request, Listing *listing, Error *error);

@@ -73,27 +73,6 @@ void warn_of_skipped(const Recordings *recordings, int64_t corpora, const char *
     }
 }
 
-void warn_of_newly_readable(const Recordings *recordings) {
-    enum { MOST_TRIED = 100 };
-    for (int64_t i = 0, tried = 0; i < recordings->count && tried < MOST_TRIED; i++) {
-        const AudioProblem problem = recording_problem(recordings, i);
-        if (problem != AUDIO_UNSUPPORTED && problem != AUDIO_BAD_HEADER && problem != AUDIO_UNRECOGNISED)
-            continue;
-        const ListedFile entry = listing_entry(&recordings->listing, i);
-        const Phrase path = file_of(&recordings->listing, entry);
-        AudioFacts facts;
-        tried++;
-        if (audio_measure((AudioFile){path.chars, entry.member.offset, entry.member.size}, &facts) ==
-            AUDIO_OK) {
-            log_warning("the first release began this run, so files that it could not read are still "
-                        "skipped, such as %s. "
-                        "That keeps the order of the data; a new run would use them",
-                        recording_path(recordings, i).chars);
-            return;
-        }
-    }
-}
-
 int64_t count_skipped(const Recordings *recordings, int64_t corpora, const char *source) {
     const ProblemTally tally = tally_files(recordings, corpora);
     if (tally.skipped > 0)

@@ -22,9 +22,6 @@ ProblemTally tally_files(const Recordings *recordings, int64_t corpora);
  * NULL. */
 void warn_of_skipped(const Recordings *recordings, int64_t corpora, const char *full_list);
 
-/* For those of a run of the first release: warns if files that it skips could be read today. */
-void warn_of_newly_readable(const Recordings *recordings);
-
 /* Returns how many are skipped, and sums up the causes if any is. */
 int64_t count_skipped(const Recordings *recordings, int64_t corpora, const char *source);
 

@@ -31,9 +31,8 @@ static Corpus corpus_named(const char *sources) {
     return (Corpus){recordings, paths.count, paths, short_names(&paths), survey, {recordings}};
 }
 
-IndexOptions index_options(const DataSettings *data, ListingRules rules) {
-    return (IndexOptions){.rules = rules,
-                          .channel = data->channel,
+IndexOptions index_options(const DataSettings *data) {
+    return (IndexOptions){.channel = data->channel,
                           .min_samples = length_limits(data).min_samples,
                           .cache_folder = data->index_cache[0] ? data->index_cache : NULL,
                           .may_trust_lengths = true};
@@ -51,9 +50,8 @@ bool corpus_index(Corpus *corpus, const char *sources, IndexOptions options, Err
     return true;
 }
 
-bool corpus_open(Corpus *corpus, const char *sources, const DataSettings *data, ListingRules rules,
-                 Error *error) {
-    const IndexOptions options = index_options(data, rules);
+bool corpus_open(Corpus *corpus, const char *sources, const DataSettings *data, Error *error) {
+    const IndexOptions options = index_options(data);
     if (!corpus_index(corpus, sources, options, error))
         return false;
     for (int64_t i = 0; i < corpus->count; i++)
@@ -65,8 +63,7 @@ bool corpus_open(Corpus *corpus, const char *sources, const DataSettings *data, 
 
 bool open_whole_recordings(Recordings *recordings, const char *source, LabelRequest labels,
                            ChannelChoice channel, int64_t min_samples, Error *error) {
-    const IndexOptions options = {
-        .labels = labels, .rules = NEWEST_LISTING, .channel = channel, .min_samples = min_samples};
+    const IndexOptions options = {.labels = labels, .channel = channel, .min_samples = min_samples};
     return index_source(source, options, recordings, NULL, error) &&
            check_any_usable(recordings, source, error);
 }

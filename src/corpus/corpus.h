@@ -14,14 +14,13 @@ typedef struct {
     LabelTable *labels; /* one for each source, or NULL */
 } Corpus;
 
-/* Collective. A source with nothing usable, or too many bad files, is an error that sums up the causes. Only
- * the leader's rules count. Close it either way. */
-bool corpus_open(Corpus *corpus, const char *sources, const DataSettings *data, ListingRules rules,
-                 Error *error);
+/* Collective. A source with nothing usable, or too many bad files, is an error that sums up the causes. Close
+ * it either way. */
+bool corpus_open(Corpus *corpus, const char *sources, const DataSettings *data, Error *error);
 void corpus_close(Corpus *corpus);
 
 /* Its first step, which makes no clips. */
-IndexOptions index_options(const DataSettings *data, ListingRules rules);
+IndexOptions index_options(const DataSettings *data);
 bool corpus_index(Corpus *corpus, const char *sources, IndexOptions options, Error *error);
 
 /* That check again, for when more recordings have been skipped. */

@@ -19,13 +19,12 @@ static SourceSizes sizes_of(const Corpus *corpus) {
     return sizes;
 }
 
-static CorpusStamp stamp_of(const Dataset *dataset, ListingRules rules) {
+static CorpusStamp stamp_of(const Dataset *dataset) {
     enum { FINGERPRINT_MULTIPLIER = 31 }; /* so that the order of the sources counts */
     const Corpus *corpus = &dataset->train;
     CorpusStamp stamp = {.files = tally_files(corpus->recordings, corpus->count).by_problem[AUDIO_OK],
                          .clips = corpus->clips.count,
                          .hours = hours_of(&corpus->clips),
-                         .rules = rules,
                          .syncs_buckets = dataset->sampler.sync_buckets,
                          .transcripts = transcripts_fingerprint(&corpus->clips),
                          .train = sizes_of(corpus),
@@ -46,12 +45,11 @@ static bool weights_fit(const DataSettings *data, Error *error) {
     return true;
 }
 
-static bool open_corpus(Corpus *corpus, const char *sources, const Settings *settings, ListingRules rules,
-                        Error *error) {
+static bool open_corpus(Corpus *corpus, const char *sources, const Settings *settings, Error *error) {
     const DataSettings data = data_of_run(settings);
     return objective_of(&settings->model)->needs_labels
-               ? corpus_open_labelled(corpus, sources, settings, rules, error)
-               : corpus_open(corpus, sources, &data, rules, error);
+               ? corpus_open_labelled(corpus, sources, settings, error)
+               : corpus_open(corpus, sources, &data, error);
 }
 
 static bool syncs_buckets(const Buckets *buckets, const DataSettings *data) {
@@ -60,24 +58,23 @@ static bool syncs_buckets(const Buckets *buckets, const DataSettings *data) {
                : data->sync_buckets == SYNC_ALWAYS;
 }
 
-static bool open_validation(Corpus *corpus, const Settings *settings, ListingRules rules, Error *error) {
-    char *sources = sources_for_validation(settings->data.valid, rules);
-    const bool ok = open_corpus(corpus, sources, settings, rules, error);
+static bool open_validation(Corpus *corpus, const Settings *settings, Error *error) {
+    char *sources = sources_for_validation(settings->data.valid);
+    const bool ok = open_corpus(corpus, sources, settings, error);
     free(sources);
     return ok;
 }
 
-bool dataset_open(Dataset *dataset, const Settings *settings, ListingRules rules, KnownHead head,
-                  Error *error) {
+bool dataset_open(Dataset *dataset, const Settings *settings, KnownHead head, Error *error) {
     const DataSettings data = data_of_run(settings);
     *dataset = (Dataset){0};
     if (!weights_fit(&data, error))
         return false;
-    if (!open_corpus(&dataset->train, data.train, settings, rules, error))
+    if (!open_corpus(&dataset->train, data.train, settings, error))
         return FAIL_IN(error, "data.train");
     if (!data.valid[0])
         dataset->valid.clips = corpus_hold_out(&dataset->train, &data);
-    else if (!open_validation(&dataset->valid, settings, rules, error))
+    else if (!open_validation(&dataset->valid, settings, error))
         return FAIL_IN(error, "data.valid");
     dataset->valid.clips.keeps_silence = has_labels(dataset);
     if (has_labels(dataset) &&
@@ -89,7 +86,7 @@ bool dataset_open(Dataset *dataset, const Settings *settings, ListingRules rules
     dataset->buckets = make_buckets(&dataset->train.clips, bucket_limits(&data), mix);
     dataset->sampler = (Sampler){&dataset->buckets, (uint64_t)settings->run.seed, data.batches_per_update,
                                  syncs_buckets(&dataset->buckets, &data)};
-    dataset->stamp = stamp_of(dataset, rules);
+    dataset->stamp = stamp_of(dataset);
     return true;
 }
 

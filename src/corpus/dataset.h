@@ -17,9 +17,8 @@ typedef struct {
     TranscriptFindings findings;
 } Dataset;
 
-/* Collective. Only the leader's rules and head count. */
-bool dataset_open(Dataset *dataset, const Settings *settings, ListingRules rules, KnownHead head,
-                  Error *error);
+/* Collective. Only the leader's head counts. */
+bool dataset_open(Dataset *dataset, const Settings *settings, KnownHead head, Error *error);
 void dataset_close(Dataset *dataset);
 
 static inline bool has_labels(const Dataset *dataset) {

@@ -7,7 +7,6 @@
 #include "data/recordings/measure.h"
 #include "data/sources/source.h"
 #include "dist/world.h"
-#include "src/corpus/bad_audio.h"
 #include "src/corpus/claims.h"
 #include "src/corpus/storage.h"
 
@@ -34,14 +33,12 @@ static void add_to_survey(Survey *survey, Measurements files, bool sampled, int6
 }
 
 static bool share_listing(const char *source, IndexOptions options, Listing *listing, Error *error) {
-    const bool listed = !is_leader() || list_source(source, options.labels, options.rules, listing, error);
+    const bool listed = !is_leader() || list_source(source, options.labels, listing, error);
     if (!check_storage(error) || !world_agree(listed, error))
         return false;
     if (world().size > 1)
         carry_listing(listing, is_leader(), world_broadcast);
     listing->usual_channel = (uint8_t)max64(options.channel, CHANNEL_MIX);
-    listing->as_first_release = options.rules == LISTING_OF_FIRST_RELEASE;
-    world_broadcast(&listing->as_first_release, sizeof listing->as_first_release);
     return true;
 }
 
@@ -131,8 +128,6 @@ bool index_source(const char *source, IndexOptions options, Recordings *recordin
         *recordings = recordings_from_headers(listing, entries, measured);
     }
     forget_places(&recordings->listing);
-    if (is_leader() && recordings->listing.as_first_release)
-        warn_of_newly_readable(recordings);
     skip_short_recordings(recordings, options.min_samples);
     if (survey)
         add_to_survey(survey, measured, sampled, opened);

@@ -6,7 +6,6 @@
 #include "data/recordings/channel_choice.h"
 #include "data/recordings/recordings.h"
 #include "data/sources/forms.h"
-#include "data/sources/listing_rules.h"
 
 /* What the headers said. */
 typedef struct {
@@ -17,7 +16,6 @@ typedef struct {
 
 typedef struct {
     LabelRequest labels;
-    ListingRules rules;
     ChannelChoice channel;
     int64_t min_samples;      /* anything shorter is skipped */
     const char *cache_folder; /* NULL for none */

@@ -47,10 +47,9 @@ static bool say_what_is_expected(Error *error) {
                 reason.message);
 }
 
-bool corpus_open_labelled(Corpus *corpus, const char *sources, const Settings *settings, ListingRules rules,
-                          Error *error) {
+bool corpus_open_labelled(Corpus *corpus, const char *sources, const Settings *settings, Error *error) {
     const DataSettings data = data_of_run(settings);
-    IndexOptions options = index_options(&data, rules);
+    IndexOptions options = index_options(&data);
     options.labels = (LabelRequest){LABELS_TRANSCRIPTS, data.label_column[0] ? data.label_column : NULL};
     options.min_samples = mask_rule(&settings->model).frame_samples;
     options.may_trust_lengths = false; /* a rounded length would crop the clip */

@@ -14,8 +14,7 @@ typedef struct {
 void findings_free(TranscriptFindings *findings);
 
 /* Collective, in place of corpus_open(). It skips only what validation cannot use either. */
-bool corpus_open_labelled(Corpus *corpus, const char *sources, const Settings *settings, ListingRules rules,
-                          Error *error);
+bool corpus_open_labelled(Corpus *corpus, const char *sources, const Settings *settings, Error *error);
 
 /* Collective, once the validation clips are known: its own, or held out. Chooses the vocabulary and spells
  * the transcripts. A clip that gives no loss is skipped in training, and has NO_LABELS in validation. */

@@ -24,7 +24,7 @@ static void add_line(SkippedList *list, const char *line) {
     list->met = list->met ? list->met : json_object();
     if (json_object_get(list->met, line))
         return;
-    json_object_set_new(list->met, line, json_true());
+    json_object_set_new_nocheck(list->met, line, json_true());
     text_append(&list->file.unwritten, "%s\n", line);
 }
 
@@ -32,21 +32,14 @@ static int compare_with_line(const void *line, const void *item) {
     return strcmp(line, *(char *const *)item);
 }
 
-/* A last line without its end was torn. The first release escaped nothing. */
+/* A last line without its end was torn. */
 static void add_old_lines(SkippedList *list, char *text, const StringList *sorted) {
     for (char *line = text, *end; (end = strchr(line, '\n')); line = end + 1) {
         *end = '\0';
-        const char *tab = strchr(line, '\t');
-        if (!tab || strcmp(line, HEADER) == 0)
-            continue;
-        Text clean = {0};
-        append_printable(&clean, phrase("%.*s", (int)(tab - line), line).chars, "");
-        text_append(&clean, "\t");
-        append_printable(&clean, tab + 1, "");
-        if (sorted->count == 0 || !bsearch(clean.chars, sorted->items, (size_t)sorted->count,
-                                           sizeof *sorted->items, compare_with_line))
-            add_line(list, clean.chars);
-        free(clean.chars);
+        if (strchr(line, '\t') && strcmp(line, HEADER) != 0 &&
+            (sorted->count == 0 ||
+             !bsearch(line, sorted->items, (size_t)sorted->count, sizeof *sorted->items, compare_with_line)))
+            add_line(list, line);
     }
 }
 

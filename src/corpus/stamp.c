@@ -10,10 +10,9 @@ static json_t *sizes_json(const SourceSizes *sizes) {
 
 json_t *stamp_json(const CorpusStamp *stamp) {
     json_t *json =
-        json_pack("{s:o, s:I, s:I, s:f, s:i, s:o, s:o}", "fingerprint", json_hash(stamp->fingerprint),
-                  "files", (json_int_t)stamp->files, "clips", (json_int_t)stamp->clips, "hours", stamp->hours,
-                  "listing_rules", (int)stamp->rules, "train_sources", sizes_json(&stamp->train),
-                  "valid_sources", sizes_json(&stamp->valid));
+        json_pack("{s:o, s:I, s:I, s:f, s:o, s:o}", "fingerprint", json_hash(stamp->fingerprint), "files",
+                  (json_int_t)stamp->files, "clips", (json_int_t)stamp->clips, "hours", stamp->hours,
+                  "train_sources", sizes_json(&stamp->train), "valid_sources", sizes_json(&stamp->valid));
     json_object_set_new(json, "sync_buckets", json_boolean(stamp->syncs_buckets));
     if (stamp->transcripts)
         json_object_set_new(json, "transcripts", json_hash(stamp->transcripts));
@@ -36,12 +35,10 @@ bool stamp_from_json(json_t *json, CorpusStamp *stamp) {
     json_t *fingerprint, *train = NULL, *valid = NULL;
     json_int_t files, clips;
     double hours;
-    int rules = LISTING_OF_FIRST_RELEASE;
-    if (json_unpack(json, "{s:o, s:I, s:I, s:F, s?i, s?o, s?o}", "fingerprint", &fingerprint, "files", &files,
-                    "clips", &clips, "hours", &hours, "listing_rules", &rules, "train_sources", &train,
-                    "valid_sources", &valid) != 0)
+    if (json_unpack(json, "{s:o, s:I, s:I, s:F, s?o, s?o}", "fingerprint", &fingerprint, "files", &files,
+                    "clips", &clips, "hours", &hours, "train_sources", &train, "valid_sources", &valid) != 0)
         return false;
-    *stamp = (CorpusStamp){.files = files, .clips = clips, .hours = hours, .rules = (ListingRules)rules};
+    *stamp = (CorpusStamp){.files = files, .clips = clips, .hours = hours};
     stamp->syncs_buckets = !json_is_false(json_object_get(json, "sync_buckets"));
     const json_t *transcripts = json_object_get(json, "transcripts");
     return (!transcripts || json_hash_value(transcripts, &stamp->transcripts)) &&

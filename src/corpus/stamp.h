@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/json.h"
-#include "data/sources/listing_rules.h"
 #include "data/sources/source_names.h"
 
 /* Of its usable recordings. */
@@ -13,15 +12,14 @@ typedef struct {
 
 typedef struct {
     SourceSize items[MAX_CORPORA];
-    int64_t count; /* 0 in a checkpoint of the first release */
+    int64_t count; /* 0 if the checkpoint lacks them */
 } SourceSizes;
 
 typedef struct {
     uint64_t fingerprint; /* this and the next three: of the training audio */
     int64_t files, clips;
     double hours;
-    uint64_t transcripts; /* a hash of theirs, or 0 */
-    ListingRules rules;
+    uint64_t transcripts;     /* a hash of theirs, or 0 */
     bool syncs_buckets;       /* what data.sync_buckets came to */
     SourceSizes train, valid; /* the most that the run has had, so that small losses add up */
 } CorpusStamp;

@@ -21,7 +21,7 @@ typedef struct {
 /* Lines that metrics.jsonl could not take before the checkpoint was made. It is rarely there. */
 #define UNWRITTEN_METRICS_FILE "unwritten-metrics.jsonl"
 
-/* All is zero in a checkpoint of the first release. */
+/* All is zero if the checkpoint lacks it. */
 typedef struct {
     uint64_t fingerprint; /* of the clips */
     int64_t most_clips;   /* that a validation of them has scored */

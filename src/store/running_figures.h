@@ -40,5 +40,5 @@ typedef struct {
 
 json_t *running_figures_json(const RunningFigures *figures);
 
-/* What is not there, as in a checkpoint of the first release, is zero. */
+/* What is not there is zero. */
 RunningFigures running_figures_from(const json_t *json);

@@ -5,7 +5,7 @@
 
 typedef struct {
     uint64_t loss;   /* a hash of the settings of the loss */
-    uint64_t clips;  /* their fingerprint; 0 in a checkpoint of the first release */
+    uint64_t clips;  /* their fingerprint; 0 if the checkpoint lacks it */
     uint64_t source; /* a hash of where they came from, which then has to do */
 } ValidationSetup;
 

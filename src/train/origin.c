@@ -93,31 +93,13 @@ bool origin_find(Origin *origin, Settings *settings, const RunFolder *folder, Er
     return check_storage(error) && share_progress(origin, ok, error);
 }
 
-/* A run lists its audio by the rules of the release that began it. But other corpora than the checkpoint's
- * have no order to keep, and only a trial tells them from ones that have moved. */
-static ListingRules listing_rules(const Origin *origin, const Settings *settings, KnownHead head) {
-    const CheckpointState *state = &origin->state;
-    const ListingRules rules = origin->checkpoint ? state->corpus.rules : NEWEST_LISTING;
-    if (!world_any(rules != NEWEST_LISTING && strcmp(settings->data.train, state->settings.data.train) != 0))
-        return rules;
-    const LogOptions console = log_options();
-    Dataset trial = {0};
-    Error ignored; /* the real opening will meet it again */
-    log_configure((LogOptions){.silent = true});
-    const bool has_moved =
-        dataset_open(&trial, settings, rules, head, &ignored) && is_same_audio(&state->corpus, &trial.stamp);
-    log_configure(console);
-    dataset_close(&trial);
-    return world_any(!has_moved) ? NEWEST_LISTING : rules;
-}
-
 bool origin_open_dataset(const Origin *origin, Settings *settings, Dataset *dataset, Error *error) {
     const char *path = origin->checkpoint ? origin->checkpoint : settings->run.init;
     const bool may_have_head = is_leader() && *path && objective_of(&settings->model)->needs_labels;
     Pretrained model = {0};
     const KnownHead head = {&model.ctc.vocabulary, .is_binding = origin->checkpoint != NULL};
     const bool ok = world_agree(!may_have_head || pretrained_open(path, &model, error), error) &&
-                    dataset_open(dataset, settings, listing_rules(origin, settings, head), head, error);
+                    dataset_open(dataset, settings, head, error);
     pretrained_close(&model);
     if (ok && has_labels(dataset))
         set_ctc_classes(&settings->model, dataset->vocabulary.tokens.count, dataset->vocabulary.blank);

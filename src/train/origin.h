@@ -23,7 +23,7 @@ typedef struct {
  * the leader's run.keep_checkpoints. */
 bool origin_find(Origin *origin, Settings *settings, const RunFolder *folder, Error *error);
 
-/* A run that is resumed lists its sources as it did at first, and keeps its vocabulary. A new one may take
+/* A run that is resumed keeps its vocabulary. A new one may take
  * that of run.init. With labels, the settings then learn the size of the head. Close the dataset either way.
  */
 bool origin_open_dataset(const Origin *origin, Settings *settings, Dataset *dataset, Error *error);

@@ -84,13 +84,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     if (size == 0 || isalnum(bytes[0]))
         return 0;
     const char *const *names = NAMES[bytes[0] % COUNT_OF(NAMES)];
-    const ListingRules rules = bytes[0] & 0x80 ? LISTING_OF_FIRST_RELEASE : NEWEST_LISTING;
     write_files(names, bytes + 1, bytes + size);
     for (LabelKind labels = LABELS_NONE; labels <= LABELS_ANY_TRANSCRIPTS; labels++) {
         Listing listing = {0};
         Error error;
-        if (read_manifest(in_folder(folder, names[0]).chars, (SourceRequest){{labels}, rules}, &listing,
-                          &error) &&
+        if (read_manifest(in_folder(folder, names[0]).chars, (LabelRequest){labels}, &listing, &error) &&
             listing.count > 0)
             check_listing(&listing);
         listing_free(&listing);

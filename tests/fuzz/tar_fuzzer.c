@@ -24,8 +24,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
             mend_checksum(mended + at);
     Listing listing = {0};
     Error error;
-    list_tar((Tar){input_file(mended, size), 1}, (SourceRequest){{LABELS_TRANSCRIPTS}, NEWEST_LISTING},
-             &listing, &error);
+    list_tar((Tar){input_file(mended, size), 1}, (LabelRequest){LABELS_TRANSCRIPTS}, &listing, &error);
     for (int64_t i = 0; i < listing.count; i++)
         REQUIRE(listing.members[i].offset >= BLOCK && listing.members[i].offset <= (int64_t)size);
     listing_free(&listing);

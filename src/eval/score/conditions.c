@@ -83,7 +83,7 @@ static bool same_lengths(const DataSettings *a, const DataSettings *b) {
 }
 
 bool same_clips(const Evaluation *a, const Evaluation *b) {
-    return !is_scored_on_labels(a) && !is_scored_on_labels(b) && a->rules == b->rules &&
+    return !is_scored_on_labels(a) && !is_scored_on_labels(b) &&
            same_audio(&a->settings.data, &b->settings.data) &&
            same_lengths(&a->settings.data, &b->settings.data);
 }
@@ -115,7 +115,6 @@ static bool open_model(Evaluation *evaluation, Error *error) {
     if (source->trained_here && !checkpoint_state_from(source->state, &state, error))
         return FAIL_IN(error, "%s/" STATE_FILE, source->path);
     evaluation->settings = state.settings;
-    evaluation->rules = source->trained_here ? state.corpus.rules : NEWEST_LISTING;
     return true;
 }
 
@@ -123,12 +122,11 @@ static bool open_model(Evaluation *evaluation, Error *error) {
 typedef struct {
     bool is_found;
     Settings settings;
-    ListingRules rules;
 } Guide;
 
 /* A published recogniser follows a fine-tuning run if there is one, and any other model a pretraining run. */
 bool open_evaluations(Evaluation *evaluations, const Request *request, Error *error) {
-    Guide pretraining = {.rules = NEWEST_LISTING}, fine_tuning = pretraining;
+    Guide pretraining = {0}, fine_tuning = pretraining;
     for (int i = 0; i < request->path_count; i++) {
         Evaluation *evaluation = &evaluations[i];
         evaluation->name = request->paths[i];
@@ -136,7 +134,7 @@ bool open_evaluations(Evaluation *evaluations, const Request *request, Error *er
             return false;
         Guide *guide = is_scored_on_labels(evaluation) ? &fine_tuning : &pretraining;
         if (!guide->is_found && evaluation->source.trained_here)
-            *guide = (Guide){true, evaluation->settings, evaluation->rules};
+            *guide = (Guide){true, evaluation->settings};
     }
     for (int i = 0; i < request->path_count; i++) {
         Evaluation *evaluation = &evaluations[i];
@@ -144,8 +142,6 @@ bool open_evaluations(Evaluation *evaluations, const Request *request, Error *er
         const Guide *guide = fine_tuning.is_found && can_spell ? &fine_tuning : &pretraining;
         if (!set_conditions(evaluation, guide->is_found ? &guide->settings : NULL, request, error))
             return false;
-        if (request->data || !evaluation->source.trained_here)
-            evaluation->rules = request->data ? NEWEST_LISTING : guide->rules;
         note_differences(&evaluations[0], evaluation);
     }
     return true;
@@ -153,8 +149,8 @@ bool open_evaluations(Evaluation *evaluations, const Request *request, Error *er
 
 static bool open_sources(Corpus *corpus, const char *sources, const Evaluation *evaluation, Error *error) {
     return is_scored_on_labels(evaluation)
-               ? corpus_open_labelled(corpus, sources, &evaluation->settings, evaluation->rules, error)
-               : corpus_open(corpus, sources, &evaluation->settings.data, evaluation->rules, error);
+               ? corpus_open_labelled(corpus, sources, &evaluation->settings, error)
+               : corpus_open(corpus, sources, &evaluation->settings.data, error);
 }
 
 /* What a run skipped in its training audio is not part of its validation set, and is not named again. */
@@ -162,7 +158,7 @@ static bool find_clips(Corpus *corpus, const Evaluation *evaluation, int64_t *fi
     const DataSettings *data = &evaluation->settings.data;
     *files_skipped = 0;
     if (data->valid[0]) {
-        char *sources = sources_for_validation(data->valid, evaluation->rules);
+        char *sources = sources_for_validation(data->valid);
         const bool ok = open_sources(corpus, sources, evaluation, error);
         free(sources);
         if (!ok)

@@ -1,7 +1,6 @@
 /* What is found out about one model, and how that is shown. */
 #pragma once
 
-#include "data/sources/listing_rules.h"
 #include "model/objectives/registry.h"
 #include "src/settings/settings.h"
 #include "src/store/pretrained.h"
@@ -10,7 +9,6 @@ typedef struct {
     const char *name;
     Pretrained source;
     Settings settings; /* that the clips and their masks follow */
-    ListingRules rules;
     int64_t clips, files_skipped, clips_skipped;
     Score score;        /* NaN unless has_score() */
     StringList corpora; /* their names, if it has a score on several */
