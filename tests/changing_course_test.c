@@ -1,4 +1,5 @@
 /* Resuming with other data settings, or from a run folder alone; and noticing that a run has gone too far. */
+#include "base/text.h"
 #include "tests/support/programs.h"
 #include "tests/support/sounds.h"
 
@@ -33,6 +34,71 @@ Test(changing_course, other_batches_and_corpora_keep_the_weights_adam_and_the_sc
         must_run("cp -a half changed; w2v-train micro.ini %s run.dir=changed", CHANGES[i][0]);
         expect_same_weights("changed", "run");
     }
+}
+
+static void expect_clean(bool is_clean, const char *change) {
+    cr_expect_eq(times_printed("validation is not clean"), !is_clean, "%s\n%s", change, last_output());
+    cr_expect_eq(times_printed(" | not clean") > 0, !is_clean, "%s\n%s", change, last_output());
+    must_run("tail -1 run/metrics.jsonl && w2v-eval run --json && w2v-eval run && "
+             "w2v-eval report run --out page.html && cat page.html");
+    cr_expect_eq(times_printed("\"clean\": false"), 2 * !is_clean, "%s", change);
+    cr_expect_eq(times_printed("(not clean)"), !is_clean, "%s", change);
+    cr_expect_eq(times_printed("may have trained on some of its validation clips"), 3 * !is_clean, "%s",
+                 change);
+}
+
+Test(changing_course, validation_is_not_clean_once_trained_clips_may_have_moved_into_it) {
+    static const struct {
+        const char *before, *change, *after;
+        bool is_clean;
+    } CASES[] = {
+        {"", "true", "data.buckets=2", true},
+        {"", "cp -r melodies audio", "", true},
+        {"", "rm audio/1?.wav audio/deeper/1?.wav", "", true},
+        {"", "mv audio moved", "data.train=moved", true},
+        {"", "true", "data.train=audio,melodies", true},
+        {"", "true", "data.valid=melodies", true},
+        {"data.valid=melodies", "true", "data.valid=melodies data.max_seconds=0.6", true},
+        {"", "true", "data.max_seconds=0.4", false},
+        {"", "mv audio/deeper audio/renamed", "", false},
+        {"data.train=audio/deeper", "true", "", false}, /* names now begin one folder higher */
+        {"data.valid=melodies", "true", "", false},
+        {"data.valid=melodies", "mv audio/2.wav melodies/moved.wav", "data.valid=melodies", false},
+        {"", "mv audio/deeper apart", "data.valid=apart", false},
+        {"", "true", "data.valid=audio/deeper", false},
+    };
+    write_melodies();
+    must_run("mkdir sounds && mv audio melodies sounds");
+    for (size_t i = 0; i < sizeof CASES / sizeof *CASES; i++) {
+        const Phrase change = phrase("%s; %s; %s", CASES[i].before, CASES[i].change, CASES[i].after);
+        must_run("rm -rf run audio melodies && cp -r sounds/* . && w2v-train micro.ini run.stop_after=2 %s",
+                 CASES[i].before);
+        expect_not_printed("not clean");
+        must_run("%s && w2v-train micro.ini run.stop_after=10 %s", CASES[i].change, CASES[i].after);
+        expect_printed_once("resume   after update 2");
+        expect_clean(CASES[i].is_clean, change.chars);
+    }
+}
+
+Test(changing_course, a_clip_that_fills_the_room_of_a_removed_one_was_trained_on) {
+#define CAPPED "w2v-train micro.ini data.train=same data.valid_fraction=0.9 data.valid_max_hours=0.0113 "
+    must_run("mkdir same && tee same/{1..300}.wav <audio/0.wav >/dev/null && " CAPPED "run.stop_after=2");
+    expect_printed_once("in 101 clips");
+    must_run("rm same/{1..9}.wav && " CAPPED "run.stop_after=10");
+    expect_printed_once("in 101 clips");
+    expect_clean(false, "removed");
+}
+
+Test(changing_course, validation_stays_not_clean_until_other_audio_is_named_for_it) {
+    write_melodies();
+    must_run("w2v-train micro.ini run.stop_after=2 && w2v-train run data.max_seconds=0.4 run.stop_after=4");
+    must_run("ranks 2 w2v-train run run.stop_after=10");
+    expect_not_printed("new epoch");
+    expect_clean(false, "resumed again");
+    must_run("w2v-eval run --data melodies --json");
+    expect_not_printed("clean");
+    must_run("w2v-train run data.valid=melodies");
+    expect_clean(true, "named");
 }
 
 /* A fresh Adam would move every weight by the whole learning rate. */

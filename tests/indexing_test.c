@@ -132,9 +132,6 @@ Test(indexing, hidden_folders_are_left_out) {
     expect_files(24, 0);
 }
 
-#define COPY_FIRST_RELEASES_RUN \
-    "mkdir -p run/checkpoints && cp -r '" SOURCE_DIR "/tests/data/checkpoint-v1' run/checkpoints/000010"
-
 #define RESUME "w2v-train micro.ini run.keep_checkpoints=1 "
 
 Test(indexing, a_resume_with_too_much_missing_is_refused_until_that_is_meant) {
@@ -174,17 +171,27 @@ Test(indexing, a_small_corpus_or_the_validation_set_cannot_vanish_on_a_resume) {
     must_run("%s data.valid=small run.stop_after=3", train);
 }
 
-Test(indexing, a_checkpoint_of_the_first_release_is_guarded_by_its_sums) {
-    must_run(COPY_FIRST_RELEASES_RUN " && rm audio/deeper/* audio/{0,2}.wav");
+/* Its sizes may be those of another way of listing, so they prove no loss. */
+Test(indexing, a_stored_run_whose_files_are_now_left_out_starts_a_new_epoch) {
+    must_run("mkdir -p run/checkpoints && cp -r '%s/tests/data/checkpoint-v1' run/checkpoints/000010 && "
+             "mv audio/{0,2}.wav audio/deeper && mv audio/deeper audio/.deeper",
+             SOURCE_DIR);
     json_t *state;
     Error error;
     cr_assert(state_file_read("run/checkpoints/000010", VERIFY_STATE, &state, &error));
-    char *here = path_absolute("audio"); /* a corpus that has moved may not change at all */
+    char *here = path_absolute("audio");
     json_object_set_new(json_object_get(state, "settings"), "data.train", json_string(here));
     free(here);
+    json_object_set_new(json_object_get(state, "corpus"), "listing_rules", json_integer(1));
     cr_assert(state_file_write("run/checkpoints/000010", state, &error));
-    expect_status(2, RESUME);
-    expect_printed_once("the run had 24 files");
+    must_run("w2v-eval run --json");
+    expect_printed_once("\"clean\": false");
+    must_run(RESUME "run.stop_after=12");
+    expect_printed_once("resume   after update 10");
+    expect_printed_once("starts a new epoch");
+    expect_printed_once("validation is not clean");
+    expect_status(2, "rm audio/{4,6,8,10,12,14}.wav && " RESUME);
+    expect_printed_once("the run had 10 files");
 }
 
 Test(indexing, any_name_survives_in_the_list_of_skipped_files) {

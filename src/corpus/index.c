@@ -2,7 +2,6 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "base/meter.h"
 #include "base/numbers.h"
 #include "data/recordings/measure.h"
 #include "data/sources/source.h"
@@ -12,7 +11,7 @@
 
 #include <stdlib.h>
 
-enum { MEASURE_ALL_UP_TO = 10000, SAMPLE_SIZE = 256, FILES_IN_A_ROUND = 512 };
+enum { MEASURE_ALL_UP_TO = 10000, SAMPLE_SIZE = 256, ITEMS_IN_A_ROUND = 512 };
 
 static void count_in(Survey *survey, const char *topic, const char *key) {
     json_t *counts = json_object_get(survey->counts, topic);
@@ -51,26 +50,45 @@ Measurements share_cache(const char *folder, const char *source) {
     return cache;
 }
 
-/* Of the entries named, in their order. Each rank takes one run of them, and the leader looks again at those
- * that did not open. */
-static Measurements measure_together(const Listing *listing, const int64_t *entries, int64_t count,
-                                     Measurements cache, int64_t *opened) {
-    const Range share = share_of(count, world().rank, world().size);
+Measurements measure_on_all_ranks(Meter meter, Measurer *measure, void *context) {
+    const Range share = share_of(meter.total, world().rank, world().size);
     Measurement *own = NEW(Measurement, share.end - share.begin);
-    Meter meter = meter_start("indexing", count, "files");
-    int64_t own_opened = 0;
-    for (int64_t first = share.begin; first < share.end; first += FILES_IN_A_ROUND) {
-        const int64_t end = min64(first + FILES_IN_A_ROUND, share.end);
-#pragma omp parallel for schedule(dynamic) reduction(+ : own_opened)
+    for (int64_t first = share.begin; first < share.end; first += ITEMS_IN_A_ROUND) {
+        const int64_t end = min64(first + ITEMS_IN_A_ROUND, share.end);
+#pragma omp parallel for schedule(dynamic)
         for (int64_t i = first; i < end; i++)
-            own_opened += measure_entry(listing, entries[i], cache, &own[i - share.begin]);
-        meter_show(&meter, min64((end - share.begin) * world().size, count));
+            own[i - share.begin] = measure(context, i);
+        meter_show(&meter, min64((end - share.begin) * world().size, meter.total));
     }
     meter_stop();
     world_meet();
     Measurements all;
     all.items = world_concatenate(own, share.end - share.begin, sizeof *own, &all.count);
     free(own);
+    return all;
+}
+
+typedef struct {
+    const Listing *listing;
+    const int64_t *entries;
+    Measurements cache;
+    _Atomic int64_t opened;
+} Headers;
+
+static Measurement measure_header(void *context, int64_t index) {
+    Headers *headers = context;
+    Measurement measured;
+    headers->opened += measure_entry(headers->listing, headers->entries[index], headers->cache, &measured);
+    return measured;
+}
+
+/* Of the entries named, in their order. The leader looks again at those that did not open. */
+static Measurements measure_together(const Listing *listing, const int64_t *entries, int64_t count,
+                                     Measurements cache, int64_t *opened) {
+    Headers headers = {listing, entries, cache};
+    const Measurements all =
+        measure_on_all_ranks(meter_start("indexing", count, "files"), measure_header, &headers);
+    int64_t own_opened = headers.opened;
     if (is_leader())
         own_opened += settle_measurements(listing, entries, cache, all);
     world_meet();

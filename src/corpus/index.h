@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "base/meter.h"
 #include "data/recordings/channel_choice.h"
 #include "data/recordings/recordings.h"
 #include "data/sources/forms.h"
@@ -24,6 +25,12 @@ typedef struct {
 
 /* Collective: the leader's cache_read(), on every rank. The folder may be NULL. */
 Measurements share_cache(const char *folder, const char *source);
+
+typedef Measurement Measurer(void *context, int64_t index);
+
+/* Collective: of as many items as the meter counts, which it stops. Each rank's threads take one run of them.
+ */
+Measurements measure_on_all_ranks(Meter meter, Measurer *measure, void *context);
 
 /* Collective. Adds to the survey, if there is one. Free the recordings either way. */
 bool index_source(const char *source, IndexOptions options, Recordings *recordings, Survey *survey,

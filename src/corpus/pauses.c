@@ -3,7 +3,6 @@
 #include "base/activity.h"
 #include "base/alloc.h"
 #include "base/log.h"
-#include "base/meter.h"
 #include "base/random.h"
 #include "data/audio/speech_share.h"
 #include "dist/world.h"
@@ -13,14 +12,23 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { CLIPS_IN_A_ROUND = 256, SAMPLE_SIZE = 256 };
+enum { SAMPLE_SIZE = 256 };
 
 #define MOSTLY_PAUSE 0.5  /* a clip with less speech than this */
 #define WARNED_SHARE 0.25 /* of such clips */
 
+typedef struct {
+    const ClipList *clips;
+    const Clip *items;
+    Measurements cache;
+} SpeechSearch;
+
 /* Its frames are the samples of speech. Headers are cached in the same form. */
-static Measurement measure_speech(const ClipList *clips, Clip clip, Measurements cache) {
-    const Recordings *recordings = recordings_of(clips, clip);
+static Measurement measure_speech(void *context, int64_t index) {
+    const SpeechSearch *search = context;
+    const Clip clip = search->items[index];
+    const Measurements cache = search->cache;
+    const Recordings *recordings = recordings_of(search->clips, clip);
     const uint64_t key =
         cache.items ? recording_cache_key(recordings, clip.recording, clip.start, clip.length) : 0;
     const Measurement *cached = cache_find(cache, key);
@@ -34,25 +42,11 @@ static Measurement measure_speech(const ClipList *clips, Clip clip, Measurements
     return problem ? failed_measurement(0, problem) : (Measurement){key, {.frames = speech}};
 }
 
-/* Collective. Each rank takes one run of them. */
+/* Collective. */
 static Measurements measure_clips(const ClipList *clips, const Clip *items, int64_t count,
                                   Measurements cache) {
-    const Range share = share_of(count, world().rank, world().size);
-    Measurement *own = NEW(Measurement, share.end - share.begin);
-    Meter meter = meter_start("finding pauses", count, "clips");
-    for (int64_t first = share.begin; first < share.end; first += CLIPS_IN_A_ROUND) {
-        const int64_t end = min64(first + CLIPS_IN_A_ROUND, share.end);
-#pragma omp parallel for schedule(dynamic)
-        for (int64_t i = first; i < end; i++)
-            own[i - share.begin] = measure_speech(clips, items[i], cache);
-        meter_show(&meter, min64((end - share.begin) * world().size, count));
-    }
-    meter_stop();
-    world_meet();
-    Measurements all;
-    all.items = world_concatenate(own, share.end - share.begin, sizeof *own, &all.count);
-    free(own);
-    return all;
+    return measure_on_all_ranks(meter_start("finding pauses", count, "clips"), measure_speech,
+                                &(SpeechSearch){clips, items, cache});
 }
 
 /* A clip that cannot be read is not known to be a pause. The loader reports it. */
