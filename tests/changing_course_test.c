@@ -59,12 +59,13 @@ Test(changing_course, validation_is_not_clean_once_trained_clips_may_have_moved_
         {"", "true", "data.train=audio,melodies", true},
         {"", "true", "data.valid=melodies", true},
         {"data.valid=melodies", "true", "data.valid=melodies data.max_seconds=0.6", true},
+        {"", "true", "data.valid=melodies data.max_seconds=0.4", true},
         {"", "true", "data.max_seconds=0.4", false},
         {"", "mv audio/deeper audio/renamed", "", false},
         {"data.train=audio/deeper", "true", "", false}, /* names now begin one folder higher */
         {"data.valid=melodies", "true", "", false},
         {"data.valid=melodies", "mv audio/2.wav melodies/moved.wav", "data.valid=melodies", false},
-        {"", "mv audio/deeper apart", "data.valid=apart", false},
+        {"", "mkdir apart && mv audio/1?.wav apart", "data.valid=apart", false},
         {"", "true", "data.valid=audio/deeper", false},
     };
     write_melodies();
@@ -83,9 +84,9 @@ Test(changing_course, validation_is_not_clean_once_trained_clips_may_have_moved_
 Test(changing_course, a_clip_that_fills_the_room_of_a_removed_one_was_trained_on) {
 #define CAPPED "w2v-train micro.ini data.train=same data.valid_fraction=0.9 data.valid_max_hours=0.0113 "
     must_run("mkdir same && tee same/{1..300}.wav <audio/0.wav >/dev/null && " CAPPED "run.stop_after=2");
-    expect_printed_once("in 101 clips");
+    expect_printed("hours in 101 clips");
     must_run("rm same/{1..9}.wav && " CAPPED "run.stop_after=10");
-    expect_printed_once("in 101 clips");
+    expect_printed("hours in 101 clips");
     expect_clean(false, "removed");
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "dist/world.h"
-#include "src/corpus/overlap.h"
+#include "src/corpus/resumed_data.h"
 
 #include <inttypes.h>
 
@@ -43,11 +43,14 @@ static void warn_of_validation(const Dataset *dataset) {
             "chance; give %s",
             as_duration(seconds).chars, with_commas(clips->count).chars, plural(clips->count),
             dataset->valid.count ? "data.valid more audio" : "data.valid, or raise data.valid_fraction");
-    const Overlap overlap = find_overlap(&dataset->train, &dataset->valid);
-    if (overlap.count > 0)
-        log_warning(
-            "data.valid overlaps data.train in %s recording%s, such as %s, so its scores are too good",
-            with_commas(overlap.count).chars, plural(overlap.count), overlap.first.chars);
+    const Overlap *overlap = &dataset->overlap;
+    if (overlap->count > 0)
+        log_warning("validation is not clean: data.valid overlaps data.train in %s recording%s, such as %s, "
+                    "so its scores are too good",
+                    with_commas(overlap->count).chars, plural(overlap->count), overlap->first.chars);
+    else if (dataset->stamp.is_unclean && clips->count > 0)
+        log_warning("validation is not clean: the run " TRAINED_ON_VALIDATION
+                    ", so its scores may be too good; name other audio as data.valid");
 }
 
 static void note_idle_ranks(int64_t batches, int64_t ranks) {

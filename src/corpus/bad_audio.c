@@ -28,6 +28,15 @@ static double bad_share(const ProblemTally *tally) {
     return bad ? (double)bad / (double)(tally->skipped + tally->by_problem[AUDIO_OK]) : 0;
 }
 
+/* A resume does without media that lie in its folder and are not read. If it had them, they count as lost. */
+static double bad_share_of_files(const Recordings *recordings) {
+    ProblemTally tally = tally_files(recordings, 1);
+    if (recordings->is_resumed && recordings->listing.is_scanned)
+        tally.skipped -= tally.by_problem[AUDIO_UNSUPPORTED] + tally.by_problem[AUDIO_UNRECOGNISED] +
+                         tally.by_problem[AUDIO_NO_TRACK];
+    return bad_share(&tally);
+}
+
 Phrase describe_tally(const ProblemTally *tally) {
     Phrase text = {""};
     for (AudioProblem problem = AUDIO_OK + 1; problem < AUDIO_PROBLEM_COUNT; problem++)
@@ -92,14 +101,14 @@ void list_skipped_files(StringList *lines, const Recordings *recordings, int64_t
 bool check_bad_share(const Recordings *recordings, const char *source, double max_bad_fraction,
                      double min_seconds, Error *error) {
     const ProblemTally tally = tally_files(recordings, 1);
-    if (tally.by_problem[AUDIO_OK] > 0 && bad_share(&tally) <= max_bad_fraction)
+    if (tally.by_problem[AUDIO_OK] > 0 && bad_share_of_files(recordings) <= max_bad_fraction)
         return true;
     warn_of_skipped(recordings, 1, "");
     const Phrase causes = describe_tally(&tally);
     if (tally.by_problem[AUDIO_OK] > 0)
         return FAIL(error,
                     "%.0f%% of the files of %s are bad, which is more than data.max_bad_fraction (%g): %s",
-                    100 * bad_share(&tally), source, max_bad_fraction, causes.chars);
+                    100 * bad_share_of_files(recordings), source, max_bad_fraction, causes.chars);
     if (tally.by_problem[AUDIO_TOO_SHORT] > 0)
         return FAIL(error, "%s holds no usable audio: %s (data.min_seconds is %g)", source, causes.chars,
                     min_seconds);
@@ -135,10 +144,8 @@ BadClips bad_clips_create(const ClipList *clips, SkippedList *list) {
                     .tally.by_problem[AUDIO_OK] = clips->count,
                     .by_corpus = NEW(ProblemTally, clips->corpora),
                     .named = json_object()};
-    for (int64_t corpus = 0; corpus < clips->corpora; corpus++) {
-        const ProblemTally files = tally_files(&clips->recordings[corpus], 1);
-        bad.share_skipped[corpus] = bad_share(&files);
-    }
+    for (int64_t corpus = 0; corpus < clips->corpora; corpus++)
+        bad.share_skipped[corpus] = bad_share_of_files(&clips->recordings[corpus]);
     for (int64_t i = 0; i < clips->count; i++)
         bad.by_corpus[clips->items[i].corpus].by_problem[AUDIO_OK]++;
     return bad;

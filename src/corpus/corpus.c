@@ -50,12 +50,15 @@ bool corpus_index(Corpus *corpus, const char *sources, IndexOptions options, Err
     return true;
 }
 
-bool corpus_open(Corpus *corpus, const char *sources, const DataSettings *data, Error *error) {
+bool corpus_open(Corpus *corpus, const char *sources, const DataSettings *data, bool is_resumed,
+                 Error *error) {
     const IndexOptions options = index_options(data);
     if (!corpus_index(corpus, sources, options, error))
         return false;
-    for (int64_t i = 0; i < corpus->count; i++)
+    for (int64_t i = 0; i < corpus->count; i++) {
+        corpus->recordings[i].is_resumed = is_resumed;
         cut_into_clips(&corpus->clips, length_limits(data));
+    }
     return corpus_check(corpus, data, error) &&
            (data->min_speech == 0 ||
             leave_out_pauses(&corpus->clips, &corpus->paths, data->min_speech, options.cache_folder, error));
@@ -97,10 +100,6 @@ DataSettings data_of_run(const Settings *settings) {
     if (!data.index_cache[0] && is_folder(settings->run.dir))
         snprintf(data.index_cache, sizeof data.index_cache, "%s/index", settings->run.dir);
     return data;
-}
-
-ClipList corpus_hold_out(Corpus *corpus, const DataSettings *data) {
-    return hold_out(&corpus->clips, data->valid_fraction, seconds_to_samples(3600 * data->valid_max_hours));
 }
 
 double seconds_with_problem(const Corpus *corpus, AudioProblem problem) {

@@ -16,7 +16,8 @@ typedef struct {
 
 /* Collective. A source with nothing usable, or too many bad files, is an error that sums up the causes. Close
  * it either way. */
-bool corpus_open(Corpus *corpus, const char *sources, const DataSettings *data, Error *error);
+bool corpus_open(Corpus *corpus, const char *sources, const DataSettings *data, bool is_resumed,
+                 Error *error);
 void corpus_close(Corpus *corpus);
 
 /* Its first step, which makes no clips. */
@@ -36,9 +37,6 @@ bool corpus_open_whole(Corpus *corpus, const char *sources, LabelRequest labels,
 
 /* The data settings, with the index cache in the run's folder if that exists and no other is named. */
 DataSettings data_of_run(const Settings *settings);
-
-/* The clips that data.valid_fraction takes out of it. */
-ClipList corpus_hold_out(Corpus *corpus, const DataSettings *data);
 
 static inline void warn_of_skipped_files(const Corpus *corpus, const char *full_list) {
     warn_of_skipped(corpus->recordings, corpus->count, full_list);

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "data/sampling/sync_choice.h"
 #include "data/sources/folder.h"
+#include "dist/world.h"
 #include "model/objectives/registry.h"
 #include "model/windows.h"
 #include "src/corpus/references.h"
@@ -19,16 +20,16 @@ static SourceSizes sizes_of(const Corpus *corpus) {
     return sizes;
 }
 
-static CorpusStamp stamp_of(const Dataset *dataset) {
+CorpusStamp stamp_of(const Corpus *corpus, const Corpus *valid) {
     enum { FINGERPRINT_MULTIPLIER = 31 }; /* so that the order of the sources counts */
-    const Corpus *corpus = &dataset->train;
     CorpusStamp stamp = {.files = tally_files(corpus->recordings, corpus->count).by_problem[AUDIO_OK],
                          .clips = corpus->clips.count,
                          .hours = hours_of(&corpus->clips),
-                         .syncs_buckets = dataset->sampler.sync_buckets,
                          .transcripts = transcripts_fingerprint(&corpus->clips),
                          .train = sizes_of(corpus),
-                         .valid = sizes_of(&dataset->valid)};
+                         .valid = sizes_of(valid),
+                         .trained = sketch_of_training(&corpus->clips),
+                         .validated = sketch_of_validation(&valid->clips)};
     for (int64_t i = 0; i < corpus->count; i++)
         stamp.fingerprint =
             FINGERPRINT_MULTIPLIER * stamp.fingerprint + recordings_fingerprint(&corpus->recordings[i]);
@@ -45,11 +46,29 @@ static bool weights_fit(const DataSettings *data, Error *error) {
     return true;
 }
 
-static bool open_corpus(Corpus *corpus, const char *sources, const Settings *settings, Error *error) {
-    const DataSettings data = data_of_run(settings);
+static bool open_corpus(Corpus *corpus, const char *sources, const Settings *settings, bool is_resumed,
+                        Error *error) {
     return objective_of(&settings->model)->needs_labels
                ? corpus_open_labelled(corpus, sources, settings, error)
-               : corpus_open(corpus, sources, &data, error);
+               : corpus_open(corpus, sources, &settings->data, is_resumed, error);
+}
+
+bool open_training(Corpus *corpus, const Settings *settings, bool is_resumed, ClipList *held_out,
+                   Error *error) {
+    const DataSettings *data = &settings->data;
+    if (!open_corpus(corpus, data->train, settings, is_resumed, error))
+        return false;
+    if (!data->valid[0])
+        *held_out =
+            hold_out(&corpus->clips, data->valid_fraction, seconds_to_samples(3600 * data->valid_max_hours));
+    return true;
+}
+
+bool open_validation(Corpus *corpus, const Settings *settings, Error *error) {
+    char *sources = sources_for_validation(settings->data.valid);
+    const bool ok = open_corpus(corpus, sources, settings, false, error);
+    free(sources);
+    return ok;
 }
 
 static bool syncs_buckets(const Buckets *buckets, const DataSettings *data) {
@@ -58,23 +77,16 @@ static bool syncs_buckets(const Buckets *buckets, const DataSettings *data) {
                : data->sync_buckets == SYNC_ALWAYS;
 }
 
-static bool open_validation(Corpus *corpus, const Settings *settings, Error *error) {
-    char *sources = sources_for_validation(settings->data.valid);
-    const bool ok = open_corpus(corpus, sources, settings, error);
-    free(sources);
-    return ok;
-}
-
-bool dataset_open(Dataset *dataset, const Settings *settings, KnownHead head, Error *error) {
+bool dataset_open(Dataset *dataset, const Settings *settings, KnownHead head, bool is_resumed, Error *error) {
     const DataSettings data = data_of_run(settings);
+    Settings with_cache = *settings;
+    with_cache.data = data;
     *dataset = (Dataset){0};
     if (!weights_fit(&data, error))
         return false;
-    if (!open_corpus(&dataset->train, data.train, settings, error))
+    if (!open_training(&dataset->train, &with_cache, is_resumed, &dataset->valid.clips, error))
         return FAIL_IN(error, "data.train");
-    if (!data.valid[0])
-        dataset->valid.clips = corpus_hold_out(&dataset->train, &data);
-    else if (!open_validation(&dataset->valid, settings, error))
+    if (data.valid[0] && !open_validation(&dataset->valid, &with_cache, error))
         return FAIL_IN(error, "data.valid");
     dataset->valid.clips.keeps_silence = has_labels(dataset);
     if (has_labels(dataset) &&
@@ -86,7 +98,11 @@ bool dataset_open(Dataset *dataset, const Settings *settings, KnownHead head, Er
     dataset->buckets = make_buckets(&dataset->train.clips, bucket_limits(&data), mix);
     dataset->sampler = (Sampler){&dataset->buckets, (uint64_t)settings->run.seed, data.batches_per_update,
                                  syncs_buckets(&dataset->buckets, &data)};
-    dataset->stamp = stamp_of(dataset);
+    if (is_leader())
+        dataset->overlap = find_overlap(&dataset->train, &dataset->valid);
+    dataset->stamp = stamp_of(&dataset->train, &dataset->valid);
+    dataset->stamp.syncs_buckets = dataset->sampler.sync_buckets;
+    dataset->stamp.is_unclean = dataset->overlap.count > 0;
     return true;
 }
 

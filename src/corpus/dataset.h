@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/corpus/labelled.h"
+#include "src/corpus/overlap.h"
 #include "src/corpus/stamp.h"
 
 typedef struct {
@@ -10,6 +11,7 @@ typedef struct {
     Buckets buckets;
     Sampler sampler;
     CorpusStamp stamp;
+    Overlap overlap; /* the leader's */
 
     /* If the objective needs labels. They are the same on every rank. */
     Vocabulary vocabulary;
@@ -17,9 +19,18 @@ typedef struct {
     TranscriptFindings findings;
 } Dataset;
 
-/* Collective. Only the leader's head counts. */
-bool dataset_open(Dataset *dataset, const Settings *settings, KnownHead head, Error *error);
+/* Collective. Only the leader's head counts. `is_resumed` is as in Recordings. */
+bool dataset_open(Dataset *dataset, const Settings *settings, KnownHead head, bool is_resumed, Error *error);
 void dataset_close(Dataset *dataset);
+
+/* Its first steps, which take the index cache as the settings name it: data.train with the clips that are
+ * held out of it, or data.valid. Close the corpus either way. */
+bool open_training(Corpus *corpus, const Settings *settings, bool is_resumed, ClipList *held_out,
+                   Error *error);
+bool open_validation(Corpus *corpus, const Settings *settings, Error *error);
+
+/* All but what the sampler and a resume add. */
+CorpusStamp stamp_of(const Corpus *train, const Corpus *valid);
 
 static inline bool has_labels(const Dataset *dataset) {
     return dataset->train.labels != NULL;

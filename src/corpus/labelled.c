@@ -48,9 +48,9 @@ static bool say_what_is_expected(Error *error) {
 }
 
 bool corpus_open_labelled(Corpus *corpus, const char *sources, const Settings *settings, Error *error) {
-    const DataSettings data = data_of_run(settings);
-    IndexOptions options = index_options(&data);
-    options.labels = (LabelRequest){LABELS_TRANSCRIPTS, data.label_column[0] ? data.label_column : NULL};
+    const DataSettings *data = &settings->data;
+    IndexOptions options = index_options(data);
+    options.labels = (LabelRequest){LABELS_TRANSCRIPTS, data->label_column[0] ? data->label_column : NULL};
     options.min_samples = mask_rule(&settings->model).frame_samples;
     options.may_trust_lengths = false; /* a rounded length would crop the clip */
     if (!corpus_index(corpus, sources, options, error))
@@ -60,10 +60,10 @@ bool corpus_open_labelled(Corpus *corpus, const char *sources, const Settings *s
     for (int64_t i = 0; i < corpus->count; i++) {
         const int64_t count = corpus->recordings[i].count;
         corpus->labels[i] = (LabelTable){.first = NEW(int64_t, count), .counts = NEW(int32_t, count)};
-        skip_unusable(&corpus->recordings[i], data.verbatim);
+        skip_unusable(&corpus->recordings[i], data->verbatim);
         take_whole_clips(&corpus->clips);
     }
-    return corpus_check(corpus, &data, error);
+    return corpus_check(corpus, data, error);
 }
 
 static void skip_by_length(Corpus *train, LengthLimits limits) {

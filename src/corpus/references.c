@@ -24,3 +24,11 @@ uint64_t transcripts_fingerprint(const ClipList *clips) {
                                     clip_identity(clips, i));
     return sum;
 }
+
+uint64_t clips_fingerprint(const ClipList *clips) {
+    uint64_t sum = transcripts_fingerprint(clips);
+    for (int64_t i = 0; i < clips->count; i++)
+        sum += XXH3_64bits_withSeed(&clips->items[i].length, sizeof clips->items[i].length,
+                                    clip_identity(clips, i));
+    return sum | 1;
+}

@@ -12,3 +12,6 @@ char *clip_reference(const ClipList *clips, int64_t index, bool verbatim);
 
 /* A hash of the transcripts as they are written, each with its clip, in any order. 0 without labels. */
 uint64_t transcripts_fingerprint(const ClipList *clips);
+
+/* A hash of the clips' names, lengths and transcripts, in any order; never 0. */
+uint64_t clips_fingerprint(const ClipList *clips);

@@ -1,6 +1,7 @@
 #include "src/corpus/resumed_data.h"
 
 #include "base/log.h"
+#include "src/corpus/references.h"
 #include "src/settings/changes.h"
 
 #include <inttypes.h>
@@ -29,16 +30,15 @@ static bool check_loss(const char *source, SourceSize then, SourceSize now, doub
 }
 
 /* A file that gave a read error has not gone, and how long it is cannot be known. */
-static SourceSize with_unread(SourceSize now, SourceSize then, const Recordings *recordings,
-                              int64_t corpora) {
-    const int64_t unread = tally_files(recordings, corpora).by_problem[AUDIO_READ_ERROR];
+static SourceSize with_unread(SourceSize now, SourceSize then, const Recordings *recordings) {
+    const int64_t unread = tally_files(recordings, 1).by_problem[AUDIO_READ_ERROR];
     return unread ? (SourceSize){now.files + unread, then.hours} : now;
 }
 
 /* A loss that took a higher limit than the checkpoint's is meant, and is forgotten. */
 static bool check_source(const Corpus *corpus, int64_t source, SourceSize before, SourceSize *now,
                          const DataSettings *data, const DataSettings *data_then, Error *error) {
-    const SourceSize found = with_unread(*now, before, &corpus->recordings[source], 1);
+    const SourceSize found = with_unread(*now, before, &corpus->recordings[source]);
     if (!check_loss(corpus->paths.items[source], before, found, data->max_bad_fraction, error))
         return false;
     if (share_lost(before, *now) > 0 && share_lost(before, found) <= data_then->max_bad_fraction)
@@ -68,23 +68,43 @@ static bool check_sources(const Corpus *corpus, const StringList *names_then, co
     return true;
 }
 
+/* Sizes that were stored without a sketch may come from another way of listing, so they prove no loss. */
 static bool check_losses(Dataset *dataset, const DataSettings *data, const CorpusStamp *then,
                          const DataSettings *data_then, Error *error) {
+    if (then->trained.count == 0)
+        return true;
     CorpusStamp *now = &dataset->stamp;
     const Corpus *train = &dataset->train;
     const bool has_same_sources = strcmp(data->train, data_then->train) == 0 || is_same_audio(then, now);
-    if (then->train.count == 0) { /* it has only the sums */
-        const SourceSize before = {then->files, then->hours}, usable = {now->files, now->hours};
-        return !has_same_sources ||
-               check_loss(data->train, before, with_unread(usable, before, train->recordings, train->count),
-                          data->max_bad_fraction, error);
-    }
     StringList names_then = split_sources(data_then->train);
     const bool ok = check_sources(train, has_same_sources ? NULL : &names_then, &then->train, &now->train,
                                   data, data_then, error);
     string_list_free(&names_then);
     return ok && (strcmp(data->valid, data_then->valid) != 0 ||
                   check_sources(&dataset->valid, NULL, &then->valid, &now->valid, data, data_then, error));
+}
+
+/* ---- Validation ---- */
+
+/* Then data.valid_max_hours left clips to training that take the place of any held-out ones that go. */
+static bool had_clips_in_reserve(Split split) {
+    const DataSettings *data = &split.settings->data;
+    return !data->valid[0] && (double)split.stamp->trained.keys[0] * 0x1p-64 < data->valid_fraction;
+}
+
+bool has_unclean_validation(Split then, Split now) {
+    const char *valid = now.settings->data.valid;
+    const bool has_same_name = strcmp(valid, then.settings->data.valid) == 0;
+    if (then.validation == now.validation || (then.stamp->is_unclean && (has_same_name || !*valid)))
+        return then.stamp->is_unclean;
+    const bool is_cut_anew = settings_select_other_audio(then.settings, now.settings),
+               has_sketches = then.stamp->trained.count > 0;
+    if (*valid && (is_cut_anew || !has_sketches)) /* only whole files can have moved there */
+        return !has_same_name && now.stamp->files < then.stamp->files;
+    if (!has_sketches)
+        return is_cut_anew || !has_same_name || !is_same_audio(then.stamp, now.stamp);
+    return has_clips_beyond(&then.stamp->trained, &now.stamp->trained) &&
+           (has_clips_beyond(&now.stamp->validated, &then.stamp->validated) || had_clips_in_reserve(then));
 }
 
 /* ---- The order ---- */
@@ -115,13 +135,17 @@ static void announce_new_epoch(const CorpusStamp *then, const CorpusStamp *now) 
                     then->clips == now->clips ? " with other names or lengths" : "", outcome);
 }
 
-bool resume_dataset(Dataset *dataset, const Settings *settings, const CorpusStamp *then,
-                    const Settings *settings_then, DataPosition *position, Error *error) {
+bool resume_dataset(Dataset *dataset, const Settings *settings, Split before, DataPosition *position,
+                    Error *error) {
+    const CorpusStamp *then = before.stamp;
+    const Settings *settings_then = before.settings;
     const DataSettings *data = &settings->data, *data_then = &settings_then->data;
     CorpusStamp *now = &dataset->stamp;
     if (!settings_select_other_audio(settings_then, settings) &&
         !check_losses(dataset, data, then, data_then, error))
         return false;
+    now->is_unclean |=
+        has_unclean_validation(before, (Split){now, settings, clips_fingerprint(&dataset->valid.clips)});
     const bool synced = had_synced_buckets(then, data_then);
     const bool keeps_rules = !settings_reorder_clips(settings_then, settings) &&
                              (data->sync_buckets == SYNC_AUTO || synced == now->syncs_buckets);
@@ -135,10 +159,6 @@ bool resume_dataset(Dataset *dataset, const Settings *settings, const CorpusStam
     }
     announce_new_epoch(then, now);
     note_size_of_update(data, data_then);
-    if (!data->valid[0] && data->valid_fraction > 0 && data->max_seconds != data_then->max_seconds)
-        log_warning(
-            "with another data.max_seconds, other clips are held out, and the model may have been trained on "
-            "them; give data.valid for a fair score");
     restart_streams(position, then->clips, &dataset->buckets);
     return true;
 }

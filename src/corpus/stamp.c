@@ -13,7 +13,10 @@ json_t *stamp_json(const CorpusStamp *stamp) {
         json_pack("{s:o, s:I, s:I, s:f, s:o, s:o}", "fingerprint", json_hash(stamp->fingerprint), "files",
                   (json_int_t)stamp->files, "clips", (json_int_t)stamp->clips, "hours", stamp->hours,
                   "train_sources", sizes_json(&stamp->train), "valid_sources", sizes_json(&stamp->valid));
-    json_object_set_new(json, "sync_buckets", json_boolean(stamp->syncs_buckets));
+    json_object_update_new(json, json_pack("{s:b, s:b, s:o, s:o}", "sync_buckets", stamp->syncs_buckets,
+                                           "validation_is_clean", !stamp->is_unclean, "train_sketch",
+                                           sketch_json(&stamp->trained), "valid_sketch",
+                                           sketch_json(&stamp->validated)));
     if (stamp->transcripts)
         json_object_set_new(json, "transcripts", json_hash(stamp->transcripts));
     return json;
@@ -40,6 +43,9 @@ bool stamp_from_json(json_t *json, CorpusStamp *stamp) {
         return false;
     *stamp = (CorpusStamp){.files = files, .clips = clips, .hours = hours};
     stamp->syncs_buckets = !json_is_false(json_object_get(json, "sync_buckets"));
+    stamp->is_unclean = json_is_false(json_object_get(json, "validation_is_clean"));
+    stamp->trained = sketch_from_json(json_object_get(json, "train_sketch"));
+    stamp->validated = sketch_from_json(json_object_get(json, "valid_sketch"));
     const json_t *transcripts = json_object_get(json, "transcripts");
     return (!transcripts || json_hash_value(transcripts, &stamp->transcripts)) &&
            json_hash_value(fingerprint, &stamp->fingerprint) && sizes_from_json(train, &stamp->train) &&

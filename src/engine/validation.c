@@ -11,7 +11,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <xxhash.h>
 
 enum { CLIPS_BETWEEN_WAITS = 16, CLIPS_TO_SHOW = 3 };
 
@@ -147,13 +146,4 @@ int64_t validation_run(Validation *validation, Score *score) {
     *score = pooled_score(&model->config, all);
     free(sums);
     return counts[SCORED];
-}
-
-uint64_t validation_fingerprint(const Validation *validation) {
-    const ClipList *clips = validation->recipe.clips;
-    uint64_t sum = transcripts_fingerprint(clips);
-    for (int64_t i = 0; i < clips->count; i++)
-        sum += XXH3_64bits_withSeed(&clips->items[i].length, sizeof clips->items[i].length,
-                                    clip_identity(clips, i));
-    return sum | 1;
 }

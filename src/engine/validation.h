@@ -32,6 +32,3 @@ void validation_destroy(Validation *validation);
 
 /* Collective. Returns how many clips were usable; with none, the score is NaN. */
 int64_t validation_run(Validation *validation, Score *score);
-
-/* A hash of the clips' names, lengths and transcripts, in any order; never 0. */
-uint64_t validation_fingerprint(const Validation *validation);

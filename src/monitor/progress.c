@@ -107,11 +107,14 @@ void progress_validation(ProgressLog *log, int64_t update, const Score *score, c
                          const Score *by_corpus) {
     if (!is_leader())
         return;
-    print_score(log, IN_VALIDATION, update, score, "");
+    const char *mark = log->is_unclean ? " | not clean" : "";
+    print_score(log, IN_VALIDATION, update, score, mark);
     json_t *line = metrics_line(score, IN_VALIDATION, update);
+    if (log->is_unclean)
+        json_object_set_new(line, "clean", json_false());
     add_corpora_json(line, corpora, by_corpus, IN_VALIDATION);
     for (int64_t i = 0; corpora->count > 1 && i < corpora->count; i++) {
-        char *rest = format_string(" | %s", corpora->items[i]);
+        char *rest = format_string(" | %s%s", corpora->items[i], mark);
         print_score(log, IN_VALIDATION, update, &by_corpus[i], rest);
         free(rest);
     }

@@ -10,6 +10,8 @@ typedef struct {
     const Statistic *statistics;
     int64_t max_update, last_update; /* of the run, and of this job */
 
+    bool is_unclean; /* validation, as in CorpusStamp */
+
     /* For the time left, with validation and saving. */
     double start_time;
     int64_t start_update;

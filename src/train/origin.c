@@ -6,6 +6,7 @@
 #include "dist/world.h"
 #include "model/initial_weights.h"
 #include "model/objectives/ctc.h"
+#include "src/corpus/references.h"
 #include "src/corpus/resumed_data.h"
 #include "src/corpus/storage.h"
 #include "src/engine/state_transfer.h"
@@ -96,10 +97,12 @@ bool origin_find(Origin *origin, Settings *settings, const RunFolder *folder, Er
 bool origin_open_dataset(const Origin *origin, Settings *settings, Dataset *dataset, Error *error) {
     const char *path = origin->checkpoint ? origin->checkpoint : settings->run.init;
     const bool may_have_head = is_leader() && *path && objective_of(&settings->model)->needs_labels;
+    const bool is_resumed =
+        world_any(origin->checkpoint && strcmp(origin->state.settings.data.train, settings->data.train) == 0);
     Pretrained model = {0};
     const KnownHead head = {&model.ctc.vocabulary, .is_binding = origin->checkpoint != NULL};
     const bool ok = world_agree(!may_have_head || pretrained_open(path, &model, error), error) &&
-                    dataset_open(dataset, settings, head, error);
+                    dataset_open(dataset, settings, head, is_resumed, error);
     pretrained_close(&model);
     if (ok && has_labels(dataset))
         set_ctc_classes(&settings->model, dataset->vocabulary.tokens.count, dataset->vocabulary.blank);
@@ -107,15 +110,17 @@ bool origin_open_dataset(const Origin *origin, Settings *settings, Dataset *data
 }
 
 bool origin_match_corpus(Origin *origin, const Settings *settings, Dataset *dataset, Error *error) {
-    const bool ok =
-        !origin->checkpoint || resume_dataset(dataset, settings, &origin->state.corpus,
-                                              &origin->state.settings, &origin->progress.position, error);
+    const CheckpointState *state = &origin->state;
+    const bool ok = !origin->checkpoint ||
+                    resume_dataset(dataset, settings,
+                                   (Split){&state->corpus, &state->settings, state->validation.fingerprint},
+                                   &origin->progress.position, error);
     world_broadcast(&dataset->sampler.sync_buckets, sizeof dataset->sampler.sync_buckets);
     return share_progress(origin, ok, error);
 }
 
-void origin_match_validation(Origin *origin, const Settings *settings, const Dataset *dataset,
-                             uint64_t fingerprint) {
+void origin_match_validation(Origin *origin, const Settings *settings, const Dataset *dataset) {
+    const uint64_t fingerprint = clips_fingerprint(&dataset->valid.clips);
     const CheckpointState *state = &origin->state;
     const ValidationSetup then = validation_setup(&state->settings, &state->corpus,
                                                   state->validation.fingerprint),

@@ -31,9 +31,8 @@ bool origin_open_dataset(const Origin *origin, Settings *settings, Dataset *data
 /* See resume_dataset(). */
 bool origin_match_corpus(Origin *origin, const Settings *settings, Dataset *dataset, Error *error);
 
-/* Notices that validation, on the clips with this fingerprint, no longer measures what it did. */
-void origin_match_validation(Origin *origin, const Settings *settings, const Dataset *dataset,
-                             uint64_t fingerprint);
+/* Notices that validation no longer measures what it did. */
+void origin_match_validation(Origin *origin, const Settings *settings, const Dataset *dataset);
 
 bool origin_load(const Origin *origin, const Settings *settings, const Dataset *dataset, Trainer *trainer,
                  Error *error);

@@ -69,7 +69,7 @@ static bool load_weights(Run *run, Origin *origin, Error *error) {
     activity_enter("loading the weights");
     if (!origin_load(origin, run->settings, &run->dataset, &run->trainer, error))
         return false;
-    origin_match_validation(origin, run->settings, &run->dataset, validation_fingerprint(&run->validation));
+    origin_match_validation(origin, run->settings, &run->dataset);
     return world_agree(
         saver_create(&run->saver, &run->kept, &run->trainer.optimizer, vocabulary_of(&run->dataset), error),
         error);

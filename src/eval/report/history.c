@@ -74,6 +74,7 @@ static bool add_line(History *history, json_t *line) {
         history->skipped_updates = json_integer_value(json_object_get(line, "skipped_updates"));
     } else if (strcmp(split, "valid") == 0) {
         add_reading(&history->valid, reading_from(history, line, update));
+        history->is_unclean = json_is_false(json_object_get(line, "clean"));
         add_corpora(history, json_object_get(line, "corpora"), update);
     } else {
         return false;

@@ -28,6 +28,7 @@ typedef struct {
     char *name;
     Settings settings;
     bool finished, running;
+    bool is_unclean; /* its last validation */
     Readings train, valid;
     CorpusHistory corpora[MAX_CORPORA];
     int64_t corpus_count;

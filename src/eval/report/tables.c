@@ -1,6 +1,7 @@
 #include "src/eval/report/tables.h"
 
 #include "base/alloc.h"
+#include "src/corpus/resumed_data.h"
 #include "src/eval/report/html.h"
 #include "src/settings/definitions.h"
 
@@ -74,6 +75,10 @@ static void append_notes(Text *page, const History *run) {
         begin_note(page, run);
         text_append(page, scoring->collapse_note, with_commas(latest->update).chars);
         text_append(page, "</p>\n");
+    }
+    if (run->is_unclean) {
+        begin_note(page, run);
+        text_append(page, "it " TRAINED_ON_VALIDATION ", so its scores may be too good.</p>\n");
     }
     append_count_note(page, run, "updates skipped for a gradient that was not finite", run->skipped_updates);
     append_count_note(page, run, "lines of metrics with a value that is not finite", run->lines_with_nulls);

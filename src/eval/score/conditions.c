@@ -1,11 +1,11 @@
 #include "src/eval/score/conditions.h"
 
 #include "base/log.h"
-#include "data/sources/folder.h"
 #include "dist/world.h"
 #include "model/files/vocabulary_files.h"
 #include "model/objectives/ctc.h"
-#include "src/corpus/labelled.h"
+#include "src/corpus/references.h"
+#include "src/corpus/resumed_data.h"
 #include "src/eval/frozen_model.h"
 #include "src/settings/architecture.h"
 #include "src/store/checkpoint.h"
@@ -105,7 +105,7 @@ static void note_differences(const Evaluation *first, const Evaluation *evaluati
 }
 
 /* Collective. A run's checkpoint has its settings. Any other model starts from the defaults. */
-static bool open_model(Evaluation *evaluation, Error *error) {
+static bool open_model(Evaluation *evaluation, const Request *request, Error *error) {
     const Pretrained *source = &evaluation->source;
     if (!open_on_all_ranks(evaluation->name, &evaluation->source, error))
         return false;
@@ -115,6 +115,10 @@ static bool open_model(Evaluation *evaluation, Error *error) {
     if (source->trained_here && !checkpoint_state_from(source->state, &state, error))
         return FAIL_IN(error, "%s/" STATE_FILE, source->path);
     evaluation->settings = state.settings;
+    if (source->trained_here && !request->data) {
+        evaluation->stamp = state.corpus;
+        evaluation->validation_fingerprint = state.validation.fingerprint;
+    }
     return true;
 }
 
@@ -130,7 +134,7 @@ bool open_evaluations(Evaluation *evaluations, const Request *request, Error *er
     for (int i = 0; i < request->path_count; i++) {
         Evaluation *evaluation = &evaluations[i];
         evaluation->name = request->paths[i];
-        if (!open_model(evaluation, error))
+        if (!open_model(evaluation, request, error))
             return false;
         Guide *guide = is_scored_on_labels(evaluation) ? &fine_tuning : &pretraining;
         if (!guide->is_found && evaluation->source.trained_here)
@@ -147,38 +151,42 @@ bool open_evaluations(Evaluation *evaluations, const Request *request, Error *er
     return true;
 }
 
-static bool open_sources(Corpus *corpus, const char *sources, const Evaluation *evaluation, Error *error) {
-    return is_scored_on_labels(evaluation)
-               ? corpus_open_labelled(corpus, sources, &evaluation->settings, error)
-               : corpus_open(corpus, sources, &evaluation->settings.data, error);
-}
-
 /* What a run skipped in its training audio is not part of its validation set, and is not named again. */
-static bool find_clips(Corpus *corpus, const Evaluation *evaluation, int64_t *files_skipped, Error *error) {
-    const DataSettings *data = &evaluation->settings.data;
-    *files_skipped = 0;
-    if (data->valid[0]) {
-        char *sources = sources_for_validation(data->valid);
-        const bool ok = open_sources(corpus, sources, evaluation, error);
-        free(sources);
-        if (!ok)
+static bool find_clips(ScoredClips *scored, const Settings *settings, Error *error) {
+    Corpus *corpus = &scored->corpus;
+    if (settings->data.valid[0]) {
+        if (!open_validation(corpus, settings, error))
             return false;
         warn_of_skipped_files(corpus, NULL);
-        *files_skipped = count_skipped(corpus->recordings, corpus->count, data->valid);
+        scored->files_skipped = count_skipped(corpus->recordings, corpus->count, settings->data.valid);
         return true;
     }
-    if (!open_sources(corpus, data->train, evaluation, error))
+    Corpus held_out = {0};
+    if (!open_training(corpus, settings, false, &held_out.clips, error))
         return FAIL_IN(error, "the run's validation set (--data names other audio)");
-    const ClipList held_out = corpus_hold_out(corpus, data);
+    scored->stamp = stamp_of(corpus, &held_out);
     clip_list_free(&corpus->clips);
-    corpus->clips = held_out;
-    return held_out.count > 0 || FAIL(error, "the run held out no audio; name some with --data");
+    corpus->clips = held_out.clips;
+    return corpus->clips.count > 0 || FAIL(error, "the run held out no audio; name some with --data");
 }
 
-bool open_clips(Corpus *corpus, const Evaluation *evaluation, int64_t *files_skipped, Error *error) {
-    if (!find_clips(corpus, evaluation, files_skipped, error))
+bool open_clips(ScoredClips *scored, const Evaluation *evaluation, Error *error) {
+    *scored = (ScoredClips){0};
+    if (!find_clips(scored, &evaluation->settings, error))
         return false;
     if (is_scored_on_labels(evaluation))
-        label_scored_clips(corpus, &evaluation->settings, &evaluation->source.ctc.vocabulary);
+        label_scored_clips(&scored->corpus, &evaluation->settings, &evaluation->source.ctc.vocabulary);
     return true;
+}
+
+/* Held-out clips are found anew, so they may have moved since the checkpoint. */
+void judge_cleanness(Evaluation *evaluation, const ScoredClips *scored) {
+    const Settings *settings = &evaluation->settings;
+    const Split then = {&evaluation->stamp, settings, evaluation->validation_fingerprint},
+                now = {&scored->stamp, settings, clips_fingerprint(&scored->corpus.clips)};
+    const bool are_held_out = then.stamp->clips > 0 && !settings->data.valid[0];
+    evaluation->is_unclean = are_held_out ? has_unclean_validation(then, now) : then.stamp->is_unclean;
+    if (evaluation->is_unclean)
+        log_warning("%s " TRAINED_ON_VALIDATION ", so its score may be too good; --data names other audio",
+                    evaluation->name);
 }

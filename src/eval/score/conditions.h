@@ -8,7 +8,16 @@
 /* Collective. Opens the request's models, an evaluation for each, and notes where their conditions differ. */
 bool open_evaluations(Evaluation *evaluations, const Request *request, Error *error);
 
-/* Collective. Leaves in the corpus only the clips to score. Close it either way. */
-bool open_clips(Corpus *corpus, const Evaluation *evaluation, int64_t *files_skipped, Error *error);
+typedef struct {
+    Corpus corpus; /* with only the clips to score */
+    int64_t files_skipped;
+    CorpusStamp stamp; /* if they are held out */
+} ScoredClips;
+
+/* Collective. Close the corpus either way. */
+bool open_clips(ScoredClips *scored, const Evaluation *evaluation, Error *error);
+
+/* Sets is_unclean, and warns of it. */
+void judge_cleanness(Evaluation *evaluation, const ScoredClips *scored);
 
 bool same_clips(const Evaluation *a, const Evaluation *b);

@@ -49,6 +49,8 @@ void print_evaluation_json(const Evaluation *evaluation) {
                                     ? json_integer((json_int_t)value)
                                     : json_number_or_null(value));
     }
+    if (evaluation->is_unclean)
+        json_object_set_new(line, "clean", json_false());
     json_object_update_new(line, conditions_of(evaluation));
     add_corpora_json(line, &evaluation->corpora, evaluation->by_corpus, IN_EVALUATION);
     for (int64_t state = 0; state <= config->encoder_layers; state++)
@@ -92,8 +94,9 @@ static void append_cell(Text *line, const Evaluation *evaluation, Row row) {
     if (row.kind == MODEL || row.kind == VERDICT)
         text_append(line, "%s", row.kind == MODEL ? evaluation->name : verdict_on(evaluation));
     else if (row.kind == CLIPS || (row.kind == UPDATE && evaluation->source.trained_here))
-        text_append(line, "%s",
-                    with_commas(row.kind == CLIPS ? evaluation->clips : evaluation->source.update).chars);
+        text_append(line, "%s%s",
+                    with_commas(row.kind == CLIPS ? evaluation->clips : evaluation->source.update).chars,
+                    row.kind == CLIPS && evaluation->is_unclean ? " (not clean)" : "");
     else if (row.kind == CONDITION && json_object_get(conditions, row.key))
         text_append(line, "%g", json_number_value(json_object_get(conditions, row.key)));
     else if (score && score->statistics == row.statistics)

@@ -57,21 +57,23 @@ bool print_scores(const Request *request, Error *error) {
     const int count = request->path_count;
     Evaluation *evaluations = NEW(Evaluation, count);
     Hardware hardware = {0};
-    Corpus corpus = {0};
-    int64_t files_skipped = 0;
+    ScoredClips scored = {0};
+    Corpus *corpus = &scored.corpus;
     bool ok = open_evaluations(evaluations, request, error) &&
               open_checked_hardware(&hardware, &request->settings, error);
     if (ok)
         describe_device(&hardware);
     for (Evaluation *evaluation = evaluations; ok && evaluation < evaluations + count; evaluation++) {
         if (evaluation == evaluations || !same_clips(&evaluation[-1], evaluation)) {
-            corpus_close(&corpus);
-            ok = open_clips(&corpus, evaluation, &files_skipped, error);
+            corpus_close(corpus);
+            ok = open_clips(&scored, evaluation, error);
         }
-        evaluation->files_skipped = files_skipped;
-        for (int64_t i = 0; ok && has_score(evaluation) && corpus.count > 1 && i < corpus.count; i++)
-            string_list_take(&evaluation->corpora, copy_string(corpus.names.items[i]));
-        ok = ok && score_model(evaluation, &corpus.clips, &hardware, error);
+        if (ok)
+            judge_cleanness(evaluation, &scored);
+        evaluation->files_skipped = scored.files_skipped;
+        for (int64_t i = 0; ok && has_score(evaluation) && corpus->count > 1 && i < corpus->count; i++)
+            string_list_take(&evaluation->corpora, copy_string(corpus->names.items[i]));
+        ok = ok && score_model(evaluation, &corpus->clips, &hardware, error);
         if (ok && request->json && is_leader())
             print_evaluation_json(evaluation);
     }
@@ -79,7 +81,7 @@ bool print_scores(const Request *request, Error *error) {
         describe_kernels(hardware.device);
     if (ok && !request->json)
         print_evaluations(evaluations, count);
-    corpus_close(&corpus);
+    corpus_close(corpus);
     hardware_close(&hardware);
     for (int i = 0; i < count; i++) {
         pretrained_close(&evaluations[i].source);
