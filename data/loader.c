@@ -1,7 +1,7 @@
 #include "data/loader.h"
 
 #include "base/alloc.h"
-#include "data/audio/outage.h"
+#include "base/outage.h"
 
 #include <pthread.h>
 #include <stdlib.h>

@@ -1,5 +1,7 @@
 #include "data/audio/problem.h"
 
+#include "base/outage.h"
+
 #include <errno.h>
 
 static const struct {
@@ -50,16 +52,8 @@ AudioProblem problem_of_errno(int cause) {
         return AUDIO_MISSING;
     case EACCES:
         return AUDIO_FORBIDDEN;
-    case EPERM:
-    case ELOOP:
-    case ENAMETOOLONG:
-    case ENXIO: /* a socket */
-    case EISDIR:
-    case EINVAL:
-    case EILSEQ:
-        return AUDIO_UNOPENABLE;
     default:
-        return AUDIO_READ_ERROR;
+        return is_read_error(cause) ? AUDIO_READ_ERROR : AUDIO_UNOPENABLE;
     }
 }
 

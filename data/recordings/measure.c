@@ -3,7 +3,7 @@
 #include "base/activity.h"
 #include "base/alloc.h"
 #include "base/numbers.h"
-#include "data/audio/outage.h"
+#include "base/outage.h"
 
 #include <stdlib.h>
 #include <string.h>

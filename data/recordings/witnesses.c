@@ -3,8 +3,8 @@
 #include "base/activity.h"
 #include "base/clock.h"
 #include "base/numbers.h"
+#include "base/outage.h"
 #include "data/audio/byte_range.h"
-#include "data/audio/outage.h"
 
 #include <math.h>
 #include <string.h>

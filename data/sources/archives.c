@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "base/files.h"
 #include "base/meter.h"
-#include "data/sources/patient_files.h"
+#include "base/patient_files.h"
 #include "data/sources/tar.h"
 
 #include <inttypes.h>

@@ -2,8 +2,8 @@
 
 #include "base/alloc.h"
 #include "base/files.h"
+#include "base/patient_files.h"
 #include "data/sources/manifest_text.h"
-#include "data/sources/patient_files.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

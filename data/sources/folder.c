@@ -4,11 +4,11 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/numbers.h"
+#include "base/patient_files.h"
 #include "data/sources/folder_scan.h"
 #include "data/sources/librispeech.h"
 #include "data/sources/manifest.h"
 #include "data/sources/manifest_text.h"
-#include "data/sources/patient_files.h"
 #include "data/sources/sidecars.h"
 #include "data/sources/source_names.h"
 

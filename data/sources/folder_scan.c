@@ -6,9 +6,9 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/numbers.h"
-#include "data/audio/outage.h"
+#include "base/outage.h"
+#include "base/patient_files.h"
 #include "data/audio/problem.h"
-#include "data/sources/patient_files.h"
 
 #include <dirent.h>
 #include <errno.h>

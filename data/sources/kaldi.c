@@ -3,10 +3,10 @@
 #include "base/alloc.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/patient_files.h"
 #include "data/audio/audio_file.h"
 #include "data/sources/decoding_pipe.h"
 #include "data/sources/manifest_paths.h"
-#include "data/sources/patient_files.h"
 #include "data/sources/segments.h"
 
 #include <inttypes.h>

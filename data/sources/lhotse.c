@@ -4,9 +4,9 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/numbers.h"
+#include "base/patient_files.h"
 #include "data/sources/lhotse_recordings.h"
 #include "data/sources/manifest_paths.h"
-#include "data/sources/patient_files.h"
 #include "data/sources/segments.h"
 
 #include <math.h>

@@ -3,8 +3,8 @@
 #include "base/alloc.h"
 #include "base/files.h"
 #include "base/json.h"
+#include "base/patient_files.h"
 #include "data/sources/manifest_text.h"
-#include "data/sources/patient_files.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,9 +3,9 @@
 #include "base/alloc.h"
 #include "base/files.h"
 #include "base/numbers.h"
+#include "base/patient_files.h"
 #include "base/text_file.h"
 #include "data/sources/archives.h"
-#include "data/sources/patient_files.h"
 
 #include <stdlib.h>
 #include <string.h>

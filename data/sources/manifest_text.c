@@ -3,8 +3,8 @@
 #include "base/activity.h"
 #include "base/alloc.h"
 #include "base/numbers.h"
+#include "base/patient_files.h"
 #include "base/text_file.h"
-#include "data/sources/patient_files.h"
 
 #include <errno.h>
 #include <stdlib.h>

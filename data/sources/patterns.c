@@ -3,7 +3,7 @@
 #include "base/activity.h"
 #include "base/alloc.h"
 #include "base/files.h"
-#include "data/sources/patient_files.h"
+#include "base/patient_files.h"
 
 #include <glob.h>
 #include <inttypes.h>

@@ -3,8 +3,8 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "base/numbers.h"
+#include "base/patient_files.h"
 #include "data/audio/audio.h"
-#include "data/sources/patient_files.h"
 
 #include <math.h>
 

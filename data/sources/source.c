@@ -3,12 +3,12 @@
 #include "base/alloc.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/patient_files.h"
 #include "base/text_file.h"
 #include "data/sources/archives.h"
 #include "data/sources/folder.h"
 #include "data/sources/folder_scan.h"
 #include "data/sources/manifest.h"
-#include "data/sources/patient_files.h"
 #include "data/sources/patterns.h"
 #include "data/sources/tar.h"
 

@@ -8,11 +8,11 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/numbers.h"
+#include "base/patient_files.h"
 #include "data/sources/archives.h"
 #include "data/sources/fairseq_labels.h"
 #include "data/sources/folder_scan.h"
 #include "data/sources/manifest_paths.h"
-#include "data/sources/patient_files.h"
 
 #include <ctype.h>
 #include <stdlib.h>

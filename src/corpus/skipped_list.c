@@ -3,10 +3,10 @@
 #include "base/alloc.h"
 #include "base/durable.h"
 #include "base/log.h"
+#include "base/outage.h"
+#include "base/patient_files.h"
 #include "base/text_file.h"
-#include "data/audio/outage.h"
 #include "data/sources/manifest_text.h"
-#include "data/sources/patient_files.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "src/corpus/storage.h"
 
-#include "data/audio/outage.h"
+#include "base/outage.h"
 #include "dist/world.h"
 
 static GivingUp agreed;

@@ -1,4 +1,4 @@
-#include "data/audio/outage.h"
+#include "base/outage.h"
 #include "dist/world.h"
 #include "src/corpus/storage.h"
 #include "src/eval/command_line.h"

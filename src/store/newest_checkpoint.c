@@ -2,8 +2,8 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
+#include "base/outage.h"
 #include "base/retry.h"
-#include "data/audio/outage.h"
 #include "src/store/checkpoint_names.h"
 
 #include <stdlib.h>

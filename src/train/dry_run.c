@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/meter.h"
-#include "data/audio/outage.h"
+#include "base/outage.h"
 #include "dist/world.h"
 #include "model/objectives/ctc.h"
 #include "src/corpus/dataset_summary.h"

@@ -3,7 +3,7 @@
 #include "base/activity.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "data/audio/outage.h"
+#include "base/outage.h"
 #include "dist/world.h"
 #include "src/corpus/dataset_summary.h"
 #include "src/corpus/storage.h"

@@ -1,8 +1,8 @@
-/* Questions to the file system whose answers decide what a source holds. A read error answers none of them,
- * so each waits the outage out. If the wait is given up, the answer is no, and list_source() fails. */
+/* Questions to the file system whose answers decide what is read. A read error answers none of them,
+ * so each waits the outage out. If the wait is given up, the answer is no, and outage_given_up() says why. */
 #pragma once
 
-#include "data/audio/outage.h"
+#include "base/outage.h"
 
 #include <stdint.h>
 #include <sys/stat.h>

@@ -1,10 +1,11 @@
-#include "data/audio/outage.h"
+#include "base/outage.h"
 
 #include "base/activity.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 
+#include <errno.h>
 #include <math.h>
 #include <pthread.h>
 #include <string.h>
@@ -39,6 +40,15 @@ void outage_set_deadline(double time) {
 
 void outage_cancel_on(const atomic_bool *flag) {
     cancelled = flag;
+}
+
+bool is_read_error(int cause) {
+    static const int OF_THE_FILE[] = {0,      ENOENT, ENOTDIR, EACCES, EPERM, ELOOP, ENAMETOOLONG,
+                                      EISDIR, EINVAL, EILSEQ,  ENXIO /* a socket */};
+    for (size_t i = 0; i < sizeof OF_THE_FILE / sizeof *OF_THE_FILE; i++)
+        if (cause == OF_THE_FILE[i])
+            return false;
+    return true;
 }
 
 static bool is_called_off(void) {

@@ -1,12 +1,11 @@
-#include "data/sources/patient_files.h"
+#include "base/patient_files.h"
 
 #include "base/text_file.h"
-#include "data/audio/problem.h"
 
 #include <errno.h>
 
 bool should_retry(Wait *wait, const char *path, int cause) {
-    if (problem_of_errno(cause) == AUDIO_READ_ERROR && wait_for_storage(wait, path, cause))
+    if (is_read_error(cause) && wait_for_storage(wait, path, cause))
         return true;
     wait_end(wait);
     return false;

@@ -6,7 +6,7 @@
 
 #include <stdatomic.h>
 
-/* Before any audio is read. `should_stop` is optional, and is called from any thread. */
+/* Before anything is read. `should_stop` is optional, and is called from any thread. */
 void outage_configure(double patience_seconds, bool (*should_stop)(void));
 double outage_patience(void);
 
@@ -15,6 +15,9 @@ void outage_set_deadline(double time);
 
 /* The calling thread's waits end once the flag is set, and that is not giving up. */
 void outage_cancel_on(const atomic_bool *flag);
+
+/* Whether a read that gave this errno says only that the storage has failed, and nothing of the file. */
+bool is_read_error(int cause);
 
 /* One thread's wait for one thing. Start from {0}. */
 typedef struct {
