@@ -29,8 +29,8 @@ void error_set_errno(Error *error, int cause, const char *format, ...) {
 }
 
 bool is_storage_failure(int cause) {
-    static const int LASTING[] = {0,      ENOENT, ENOTDIR, EISDIR, EEXIST, ENAMETOOLONG, ELOOP,
-                                  EACCES, EPERM,  EROFS,   EFBIG,  EINVAL, ENOTSUP,      ENOSYS};
+    static const int LASTING[] = {0,     ENOENT, ENOTDIR, EISDIR, EEXIST,  ENAMETOOLONG, ELOOP, EACCES,
+                                  EPERM, EROFS,  EFBIG,   EINVAL, ENOTSUP, ENOSYS,       EILSEQ};
     for (size_t i = 0; i < sizeof LASTING / sizeof *LASTING; i++)
         if (cause == LASTING[i])
             return false;

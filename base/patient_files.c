@@ -1,7 +1,5 @@
 #include "base/patient_files.h"
 
-#include "base/text_file.h"
-
 #include <errno.h>
 
 bool should_retry(Wait *wait, const char *path, int cause) {
@@ -30,12 +28,11 @@ bool finds_regular_file(const char *path) {
     return patient_stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-bool patient_read_text(const char *path, int64_t limit, char **text, Error *error) {
+bool patient_read_text(const char *path, TextKind kind, int64_t limit, char **text, Error *error) {
     Wait wait = {0};
     bool ok;
-    do {
-        errno = 0; /* and so it stays if the fault is in the content */
-        ok = read_text_file(path, limit, text, error);
-    } while (should_retry(&wait, path, ok ? 0 : errno));
+    do
+        ok = read_text_of_kind(path, kind, limit, text, error);
+    while (should_retry(&wait, path, ok ? 0 : error->cause));
     return ok;
 }

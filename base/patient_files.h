@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/outage.h"
+#include "base/text_file.h"
 
 #include <stdint.h>
 #include <sys/stat.h>
@@ -16,5 +17,5 @@ int patient_stat(const char *path, struct stat *status);
 bool finds_folder(const char *path);
 bool finds_regular_file(const char *path);
 
-/* As read_text_file(). */
-bool patient_read_text(const char *path, int64_t limit, char **text, Error *error);
+/* As read_text_of_kind(). */
+bool patient_read_text(const char *path, TextKind kind, int64_t limit, char **text, Error *error);

@@ -1,20 +1,13 @@
 #pragma once
 
-#include "base/text.h"
+#include "base/encoding.h"
 
-bool is_utf8(const char *text);
+/* Reads a file or pipe of at most `limit` bytes. Binary content is an error. The caller frees the text. */
+bool read_text_of_kind(const char *path, TextKind kind, int64_t limit, char **text, Error *error);
 
-/* A copy of a name or a label if it is UTF-8, or else it read as Windows-1252, which spreadsheets save. NULL
- * if it is neither. */
-char *as_utf8(const char *text);
-
-/* Reads a file or pipe of at most `limit` bytes as UTF-8: a byte-order mark is dropped and UTF-16 is
- * converted. Binary content is an error. The caller frees the text. */
-bool read_text_file(const char *path, int64_t limit, char **text, Error *error);
-
-/* Its last step, for bytes that came another way and have a NUL after them. UTF-16 must be whole. */
-bool is_utf16(const char *bytes);
-bool follow_byte_order_mark(const char *path, Text *content, Error *error);
+static inline bool read_text_file(const char *path, int64_t limit, char **text, Error *error) {
+    return read_text_of_kind(path, OWN_TEXT, limit, text, error);
+}
 
 /* Spells control characters, bytes that are not UTF-8, and those in `also` as \xNN. */
 void append_printable(Text *line, const char *text, const char *also);

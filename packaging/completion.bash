@@ -14,6 +14,10 @@ _w2v_settings() {
     "$1" --help-config | awk '/^\[/ { section = substr($0, 2, length($0) - 2) } /^[a-z]/ { print section "." $1 "=" }'
 }
 
+_w2v_encodings() {
+    iconv --list | sed -n 's,^\([[:alnum:]_-]*\)//$,\1,p'
+}
+
 # Bash splits run.device=cpu into three words, and passes the command, the word so far, and the one before it.
 _w2v() {
     local program=${1/#\~/$HOME} word=$2 before=$3 words=''
@@ -26,6 +30,8 @@ _w2v() {
     elif [[ $program == *w2v-train ]]; then
         if [[ $before == --selftest && ${COMP_WORDS[*]:COMP_CWORD-1:2} == *=* ]]; then
             words=quick
+        elif [[ $before == data.encoding && ${COMP_WORDS[*]:COMP_CWORD-1:2} == *=* ]]; then
+            words=$(_w2v_encodings)
         elif [[ ${COMP_WORDS[*]:COMP_CWORD-1:2} == *=* ]]; then
             words=$(_w2v_choices "$program" "$before")
         elif [[ ${COMP_WORDS[*]:0:COMP_CWORD} =~ \ ([^-]|--selftest) ]]; then # after the config
@@ -34,6 +40,8 @@ _w2v() {
         fi
     elif [[ $before =~ ^--(device|precision|cudnn)$ ]]; then
         words=$(_w2v_choices "${program%eval}train" "run.${before#--}")
+    elif [[ $before == --encoding ]]; then
+        words=$(_w2v_encodings)
     elif [[ $before == --channel ]]; then
         words='mix each'
     elif [[ $before == --layer && ${COMP_WORDS[1]} == features ]]; then

@@ -122,6 +122,14 @@ Test(eval_probe, every_faulty_label_is_counted_and_named) {
     expect_printed_once("\"a\" and \"A.\" differ only in case or punctuation");
 }
 
+Test(eval_probe, labels_may_have_another_encoding) {
+    must_run("for set in train test; do iconv -f UTF-8 -t GB18030 $set.csv >$set || exit; done");
+    expect_status(2, PROBE " --train train --test test");
+    expect_printed_once("the text is not UTF-8; name the file's encoding with --encoding");
+    must_run(PROBE " --train train --test test --layer 0 --json --encoding GB18030");
+    cr_expect_eq(printed_number("accuracy"), 1);
+}
+
 Test(eval_probe, labels_read_alike_in_every_form) {
     const char *const forms[] = {
         "cp train.csv form",
@@ -131,7 +139,6 @@ Test(eval_probe, labels_read_alike_in_every_form) {
         "sed -E 's/(.*),(.*)/0,\"b, c\",\\2,\\1/; 1~6i ,speaker,class,file' train.csv > form",
         "sed -E 's/(.*),(.*)/\\2,b,\\1/; 3s/,b,/,\"b; c\",/; 1i label,note,path' train.csv > form",
         "sed 's/\u017e/z\u030c/' train.csv > form",
-        "LC_ALL=C sed 's/\u017e/\\x9e/' train.csv > form",
         "(echo $PWD/letters; cut -d / -f 2 train.csv) > form",
         "sed 's/^/{\"audio_filepath\": \"/; s/,/\", \"label\": \"/; s/$/\"}/' train.csv > form",
         "(echo wav,start,stop,label; sed 's/letters/words/; s/,/,0,1280,/' train.csv) > form",

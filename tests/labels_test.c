@@ -268,3 +268,38 @@ Test(labels, audio_without_labels_is_refused_with_what_is_expected) {
             "needs a transcript for each recording, as in a table with the columns path and text");
     }
 }
+
+/* ---- Encodings ---- */
+
+#define TO_RUSSIAN "sed -i 's/\tab/\tмир/' all.tsv && "
+#define TO_CP1251(file) "iconv -f UTF-8 -t CP1251 " file " >bytes && mv bytes " file " && "
+
+Test(labels, a_run_may_take_an_encoding_on_a_resume_and_is_scored_with_it) {
+    must_run(TO_RUSSIAN TRAIN "optimizer.lr=1e-3 run.dir=whole && " TRAIN
+                              "optimizer.lr=1e-3 run.stop_after=3");
+    expect_status(2, TO_CP1251("all.tsv") "ranks 2 w2v-train run");
+    expect_printed_once("all.tsv:2: the text is not UTF-8; name the file's encoding with data.encoding");
+    expect_status(2, "w2v-eval run");
+    expect_printed_once("with --encoding");
+    must_run("w2v-eval run --encoding CP1251 && w2v-train run data.encoding=CP1251");
+    expect_printed_once("resume   after update 3");
+    expect_not_printed("have changed");
+    expect_same_weights("run", "whole");
+    must_run("w2v-eval run --json");
+    cr_expect_float_eq(printed_number("loss"), metric("run", "valid", 9, "loss"), 1e-4);
+    expect_not_printed("lacks");
+    expect_status(2, "w2v-eval run --data all.tsv");
+    expect_printed_once("with --encoding");
+}
+
+Test(labels, a_list_of_tokens_has_the_named_encoding_and_a_vocab_json_never) {
+    must_run(TO_RUSSIAN TO_CP1251("all.tsv") "printf '%%s 1\\n' '|' {a..j} м и р >dict && " TO_CP1251(
+        "dict") "ranks 2 " TRAIN "data.encoding=CP1251 objective.vocabulary=dict && grep -q м "
+                "run/checkpoints/last/vocab.json");
+    expect_not_printed("lacks");
+    must_run(DRY_RUN "data.encoding=CP1251 run.dir=new objective.vocabulary=run/checkpoints/last/vocab.json");
+    expect_not_printed("lacks");
+    expect_status(2, "LC_ALL=C sed -i 's/\t.*/\tab/' all.tsv && " DRY_RUN
+                     "run.dir=new objective.vocabulary=dict");
+    expect_printed_once("dict:12: the text is not UTF-8; name the file's encoding with data.encoding");
+}

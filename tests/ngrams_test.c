@@ -19,7 +19,7 @@ TestSuite(ngrams, .init = start, .fini = leave_workspace);
 static NgramModel must_read(const char *path) {
     NgramModel model;
     Error error;
-    cr_assert(read_arpa(path, &model, &error), "%s", error.message);
+    cr_assert(read_arpa(path, DATA_TEXT, &model, &error), "%s", error.message);
     return model;
 }
 
@@ -68,6 +68,7 @@ Test(ngrams, every_way_of_writing_a_model_gives_the_same_scores) {
     static const char *const FILTERS[] = {
         "gzip",
         "split -l 100 --filter=gzip",
+        "iconv -f UTF-8 -t UTF-16",
         "sed 's/$/\\r/'",
         "tr '\\t' ' '",
         "sed 's/\\t/  \\t /g; s/^/ /; s/$/\\t/'",
@@ -199,7 +200,7 @@ static void expect_refused(const char *command, const char *cause, const char *r
     must_run("{ %s; } <lm.arpa >bad", command);
     NgramModel model;
     Error error = {0};
-    cr_expect(!read_arpa("bad", &model, &error) && starts_with(error.message, cause) &&
+    cr_expect(!read_arpa("bad", DATA_TEXT, &model, &error) && starts_with(error.message, cause) &&
                   strstr(error.message, remedy),
               "%s gives \"%s\"", command, error.message);
     ngram_model_free(&model);
@@ -246,7 +247,6 @@ Test(ngrams, a_file_of_another_kind_is_named_with_a_remedy) {
         {"printf 'blmt 3 65 136 162\\n'", "bad is IRSTLM's binary form", "compile-lm --text=yes"},
         {"echo version https://git-lfs.github.com/spec/v1", "bad is a Git LFS pointer", "git lfs pull"},
         {"printf '\\xfd7zXZ\\0'", "bad is compressed with xz", "unpack it"},
-        {"iconv -t UTF-16", "bad is UTF-16", "save it as UTF-8"},
         {"cat audio/0.wav", "bad is a binary file", "ARPA text"},
         {"yes the cat sat | head -n 20000", "bad is not an ARPA file", "can estimate one from text"},
         {"true", "bad is not an ARPA file", "can estimate one from text"},

@@ -58,8 +58,7 @@ Test(sources, a_spreadsheets_manifest_reads_like_a_clean_one) {
         {"b.txt", "{ echo path;" ROWS
                   "'{ print \"\\\"audio/\" $1 \"\\\"\\r\" }'; } | iconv -f UTF-8 -t UTF-16 >b.txt"},
         {"mac.txt", ROWS "'{ print \"audio/\" $1 }' | sed 's/é/e\\xcc\\x81/' >mac.txt"},
-        {"windows.txt",
-         ROWS "'{ print \"audio/\" $1 }' | tr / '\\\\' | iconv -f UTF-8 -t WINDOWS-1252 >windows.txt"},
+        {"windows.txt", ROWS "'{ print \"audio/\" $1 }' | tr / '\\\\' >windows.txt"},
         {"gap.tsv", ROWS "'BEGIN { print \"audio\" } { print $1 \"\\t\" (NR > 1 ? $2 : \"\") }' >gap.tsv"},
         {"c.tsv", "{ printf 'audio\\t\\r';" ROWS "'{ printf \"./%s\\t%s\\r\", $1, $2 }'; } >c.tsv"},
     };

@@ -12,6 +12,7 @@
 #include "data/sources/sidecars.h"
 #include "data/sources/source_names.h"
 
+#include <errno.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 
@@ -19,16 +20,18 @@
 
 /* Whether any of the manifest's first lines that are not blank has this text. */
 static bool early_line_has(const char *path, int lines, const char *wanted) {
-    ManifestText text;
-    Error ignored; /* then it is just another file */
-    char *cursor = manifest_text_open(&text, path, &ignored) ? text.window.chars : NULL, *line;
+    TextStream text;
+    Error error; /* then it is just another file, unless only its encoding is wrong */
+    char *cursor =
+             manifest_text_open(&text, path, &error) || error.cause == EILSEQ ? text.window.chars : NULL,
+         *line;
     bool has = false;
     while (cursor && !has && lines > 0 && (line = next_line(&cursor))) {
         line = trim(line);
         lines -= *line != '\0';
         has = *line && strcasestr(line, wanted);
     }
-    manifest_text_close(&text);
+    text_stream_close(&text);
     return has;
 }
 
@@ -138,7 +141,8 @@ static bool read_neighbour(void *context, const char *name, Text *content, Error
     const Neighbours *neighbours = context;
     if (!json_object_get(neighbours->names, name))
         return true;
-    if (!patient_read_text(in_folder(neighbours->root, name).chars, MAX_ROW_BYTES, &content->chars, error))
+    if (!patient_read_text(in_folder(neighbours->root, name).chars, DATA_TEXT, MAX_ROW_BYTES, &content->chars,
+                           error))
         return false;
     content->length = (int64_t)strlen(content->chars);
     return true;

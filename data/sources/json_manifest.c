@@ -89,7 +89,7 @@ static bool read_records(JsonRecords *records, const JsonNode *record, LabelRequ
     return ok;
 }
 
-bool read_json_manifest(ManifestText *text, LabelRequest request, Listing *listing, Error *error) {
+bool read_json_manifest(TextStream *text, LabelRequest request, Listing *listing, Error *error) {
     JsonRecords records = {text};
     const JsonNode *first;
     bool ok = next_record(&records, &first, error);

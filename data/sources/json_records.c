@@ -1,5 +1,6 @@
 #include "data/sources/json_records.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
@@ -28,7 +29,7 @@ static void move_to(JsonRecords *records, const char *place) {
 
 /* Moves past such characters, to a place where the window holds a whole record. */
 static bool skip(JsonRecords *records, const char *characters, Error *error) {
-    ManifestText *text = records->text;
+    TextStream *text = records->text;
     for (;;) {
         move_to(records, cursor_of(records) + strspn(cursor_of(records), characters));
         records->line = records->line_ends + 1;
@@ -89,7 +90,8 @@ bool next_record(JsonRecords *records, const JsonNode **record, Error *error) {
             continue;
         }
         if (!end) {
-            error_prefix(error, "expected one JSON object on each line");
+            if (error->cause != EILSEQ)
+                error_prefix(error, "expected one JSON object on each line");
             return fail_in_record(records, error);
         }
         move_to(records, end);

@@ -10,7 +10,7 @@ bool looks_like_json(const char *text);
 
 /* Start from {text}. */
 typedef struct {
-    ManifestText *text;
+    TextStream *text;
     int64_t line; /* on which the last record began */
     JsonTree tree;
     int64_t position, line_ends; /* in the window, and before that place in the file */

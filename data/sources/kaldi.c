@@ -161,7 +161,7 @@ static bool add_label(Kaldi *kaldi, Line line, Error *error) {
     free(*label);
     *label = copy_string(line.rest);
     json_object_set_new_nocheck(kaldi->utterance_ids, line.id, json_null());
-    return true;
+    return check_utf8(*label, DATA_TEXT, error);
 }
 
 /* ---- The folder ---- */
@@ -201,7 +201,7 @@ static bool read_labels(Kaldi *kaldi, const char *scp, LabelRequest labels, Erro
     return ok;
 }
 
-bool read_kaldi(ManifestText *text, LabelRequest request, Listing *listing, Error *error) {
+bool read_kaldi(TextStream *text, LabelRequest request, Listing *listing, Error *error) {
     const bool is_opened = is_scp(text->path, text->window.chars);
     char *scp = is_opened ? copy_string(text->path) : file_beside(text->path, "wav.scp");
     if (!scp)

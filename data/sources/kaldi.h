@@ -12,4 +12,4 @@
 /* Any of those three, which all stand for the whole folder. `start` is that of its text. */
 bool is_kaldi_file(const char *path, const char *start);
 
-bool read_kaldi(ManifestText *text, LabelRequest request, Listing *listing, Error *error);
+bool read_kaldi(TextStream *text, LabelRequest request, Listing *listing, Error *error);

@@ -75,7 +75,7 @@ static bool add_span(Lhotse *lhotse, const JsonNode *record, double origin, List
     entry.label = label_of(lhotse, record);
     entry.place.line = (uint32_t)lhotse->line;
     listing_add(lhotse->listing, entry);
-    return true;
+    return !entry.label || check_utf8(entry.label, DATA_TEXT, error);
 }
 
 static bool add_cut(Lhotse *lhotse, const JsonNode *cut, Error *error) {
@@ -164,13 +164,13 @@ static bool read_rest(Lhotse *lhotse, JsonRecords *records, const JsonNode *reco
 }
 
 static bool read_file(Lhotse *lhotse, const char *path, RecordHandler *handle, Error *error) {
-    ManifestText text;
+    TextStream text;
     JsonRecords records = {&text};
     const JsonNode *first;
     const bool ok = manifest_text_open(&text, path, error) && next_record(&records, &first, error) &&
                     read_rest(lhotse, &records, first, handle, error);
     json_records_free(&records);
-    manifest_text_close(&text);
+    text_stream_close(&text);
     return ok;
 }
 

@@ -6,17 +6,20 @@
 #include "base/patient_files.h"
 #include "data/sources/manifest_text.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* `stems` maps each path below the root, without its extension, to its transcript. */
 static bool read_transcripts(const char *root, const char *name, json_t *stems, Error *error) {
     char *path = path_join(root, name), *text;
-    const bool ok = patient_read_text(path, MAX_MANIFEST_BYTES, &text, error);
+    bool ok = patient_read_text(path, DATA_TEXT, MAX_MANIFEST_BYTES, &text, error);
     const int chapter_size = (int)(path_name(name) - name);
-    for (char *cursor = text, *line; ok && (line = next_line(&cursor));) {
+    char *cursor = text, *line;
+    for (int64_t number = 1; ok && (line = next_line(&cursor)); number++) {
         line = trim(line);
         const int size = (int)strcspn(line, " \t");
+        ok = check_utf8(line + size, DATA_TEXT, error) || FAIL_IN(error, "%s:%" PRId64, path, number);
         if (size > 0)
             json_object_set_new_nocheck(stems, phrase("%.*s%.*s", chapter_size, name, size, line).chars,
                                         json_string_nocheck(line + size));

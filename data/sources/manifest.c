@@ -22,7 +22,7 @@ bool read_manifest(const char *path, LabelRequest request, Listing *listing, Err
     if (is_columnar_file(path))
         return refuse_columnar_file(path, error);
     string_list_take(&listing->manifests, copy_string(path));
-    ManifestText text;
+    TextStream text;
     bool ok = manifest_text_open(&text, path, error);
     if (ok && looks_like_json(text.window.chars))
         ok = read_json_manifest(&text, request, listing, error);
@@ -30,7 +30,7 @@ bool read_manifest(const char *path, LabelRequest request, Listing *listing, Err
         ok = read_kaldi(&text, request, listing, error);
     else if (ok)
         ok = read_table_manifest(&text, request, listing, error);
-    manifest_text_close(&text);
+    text_stream_close(&text);
     if (!listing->root) /* it lists nothing */
         listing->root = path_parent(path);
     return ok;

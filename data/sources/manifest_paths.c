@@ -4,7 +4,6 @@
 #include "base/files.h"
 #include "base/numbers.h"
 #include "base/patient_files.h"
-#include "base/text_file.h"
 #include "data/sources/archives.h"
 
 #include <stdlib.h>
@@ -35,23 +34,21 @@ bool add_written_entry(Listing *listing, ListedFile entry, Error *error) {
 }
 
 /* An accent is one character or two: macOS prefers two, and Linux takes them for different names. Windows has
- * its own encoding and slashes. */
-typedef enum { AS_WRITTEN, COMPOSED, DECOMPOSED, FROM_WINDOWS, SPELLINGS } Spelling;
-
-static char *from_windows(const char *name) {
-    char *changed = as_utf8(name);
-    for (char *slash = changed; slash && (slash = strchr(slash, '\\'));)
-        *slash = '/';
-    return changed;
-}
+ * its own slashes. Files that came with a manifest may have names in its encoding. */
+typedef enum { AS_WRITTEN, COMPOSED, DECOMPOSED, FROM_WINDOWS, ENCODED, SPELLINGS } Spelling;
 
 static char *spelled(const char *name, Spelling spelling) {
-    const utf8proc_uint8_t *bytes = (const utf8proc_uint8_t *)name;
-    char *changed = spelling == COMPOSED       ? (char *)utf8proc_NFC(bytes)
-                    : spelling == DECOMPOSED   ? (char *)utf8proc_NFD(bytes)
-                    : spelling == FROM_WINDOWS ? from_windows(name)
-                                               : NULL;
-    return changed ? changed : copy_string(name);
+    char *plain = copy_string(name);
+    for (char *slash = plain; spelling >= FROM_WINDOWS && (slash = strchr(slash, '\\'));)
+        *slash = '/';
+    const utf8proc_uint8_t *bytes = (const utf8proc_uint8_t *)plain;
+    char *changed = spelling == COMPOSED     ? (char *)utf8proc_NFC(bytes)
+                    : spelling == DECOMPOSED ? (char *)utf8proc_NFD(bytes)
+                    : spelling == ENCODED    ? in_data_encoding(plain)
+                                             : NULL;
+    if (changed)
+        free(plain);
+    return changed ? changed : plain;
 }
 
 static bool has_one_spelling(const char *name) {

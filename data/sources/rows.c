@@ -1,6 +1,7 @@
 #include "data/sources/rows.h"
 
 #include "base/alloc.h"
+#include "base/encoding.h"
 #include "base/log.h"
 #include "base/numbers.h"
 #include "data/audio/audio_file.h"
@@ -252,7 +253,8 @@ bool add_row(RowReader *reader, const char *const text[FIELD_COUNT], int64_t lin
     int64_t shard;
     if (parse_integer(text[FIELD_SHARD], &shard))
         entry.member = member_of_shard(shard);
-    return read_position(reader, text, &entry, error) &&
+    return (!entry.label || check_utf8(entry.label, DATA_TEXT, error)) &&
+           read_position(reader, text, &entry, error) &&
            read_channel(reader, text[FIELD_CHANNEL], line, &entry.channel, error) &&
            add_written_entry(reader->listing, entry, error);
 }

@@ -9,16 +9,16 @@
 #include <stdlib.h>
 
 typedef struct {
+    const char *root; /* for messages */
     LabelRequest labels;
     SidecarReader *read;
     void *context;
     JsonTree tree;
 } Sidecars;
 
-static bool label_in_json(Sidecars *sidecars, const char *name, const char *text, char **label,
-                          Error *error) {
+static bool label_in_json(Sidecars *sidecars, const char *text, char **label, Error *error) {
     if (!json_tree_parse(&sidecars->tree, text, error))
-        return FAIL_IN(error, "%s", name);
+        return false;
     const LabelNames keys = label_names(sidecars->labels);
     for (const char *const *key = keys.items; *key && !*label; key++)
         if (child_named(sidecars->tree.nodes, *key)->kind != NODE_NULL)
@@ -27,14 +27,16 @@ static bool label_in_json(Sidecars *sidecars, const char *name, const char *text
 }
 
 static bool read_label(Sidecars *sidecars, const char *name, char **label, Error *error) {
+    const PathText path = in_folder(sidecars->root, name);
     Text content = {0};
     bool ok = sidecars->read(sidecars->context, name, &content, error);
     if (ok && content.chars) {
-        ok = follow_byte_order_mark(name, &content, error);
-        if (ok && has_extension(name, "json"))
-            ok = label_in_json(sidecars, name, content.chars, label, error);
-        else if (ok)
+        if (has_extension(name, "json"))
+            ok = label_in_json(sidecars, content.chars, label, error) || FAIL_IN(error, "%s", path.chars);
+        else
             *label = copy_string(trim(content.chars));
+        if (!ok || (*label && !is_utf8(*label))) /* the encoding comes first, as the likely cause */
+            ok = check_utf8_file(path.chars, content.chars, DATA_TEXT, error) && ok;
     }
     free(content.chars);
     return ok;
@@ -61,7 +63,7 @@ static bool find_label(Sidecars *sidecars, ListedFile entry, char **label, Error
 
 bool add_sidecar_labels(Listing *listing, LabelRequest labels, SidecarReader *read, void *context,
                         Error *error) {
-    Sidecars sidecars = {labels, read, context};
+    Sidecars sidecars = {listing->root ? listing->root : "", labels, read, context};
     StringList found = {0};
     bool ok = true, has_any = false;
     for (int64_t i = 0; ok && i < listing->count; i++) {

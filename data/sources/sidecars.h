@@ -5,7 +5,7 @@
 #include "data/sources/forms.h"
 #include "data/sources/listing.h"
 
-/* Gives the bytes of the file of this name with a NUL after them, or leaves the text {0} if there is none. */
+/* Gives the decoded text of the file of this name, or leaves the text {0} if there is none. */
 typedef bool SidecarReader(void *context, const char *name, Text *content, Error *error);
 
 /* Labels a listing that has no labels, unless no entry has one. */

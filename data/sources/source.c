@@ -4,7 +4,6 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/patient_files.h"
-#include "base/text_file.h"
 #include "data/sources/archives.h"
 #include "data/sources/folder.h"
 #include "data/sources/folder_scan.h"
@@ -12,6 +11,7 @@
 #include "data/sources/patterns.h"
 #include "data/sources/tar.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 static void list_one_file(const char *path, Listing *listing) {
@@ -53,24 +53,21 @@ static bool read_pattern(const char *pattern, LabelRequest request, Listing *lis
     return ok;
 }
 
-static bool convert_labels(Listing *listing, const char *source, Error *error) {
-    int64_t converted = 0;
-    for (int64_t i = 0; i < listing->labels.count; i++) {
-        char **label = &listing->labels.items[i];
-        if (is_utf8(*label))
+/* A path may be any bytes. But if none that is not UTF-8 is found, the manifest has another encoding. */
+static bool check_names(const Listing *listing, Error *error) {
+    enum { MOST_TRIED = 32 };
+    ListedFile first = {0};
+    for (int64_t i = 0, tried = 0; listing->places && i < listing->count && tried < MOST_TRIED; i++) {
+        if (is_utf8(listing->names[i]))
             continue;
-        char *text = as_utf8(*label);
-        if (!text)
-            return FAIL(error, "%s: the label of %s is not UTF-8; save the file as that", source,
-                        listing->names[i]);
-        free(*label);
-        *label = text;
-        converted++;
+        const ListedFile entry = listing_entry(listing, i);
+        struct stat status;
+        if (patient_stat(file_of(listing, entry).chars, &status) != ENOENT)
+            return true;
+        first = tried++ ? first : entry;
     }
-    if (converted > 0)
-        log_warning("%s: %s label%s not in UTF-8, read as Windows-1252", source, with_commas(converted).chars,
-                    plural(converted));
-    return true;
+    return !first.name || check_utf8(first.name, DATA_TEXT, error) ||
+           FAIL_IN(error, "%s: no file has this name", written_at(listing, first).chars);
 }
 
 static bool refuse_without_labels(const char *source, const Listing *listing, Error *error) {
@@ -101,8 +98,10 @@ static bool list_entries(const char *source, LabelRequest request, Listing *list
                     source);
     if (listing->count > MAX_FILES)
         return FAIL(error, "%s holds more than the limit of %s files", source, with_commas(MAX_FILES).chars);
+    if (!check_names(listing, error))
+        return false;
     sort_listing(listing);
-    return convert_labels(listing, source, error);
+    return true;
 }
 
 /* Of a sorted listing. It is the sign of segments under names that were not understood. */

@@ -28,7 +28,11 @@ static bool read_row(const Rows *row, const TableLayout *layout, RowReader *read
     const char *text[FIELD_COUNT];
     for (Field field = 0; field < FIELD_COUNT; field++)
         text[field] = field_in(row, layout, field);
-    return check_width(row, layout, error) && add_row(reader, text, row->line, error);
+    if (check_width(row, layout, error))
+        return add_row(reader, text, row->line, error);
+    for (int64_t i = 0; i < row->count; i++) /* in another encoding, half of a letter may look like a bar */
+        check_utf8(row->fields[i], DATA_TEXT, error);
+    return false;
 }
 
 static bool check_repeated_header(const Rows *row, const RowReader *reader, Error *error) {
@@ -72,7 +76,7 @@ static void explain_bare_columns(const TableLayout *layout, Listing *listing) {
                        meaning_of(field_at(&layout->columns, i), UNIT_UNSTATED).chars);
 }
 
-bool read_table_manifest(ManifestText *text, LabelRequest request, Listing *listing, Error *error) {
+bool read_table_manifest(TextStream *text, LabelRequest request, Listing *listing, Error *error) {
     char *all = manifest_text_take_all(text, error);
     if (!all)
         return false;

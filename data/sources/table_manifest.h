@@ -5,4 +5,4 @@
 #include "data/sources/listing.h"
 #include "data/sources/manifest_text.h"
 
-bool read_table_manifest(ManifestText *text, LabelRequest request, Listing *listing, Error *error);
+bool read_table_manifest(TextStream *text, LabelRequest request, Listing *listing, Error *error);

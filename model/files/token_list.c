@@ -17,8 +17,6 @@ static bool add_token(Vocabulary *vocabulary, const char *token, Error *error) {
         return FAIL(error, "a vocabulary may have at most %d tokens", MAX_TOKENS);
     if (!*token || strlen(token) > MAX_TOKEN_BYTES)
         return FAIL(error, "a token must have 1 to %d bytes", MAX_TOKEN_BYTES);
-    if (!is_utf8(token))
-        return FAIL(error, "the token is not UTF-8; save the file as that");
     vocabulary_add(vocabulary, copy_string(token));
     return true;
 }
@@ -115,12 +113,13 @@ static bool opens_object(const char *text) {
 
 bool read_token_list(const char *path, Vocabulary *vocabulary, Error *error) {
     *vocabulary = (Vocabulary){.word_boundary = -1, .unknown = -1};
+    const TextKind kind = has_extension(path, "json") ? OWN_TEXT : DATA_TEXT;
     char *text;
-    if (!read_text_file(path, MAX_FILE_BYTES, &text, error))
+    if (!read_text_of_kind(path, kind, MAX_FILE_BYTES, &text, error))
         return false;
-    const bool ok = has_extension(path, "json") || opens_object(text)
-                        ? read_ids(text, path, vocabulary, error)
-                        : read_dictionary(text, path, vocabulary, error);
+    const bool ok = check_utf8_file(path, text, kind, error) &&
+                    (kind == OWN_TEXT || opens_object(text) ? read_ids(text, path, vocabulary, error)
+                                                            : read_dictionary(text, path, vocabulary, error));
     free(text);
     return ok;
 }

@@ -154,12 +154,13 @@ static bool read_dictionary(const char *path, Vocabulary *vocabulary, Error *err
     char *text;
     if (!read_text_file(path, MAX_FILE_BYTES, &text, error))
         return false;
+    const bool ok = check_utf8_file(path, text, OWN_TEXT, error);
     char *cursor = text;
     for (const char *line; (line = next_line(&cursor));)
         if (*line)
             vocabulary_add(vocabulary, format_string("%.*s", (int)strcspn(line, " "), line));
     free(text);
-    return true;
+    return ok;
 }
 
 bool read_fairseq_vocabulary(const PickleValue *root, const char *folder, int64_t count,

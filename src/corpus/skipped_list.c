@@ -46,7 +46,8 @@ static void add_old_lines(SkippedList *list, char *text, const StringList *sorte
 static bool keep_old_lines(SkippedList *list, StringList *lines, Error *error) {
     char *text = NULL;
     if (finds_regular_file(list->file.path) &&
-        !patient_read_text(list->file.path, MAX_MANIFEST_BYTES, &text, error) && !outage_given_up(error))
+        !patient_read_text(list->file.path, OWN_TEXT, MAX_MANIFEST_BYTES, &text, error) &&
+        !outage_given_up(error))
         log_warning("%s; a new list is started", error->message);
     if (text) {
         string_list_sort(lines);

@@ -1,6 +1,7 @@
 #include "src/eval/command_line.h"
 
 #include "base/edits.h"
+#include "base/encoding.h"
 #include "base/text.h"
 #include "src/eval/options.h"
 #include "src/program.h"
@@ -21,6 +22,9 @@ static bool set_value(Request *request, const Option *option, const char *value,
         snprintf(name, sizeof name, "run.%s", option->name + strlen("--"));
         return settings_set(&request->settings, name, value, error) || FAIL_IN(error, "%s", option->name);
     }
+    if (option->kind == ENCODING)
+        return use_encoding(value, option->name, error) &&
+               settings_set(&request->settings, "data.encoding", value, error);
     request->has_channel |= option->kind == CHANNEL;
     if (option->kind == PATIENCE || option->kind == CHANNEL)
         return settings_set(&request->settings,
@@ -136,7 +140,8 @@ bool parse_request(int argc, char **argv, Request *request, Error *error) {
                             OPTIONS[i].kind == FLAG ? optional_argument : required_argument, NULL, i};
     Parser parser = {request};
     Operands words;
-    if (!read_command_line(argc, argv, "w2v-eval", options, take_option, &parser, &words, error))
+    if (!use_encoding("", "--encoding", error) ||
+        !read_command_line(argc, argv, "w2v-eval", options, take_option, &parser, &words, error))
         return false;
     take_command(request, words);
     const bool names_no_command = words.count > 0 && request->path_count == words.count;

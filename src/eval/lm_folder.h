@@ -5,8 +5,6 @@
 #include "base/files.h"
 #include "src/search/prefix.h"
 
-#define LANGUAGE_MODEL_FOLDER "language_model"
-
 /* `path` is an ARPA file, such a folder, or the one that holds it. A folder's weights replace the scoring's.
  */
 bool find_language_model(const char *path, PathText *arpa, TextScoring *scoring, Error *error);

@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-enum { COMMAND_COUNT = COMMAND_CONVERT + 1, OPTION_COUNT = 27 };
+enum { COMMAND_COUNT = COMMAND_CONVERT + 1, OPTION_COUNT = 28 };
 
 typedef struct {
     const char *name, *arguments, *summary, *description;
@@ -24,7 +24,7 @@ enum {
     COMPUTING = SCORE | FEATURES | PROBE | TRANSCRIBE,
 };
 
-typedef enum { FLAG, TEXT, INDEX, AMOUNT, RUN_SETTING, PATIENCE, CHANNEL } OptionKind;
+typedef enum { FLAG, TEXT, INDEX, AMOUNT, RUN_SETTING, PATIENCE, CHANNEL, ENCODING } OptionKind;
 
 typedef struct {
     const char *name, *value_name;

@@ -5,13 +5,13 @@
 #include "base/numbers.h"
 #include "src/ngrams/line_reader.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define COPY_AGAIN "copy or download it again"
 #define WRITE_AGAIN "write the model again with the tool that made it"
 
@@ -39,12 +39,11 @@ static const struct {
     {"\3757zXZ", "compressed with xz", "unpack it; only gzip is read"},
     {"\x28\xB5\x2F\xFD", "compressed with zstd", "unpack it; only gzip is read"},
     {"PK\3\4", "a zip archive", "unpack it; only gzip is read"},
-    {"\xFF\xFE", "UTF-16", "save it as UTF-8"},
-    {"\xFE\xFF", "UTF-16", "save it as UTF-8"},
 };
 
 typedef struct {
     LineReader lines;
+    TextKind kind;
     char *fields[MAX_FIELDS + 1]; /* of the current line */
     int field_count;              /* 0 at the end of the file, and at most MAX_FIELDS + 1 */
     int order;
@@ -56,7 +55,7 @@ typedef struct {
 
 #define FAIL_ON_LINE(parser, error, ...) \
     (error_set(error, __VA_ARGS__),      \
-     FAIL_IN(error, "%s:%" PRId64, (parser)->lines.path, (parser)->lines.number))
+     FAIL_IN(error, "%s:%" PRId64, (parser)->lines.text.path, (parser)->lines.number))
 
 /* Other white space, such as a no-break space, may be part of a word. */
 static bool is_separator(char c) {
@@ -83,8 +82,7 @@ static bool advance(Parser *parser, Error *error) {
             return false;
         if (!line)
             break;
-        const bool is_marked = parser->lines.number == 1 && starts_with(line, BYTE_ORDER_MARK);
-        split_fields(parser, is_marked ? line + strlen(BYTE_ORDER_MARK) : line);
+        split_fields(parser, line);
     }
     return true;
 }
@@ -94,14 +92,23 @@ static bool is_at(const Parser *parser, const char *heading) {
     return parser->field_count == 1 && strcasecmp(parser->fields[0], heading) == 0;
 }
 
-static bool find_header(Parser *parser, Error *error) {
-    const char *path = parser->lines.path;
+/* A file of another kind is named as that, even if it is not valid in the encoding. */
+static bool read_start(Parser *parser, Error *error) {
+    const bool is_read = text_stream_read(&parser->lines.text, error);
+    if (!is_read && error->cause != EILSEQ)
+        return false;
+    const char *path = parser->lines.text.path;
+    const Text *start = &parser->lines.text.window;
     for (int64_t i = 0; i < COUNT_OF(OTHER_KINDS); i++)
-        if (starts_with(parser->lines.buffer + strspn(parser->lines.buffer, "\r\n"), OTHER_KINDS[i].start))
+        if (starts_with(start->chars + strspn(start->chars, "\r\n"), OTHER_KINDS[i].start))
             return FAIL(error, "%s is %s, not ARPA text; %s", path, OTHER_KINDS[i].kind,
                         OTHER_KINDS[i].remedy);
-    if (memchr(parser->lines.buffer, '\0', (size_t)min64(parser->lines.end, MAX_MESSAGE_BYTES)))
+    if (memchr(start->chars, '\0', (size_t)min64(start->length, MAX_MESSAGE_BYTES)))
         return FAIL(error, "%s is a binary file; give an n-gram model as ARPA text, plain or gzipped", path);
+    return is_read;
+}
+
+static bool find_header(Parser *parser, Error *error) {
     do {
         if (!advance(parser, error))
             return false;
@@ -109,7 +116,7 @@ static bool find_header(Parser *parser, Error *error) {
             return FAIL(error,
                         "%s is not an ARPA file: it has no line \\data\\ near its start. KenLM's lmplz or "
                         "irstlm can estimate one from text",
-                        path);
+                        parser->lines.text.path);
     } while (!is_at(parser, "\\data\\"));
     return advance(parser, error);
 }
@@ -174,6 +181,8 @@ static bool read_entry(Parser *parser, int order, Error *error) {
     if (weights.probability > 0)
         weights.probability = 0;
     if (order == 1) {
+        if (!check_utf8(words[0], parser->kind, error))
+            return FAIL_IN(error, "%s:%" PRId64, parser->lines.text.path, parser->lines.number);
         parser->repeated += !add_unigram(parser->model, words[0], weights);
         return true;
     }
@@ -186,7 +195,7 @@ static bool read_entry(Parser *parser, int order, Error *error) {
 }
 
 static bool is_on_last_line(const Parser *parser) {
-    return parser->lines.has_ended && parser->lines.begin == parser->lines.end;
+    return parser->lines.text.has_ended && parser->lines.begin == parser->lines.text.window.length;
 }
 
 /* Whatever is wrong with the last line of a file that has no \end\, that is the cause. */
@@ -254,11 +263,11 @@ static bool parse(Parser *parser, Error *error) {
     return read_to_end(parser, error);
 }
 
-bool read_arpa(const char *path, NgramModel *model, Error *error) {
+bool read_arpa(const char *path, TextKind kind, NgramModel *model, Error *error) {
     *model = ngram_model_start();
-    Parser parser = {.model = model};
-    const bool ok = line_reader_open(&parser.lines, path, error) && parse(&parser, error);
-    line_reader_close(&parser.lines);
+    Parser parser = {{text_stream_at(path, kind)}, kind, .model = model};
+    const bool ok = read_start(&parser, error) && parse(&parser, error);
+    text_stream_close(&parser.lines.text);
     meter_stop();
     if (!ok)
         return false;

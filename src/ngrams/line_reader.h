@@ -1,22 +1,14 @@
-/* Reads a large file or a pipe line by line, gzipped or plain. Errors name the file. */
+/* A TextStream, line by line. */
 #pragma once
 
-#include "base/error.h"
+#include "base/text_stream.h"
 
-#include <stdint.h>
-
+/* Start from a stream that has read its first piece. */
 typedef struct {
-    const char *path;
+    TextStream text;
     int64_t number; /* of the line last read */
-    struct gzFile_s *stream;
-    char *buffer;
-    int64_t begin, end; /* of what is unread in the buffer */
-    bool has_ended;
+    int64_t begin;  /* of what is unread in the window */
 } LineReader;
-
-/* Close it either way. The buffer then starts with the first bytes, and a NUL follows the last. */
-bool line_reader_open(LineReader *reader, const char *path, Error *error);
-void line_reader_close(LineReader *reader);
 
 /* The line is without its LF, may be changed, and is valid until the next call. It is NULL after the last. */
 bool read_line(LineReader *reader, char **line, Error *error);

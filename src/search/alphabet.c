@@ -1,7 +1,6 @@
 #include "src/search/alphabet.h"
 
 #include "base/alloc.h"
-#include "base/text_file.h"
 #include "src/recognition/emissions.h"
 
 #include <stdlib.h>
@@ -89,16 +88,12 @@ static char *respell_characters(const Alphabet *alphabet, const char *word) {
 
 char *respell(const Alphabet *alphabet, const char *word) {
     static uint8_t *(*const NORMAL_FORMS[])(const uint8_t *) = {utf8proc_NFC, utf8proc_NFD};
-    char *text = as_utf8(word);
-    if (!text)
-        return NULL;
-    char *spelling = respell_characters(alphabet, text);
+    char *spelling = respell_characters(alphabet, word);
     for (int64_t i = 0; !spelling && i < COUNT_OF(NORMAL_FORMS); i++) {
-        char *form = (char *)NORMAL_FORMS[i]((const uint8_t *)text);
+        char *form = (char *)NORMAL_FORMS[i]((const uint8_t *)word);
         REQUIRE(form);
         spelling = respell_characters(alphabet, form);
         free(form);
     }
-    free(text);
     return spelling;
 }

@@ -1,5 +1,6 @@
 #include "src/search/language_model.h"
 
+#include "base/files.h"
 #include "base/log.h"
 #include "src/ngrams/arpa.h"
 #include "src/recognition/spelling.h"
@@ -82,7 +83,10 @@ static bool judge_fit(const LanguageModel *model, Fit fit, const char *path, Err
 
 bool language_model_read(LanguageModel *model, const char *path, const Vocabulary *vocabulary, Error *error) {
     *model = (LanguageModel){.alphabet = alphabet_of(vocabulary)};
-    return read_arpa(path, &model->ngrams, error) && judge_fit(model, fill_lexicon(model), path, error);
+    char *folder = path_parent(path);
+    const TextKind kind = strcmp(path_name(folder), LANGUAGE_MODEL_FOLDER) == 0 ? OWN_TEXT : DATA_TEXT;
+    free(folder);
+    return read_arpa(path, kind, &model->ngrams, error) && judge_fit(model, fill_lexicon(model), path, error);
 }
 
 void language_model_free(LanguageModel *model) {

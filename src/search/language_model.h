@@ -4,6 +4,8 @@
 #include "src/ngrams/ngram_model.h"
 #include "src/search/alphabet.h"
 
+#define LANGUAGE_MODEL_FOLDER "language_model" /* of a Hugging Face folder, whose text is UTF-8 */
+
 typedef struct {
     NgramModel ngrams;
     Alphabet alphabet;

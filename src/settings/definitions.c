@@ -89,6 +89,9 @@ const Setting SETTINGS[] = {
      "The training audio: a folder, a manifest or a tar archive. Separate several with commas."},
     {DATA(valid), VALUE_SOURCES, "",
      "The validation audio. If empty, some clips of data.train are held out."},
+    {DATA(encoding), VALUE_NAME, "",
+     "The encoding of manifests, labels and a list of tokens, as iconv names it, such as WINDOWS-1251 or "
+     "CP932. If empty, it is UTF-8. A byte-order mark overrides it."},
     {DATA(label_column), VALUE_NAME, "",
      "The column or key that holds the transcripts. If empty, the usual names are tried.", .flags = CTC_ONLY},
     {DATA(verbatim), VALUE_FLAG, "false", "Keep the case and the punctuation of transcripts.",

@@ -47,7 +47,7 @@ typedef struct {
 
 typedef struct {
     Sources train, valid;
-    Name label_column;
+    Name encoding, label_column;
     bool verbatim;
     CorpusWeights weights;
     double mix_exponent;

@@ -1,5 +1,6 @@
 #include "base/activity.h"
 #include "base/alloc.h"
+#include "base/encoding.h"
 #include "base/log.h"
 #include "dist/pulse.h"
 #include "dist/world.h"
@@ -22,6 +23,7 @@ static bool read_settings(const Arguments *arguments, Settings *settings, Error 
         return settings_override_all(settings, overrides.items, overrides.count, error);
     }
     return load_run_settings(settings, arguments->config, overrides.items, overrides.count, error) &&
+           use_encoding(settings->data.encoding, "data.encoding", error) &&
            (arguments->command == BENCH || arguments->dry_run.cards.count > 0 ||
             require_corpus(settings, error));
 }

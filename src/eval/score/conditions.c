@@ -1,5 +1,6 @@
 #include "src/eval/score/conditions.h"
 
+#include "base/encoding.h"
 #include "base/log.h"
 #include "dist/world.h"
 #include "model/files/vocabulary_files.h"
@@ -59,6 +60,8 @@ static bool set_conditions(Evaluation *evaluation, const Settings *guide, const 
         data->min_seconds = request->min_seconds;
     if (request->has_channel || request->data) /* the run's choices were made for its own audio */
         data->channel = request->settings.data.channel;
+    if (request->data || request->settings.data.encoding[0])
+        memcpy(data->encoding, request->settings.data.encoding, sizeof data->encoding);
     if (request->data)
         data->min_speech = 0;
     data->max_bad_fraction = 1; /* every bad file is named, and the rest are scored */
@@ -75,7 +78,7 @@ static bool same_audio(const DataSettings *a, const DataSettings *b) {
     const bool same_hold_out = strcmp(a->train, b->train) == 0 && a->valid_fraction == b->valid_fraction &&
                                a->valid_max_hours == b->valid_max_hours;
     return a->channel == b->channel && a->min_speech == b->min_speech && strcmp(a->valid, b->valid) == 0 &&
-           (a->valid[0] || same_hold_out);
+           strcmp(a->encoding, b->encoding) == 0 && (a->valid[0] || same_hold_out);
 }
 
 static bool same_lengths(const DataSettings *a, const DataSettings *b) {
@@ -172,7 +175,8 @@ static bool find_clips(ScoredClips *scored, const Settings *settings, Error *err
 
 bool open_clips(ScoredClips *scored, const Evaluation *evaluation, Error *error) {
     *scored = (ScoredClips){0};
-    if (!find_clips(scored, &evaluation->settings, error))
+    if (!use_encoding(evaluation->settings.data.encoding, "--encoding", error) ||
+        !find_clips(scored, &evaluation->settings, error))
         return false;
     if (is_scored_on_labels(evaluation))
         label_scored_clips(&scored->corpus, &evaluation->settings, &evaluation->source.ctc.vocabulary);
