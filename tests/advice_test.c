@@ -11,7 +11,7 @@ TestSuite(advice, .init = enter_workspace, .fini = leave_workspace);
 /* 1,200 clips, of 0.4 s in short.csv and 0.8 s in long.csv; and other.wav, of over a minute. */
 static void write_large_corpora(void) {
     write_sound("other.wav", (Sound){61, 8000, 1, SF_FORMAT_WAV | SF_FORMAT_PCM_16, 1});
-    must_run("cp other.wav all.wav; "
+    must_run("set -e; cp other.wav all.wav; "
              "list() { echo path,offset,duration; seq -f \"all.wav,%%.2f,$1\" $2 0.1 59.99; }; "
              "export LC_ALL=C; list 0.4 0 >short.csv; list 0.8 0.05 >long.csv; "
              "{ cat short.csv; tail -n +2 long.csv; } >both.csv");

@@ -60,7 +60,7 @@ Test(audio, files_whose_headers_mislead_are_read_whole) {
     write_sound("a.flac", (Sound){3, 16000, 1, SF_FORMAT_FLAC | SF_FORMAT_PCM_16});
     write_sound("a.mp3", (Sound){3, 16000, 1, RECORDED_MP3});
     write_sound("gsm.wav", (Sound){3, 8000, 1, SF_FORMAT_WAV | SF_FORMAT_GSM610});
-    must_run(PATCH
+    must_run("set -e; " PATCH
              "patch a.wav zero.wav 40 '\\0\\0\\0\\0'; patch a.wav piped.wav 40 '\\xff\\xff\\xff\\xff';"
              "patch a.flac piped.flac 22 '\\0\\0\\0\\0'; patch a.mp3 bare.mp3 13 '\\0\\0\\0\\0'; cat a.mp3 "
              "a.mp3 >joined.mp3;"
@@ -87,10 +87,11 @@ Test(audio, each_fault_gets_its_own_cause) {
     write_samples("nan.wav", (float[]){0, NAN, 0}, 3);
     write_samples("scaled.wav", (float[]){0, 16400, 0}, 3);
     write_samples("no-samples.wav", NULL, 0);
-    must_run("touch empty.wav; echo words >text.wav; mkfifo pipe.wav; head -c 30 audio/0.wav >header.wav;"
-             "head -c 5000 audio/0.wav >cut.wav; head -c 9000 whole.flac >cut.flac;"
-             "printf '\\0\\0\\0\\x18ftypM4A  and so on' >aac.m4a");
-    must_run(PATCH "patch audio/0.wav g722.wav 20 '\\x8f\\x02'");
+    must_run(
+        "set -e; touch empty.wav; echo words >text.wav; mkfifo pipe.wav; head -c 30 audio/0.wav >header.wav;"
+        "head -c 5000 audio/0.wav >cut.wav; head -c 9000 whole.flac >cut.flac;"
+        "printf '\\0\\0\\0\\x18ftypM4A  and so on' >aac.m4a");
+    must_run("set -e; " PATCH "patch audio/0.wav g722.wav 20 '\\x8f\\x02'");
     cr_expect_eq(problem_in("g722.wav"), AUDIO_UNSUPPORTED); /* no FFmpeg module lies beside this program */
     cr_expect_eq(problem_in("absent.wav"), AUDIO_MISSING);
     cr_expect_eq(problem_in("empty.wav"), AUDIO_EMPTY);
@@ -110,7 +111,7 @@ Test(audio, no_part_of_a_file_is_lost_in_silence) {
                                       "layer 3.mp3", "odd rate.flac", "piped.flac"};
     for (size_t k = 0; k < sizeof KINDS / sizeof *KINDS; k++)
         write_sound(KINDS[k].name, KINDS[k].sound);
-    must_run(PATCH "cp odd*.flac a.flac; patch a.flac piped.flac 22 '\\0\\0\\0\\0'");
+    must_run("set -e; " PATCH "cp odd*.flac a.flac; patch a.flac piped.flac 22 '\\0\\0\\0\\0'");
     for (size_t i = 0; i < sizeof CUT / sizeof *CUT; i++) {
         must_run("f='%s'; head -c $(($(wc -c <\"$f\") * 3 / 4)) \"$f\" >cut", CUT[i]);
         cr_expect_eq(problem_in("cut"), AUDIO_TRUNCATED, "%s", CUT[i]);
@@ -118,9 +119,10 @@ Test(audio, no_part_of_a_file_is_lost_in_silence) {
     must_run("cat vorbis.ogg vorbis.ogg >chained.ogg");
     cr_expect_eq(problem_in("chained.ogg"), AUDIO_CHAINED);
     /* Without a Xing header, nothing tells how long it should be. */
-    must_run(PATCH "cp layer*.mp3 a.mp3; patch a.mp3 bare.mp3 36 '\\0\\0\\0\\0'; head -c 1M /dev/zero | cat "
-                   "bare.mp3 - >padded.mp3; "
-                   "cat padded.mp3 bare.mp3 >hole.mp3");
+    must_run("set -e; " PATCH
+             "cp layer*.mp3 a.mp3; patch a.mp3 bare.mp3 36 '\\0\\0\\0\\0'; head -c 1M /dev/zero | cat "
+             "bare.mp3 - >padded.mp3; "
+             "cat padded.mp3 bare.mp3 >hole.mp3");
     cr_expect_eq(problem_in("padded.mp3"), AUDIO_OK);
     cr_expect_eq(problem_in("hole.mp3"), AUDIO_TRUNCATED);
 }
@@ -158,7 +160,7 @@ Test(audio, a_stream_that_changes_or_breaks_off_is_named) {
     write_sound("a.mp3", (Sound){3, 16000, 1, RECORDED_MP3});
     write_sound("b.mp3", (Sound){3, 44100, 2, RECORDED_MP3});
     must_run(
-        PATCH
+        "set -e; " PATCH
         "cat a.mp3 b.mp3 >rates.mp3; patch a.flac rates.flac 18 '\\x01\\xf4'; cat a.flac a.flac >joined.flac;"
         "head -c 3000 /dev/zero >zeros; cat a.mp3 zeros a.mp3 >gap.mp3; cat a.mp3 zeros a.flac >picture.mp3");
     cr_expect_eq(problem_in("rates.mp3"), AUDIO_FORMAT_CHANGES);

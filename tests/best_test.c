@@ -89,8 +89,8 @@ Test(best, a_validation_that_a_stop_cut_off_is_made_on_resume) {
         expect_status(128 + SIGKILL, "OMPI_MCA_odls_base_sigkill_timeout=0 ranks 2 " TRAIN);
         set_faults("");
         must_run("ranks 2 " TRAIN "&& test -e run/FINISHED");
+        expect_printed_once("resume   after update");
         expect_undisturbed_run("whole", "run");
-        must_run("diff <(grep -h valid_loss whole/checkpoints/0*/state.json) <(grep -h valid_loss "
-                 "run/checkpoints/0*/state.json)");
+        expect_same_output("grep -h valid_loss $1/checkpoints/0*/state.json", "whole", "run");
     }
 }

@@ -18,11 +18,11 @@ Test(changing_course, other_batches_and_corpora_keep_the_weights_adam_and_the_sc
     for (size_t i = 0; i < sizeof CHANGES / sizeof *CHANGES; i++) {
         /* With no learning rate, an update leaves the weights as they were loaded. */
         must_run(
-            "rm -rf run changed; cp -a half run; w2v-train micro.ini %s optimizer.lr=0 run.stop_after=11",
+            "rm -rf run changed && cp -a half run && w2v-train micro.ini %s optimizer.lr=0 run.stop_after=11",
             CHANGES[i][0]);
         expect_same_weights("half", "run");
 
-        must_run("rm -rf run; cp -a half run; w2v-train micro.ini %s run.stop_after=15", CHANGES[i][0]);
+        must_run("rm -rf run && cp -a half run && w2v-train micro.ini %s run.stop_after=15", CHANGES[i][0]);
         expect_printed_once(CHANGES[i][1]);
         expect_printed_once("starts a new epoch");
         cr_expect_eq(metric("run", "train", 15, "lr"), metric("whole", "train", 15, "lr"));
@@ -30,8 +30,9 @@ Test(changing_course, other_batches_and_corpora_keep_the_weights_adam_and_the_sc
 
         /* From then on, resuming is exact again. */
         must_run("w2v-train micro.ini %s", CHANGES[i][0]);
+        expect_printed_once("resume   after update 15");
         expect_not_printed("new epoch");
-        must_run("cp -a half changed; w2v-train micro.ini %s run.dir=changed", CHANGES[i][0]);
+        must_run("cp -a half changed && w2v-train micro.ini %s run.dir=changed", CHANGES[i][0]);
         expect_same_weights("changed", "run");
     }
 }
@@ -159,7 +160,7 @@ Test(changing_course, overfitting_is_named_once_with_the_best_checkpoint) {
     expect_printed_once("the model is overfitting");
     must_run(
         BY_HEART
-        "run.dir=again 2>log; grep -F \"The best checkpoint is $(realpath again/checkpoints/best).\" log");
+        "run.dir=again 2>log && grep -F \"The best checkpoint is $(realpath again/checkpoints/best).\" log");
     must_run(BY_HEART);
     expect_not_printed("overfitting");
     must_run(BY_HEART "data.train=melodies data.valid=melodies run.dir=sound");

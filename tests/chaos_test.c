@@ -129,7 +129,8 @@ static void expect_mishaps_to_change_nothing(void) {
     must_run("ranks 2 w2v-train" RECIPE " && test -e run/FINISHED", updates);
     expect_printed("resume   after update");
     expect_undisturbed_run("whole", "run");
-    must_run("diff <(readlink whole/checkpoints/best) <(readlink run/checkpoints/best) && cmp "
+    expect_same_output("readlink $1/checkpoints/best", "whole", "run");
+    must_run("cmp "
              "{whole,run}/skipped.tsv");
     printf("seed %d: %d events in %d jobs\n", seed(), events, jobs);
     for (Kind kind = 0; kind < KINDS; kind++) {

@@ -8,8 +8,9 @@
 TestSuite(corpus, .init = enter_workspace, .fini = leave_workspace);
 
 Test(corpus, the_dry_run_counts_files_and_hours_and_writes_nothing) {
-    must_run("w2v-train --dry-run --json micro.ini 2>/dev/null | tee report && test ! -e run -a $(wc -l "
-             "<report) = 1");
+    must_run(
+        "w2v-train --dry-run --json micro.ini 2>/dev/null >report && cat report && test ! -e run -a $(wc -l "
+        "<report) = 1");
     cr_expect_eq(printed_number("files_used"), 24);
     cr_expect_eq(printed_number("files_skipped"), 0);
     cr_expect_float_eq(printed_number("hours") * 3600, 24 * 0.4 + 0.03 * 23 * 12, 1e-3);
@@ -44,6 +45,7 @@ Test(corpus, bad_files_are_named_once_and_skipped) {
 
     must_run("w2v-train micro.ini data.valid_fraction=0 run.dir=resumed run.stop_after=7");
     must_run("w2v-train micro.ini data.valid_fraction=0 run.dir=resumed data.workers=3");
+    expect_printed_once("resume   after update 7");
     must_run("w2v-train micro.ini data.valid_fraction=0 run.dir=whole");
     expect_same_weights("resumed", "whole");
 }
@@ -80,8 +82,9 @@ Test(corpus, several_corpora_are_mixed_and_validated_each) {
     must_run("mv audio/deeper other && echo 'data.train=audio,other data.weights=3,1' >mix");
     must_run("ranks 2 w2v-train micro.ini $(cat mix) run.dir=whole");
     expect_printed_once("75.0% of the training audio");
-    must_run("for stop in 7 0; do ranks 2 w2v-train micro.ini $(cat mix) run.stop_after=$stop "
-             "data.workers=$stop; done");
+    must_run("ranks 2 w2v-train micro.ini $(cat mix) run.stop_after=7 data.workers=7");
+    must_run("ranks 2 w2v-train micro.ini $(cat mix) data.workers=0");
+    expect_printed_once("resume   after update 7");
     expect_same_weights("run", "whole");
     must_run("tail -1 run/metrics.jsonl | sed 's/.*\"other\": //; s/}}$//'");
     const double loss = printed_number("loss");
@@ -93,7 +96,7 @@ Test(corpus, several_corpora_are_mixed_and_validated_each) {
 }
 
 Test(corpus, without_bucket_sync_ranks_and_workers_still_change_nothing) {
-    must_run("echo data.sync_buckets=false data.batches_per_update=4 run.stop_after=5 >set; w2v-train "
+    must_run("echo data.sync_buckets=false data.batches_per_update=4 run.stop_after=5 >set && w2v-train "
              "micro.ini $(cat set) data.workers=0");
     must_run("ranks 3 w2v-train micro.ini $(cat set) run.dir=three data.workers=3");
     must_run("w2v-train micro.ini $(cat set) run.dir=synced data.sync_buckets=true");

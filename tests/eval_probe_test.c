@@ -65,10 +65,10 @@ Test(eval_probe, classes_are_learnt_on_every_layer_and_wrong_ones_are_not) {
 }
 
 Test(eval_probe, characters_are_learnt_alike_on_any_number_of_ranks) {
-    must_run(PROBE " --train train.tsv --test test.tsv --ctc --json | tee one");
+    must_run(PROBE " --train train.tsv --test test.tsv --ctc --json >one && cat one");
     expect_printed("4 characters");
     cr_expect(printed_number("cer") < 0.1 && printed_number("wer") < 0.2, "%s", last_output());
-    must_run("tac train.tsv > reversed.tsv && ranks 2 " PROBE
+    must_run("set -o pipefail; tac train.tsv > reversed.tsv && ranks 2 " PROBE
              " --train reversed.tsv --test test.tsv --ctc --json | cmp - one");
     must_run(PROBE " --train train.tsv --test test.tsv --ctc --layer 0 --hours 0.0005 --window 0.25");
     expect_printed("training on 5 of the 12 clips");
@@ -159,7 +159,8 @@ Test(eval_probe, fairseq_and_librispeech_work_as_they_are) {
              "fairseq.wrd");
     must_run("mkdir -p libri/7/8 && cp $(cut -f 1 train.tsv) libri/7/8 && "
              "sed 's|words/||; s/.wav\\t/ /; s/a/A/g' train.tsv > libri/7/8/7-8.trans.txt");
-    must_run(CTC " train.tsv > plain && " CTC " fairseq.tsv | cmp - plain && " CTC " libri | cmp - plain");
+    must_run("set -o pipefail; " CTC " train.tsv > plain && test -s plain && " CTC
+             " fairseq.tsv | cmp - plain && " CTC " libri | cmp - plain");
     must_run("mv libri/7/8/{0,extra}.wav && " CTC " libri");
     expect_printed_once("0.flac: no such file");
     expect_printed_once("extra.wav: skipped, since its transcript is empty");
@@ -189,7 +190,8 @@ Test(eval_probe, a_file_that_cannot_be_read_as_labels_is_refused) {
         expect_status(2, "%s && " PROBE " --train bad --test test.csv", cases[i][0]);
         expect_printed(cases[i][1]);
     }
-    must_run("for set in train test; do (echo file,age,accent; sed 's/,/,30,/' $set.csv) > $set; done");
+    must_run(
+        "for set in train test; do (echo file,age,accent; sed 's/,/,30,/' $set.csv) > $set || exit; done");
     must_run(PROBE " --train train --test test --column Accent --layer 0 --json");
     cr_expect_eq(printed_number("accuracy"), 1);
 }

@@ -32,8 +32,8 @@ static void expect_close(const json_t *found, const json_t *expected, const char
 
 Test(eval_score, a_score_depends_on_no_batch_size_rank_or_order) {
     must_run(UNTRAINED " && " UNTRAINED " run.dir=big data.batch_seconds=4.8 data.batches_per_update=1");
-    must_run("find audio -name '*.wav' | sort > sorted.txt && rev sorted.txt | sort | rev > shuffled.txt && "
-             "! cmp -s sorted.txt shuffled.txt");
+    must_run("find audio -name '*.wav' | sort > sorted.txt && rev sorted.txt | sort | rev > shuffled.txt");
+    expect_status(1, "cmp -s sorted.txt shuffled.txt");
     json_t *expected = score_from("w2v-eval run --data sorted.txt"), *value;
     cr_expect_eq(json_array_size(json_object_get(expected, "effective_rank")), 3);
     const char *const commands[] = {"w2v-eval big --data sorted.txt", "w2v-eval run --data shuffled.txt",
@@ -87,7 +87,7 @@ Test(eval_score, clips_that_cannot_be_scored_are_counted_and_named) {
     must_run(UNTRAINED " && mkdir odd && cp audio/0.wav odd && echo text > odd/text.wav");
     write_samples("odd/silent.wav", (float[8000]){0}, 8000);
     write_samples("short.wav", (float[1000]){0.1f}, 1000);
-    must_run("for n in $(seq 0 11); do cp short.wav odd/short$n.wav; done");
+    must_run("for n in $(seq 0 11); do cp short.wav odd/short$n.wav || exit; done");
     must_run("ranks 2 w2v-eval run --data odd --json");
     cr_expect_eq(times_printed("short11.wav") + times_printed("short9.wav") + times_printed("text.wav"), 3,
                  "%s", last_output());
@@ -105,7 +105,7 @@ Test(eval_score, clips_that_cannot_be_scored_are_counted_and_named) {
 /* Audio blanked behind the index's back shows only once it is decoded. */
 Test(eval_score, the_index_of_a_run_spares_reading_every_header_again) {
     must_run(UNTRAINED " && for file in $(find audio -name '*.wav'); do touch -r $file stamp && "
-                       "shred -xzn0 $file && touch -r stamp $file; done");
+                       "shred -xzn0 $file && touch -r stamp $file || exit; done");
     expect_status(2, "w2v-eval run");
     expect_printed("every clip to score is silent or damaged");
     expect_status(

@@ -20,7 +20,7 @@ static void expect_files(int used, int skipped) {
 }
 
 static int faults_logged(const char *pattern) {
-    must_run("echo \"{\\\"n\\\": $(grep -c '%s' faults.log)}\"", pattern);
+    must_run("test -s faults.log && echo \"{\\\"n\\\": $(grep -c '%s' faults.log)}\"", pattern);
     return (int)printed_number("n");
 }
 
@@ -96,7 +96,7 @@ Test(indexing, files_that_never_were_are_not_waited_for, .timeout = 60) {
     must_run("{ find audio -name '*.wav'; seq -f gone/%%g.wav 10; } >list && " DRY_RUN "data.train=list");
     expect_files(24, 10);
     expect_status(2, "seq -f gone/%%g.wav 10 >list && " DRY_RUN "data.train=list");
-    must_run("mkdir audio/annex && for i in $(seq 10); do ln -s absent audio/annex/$i.wav; done && "
+    must_run("mkdir audio/annex && for i in $(seq 10); do ln -s absent audio/annex/$i.wav || exit; done && "
              "ln -s loop.wav audio/loop.wav && ln -s /absent audio/mount && " DRY_RUN);
     expect_files(24, 11);
     expect_printed_once("audio/mount is a broken link");

@@ -25,7 +25,7 @@ static void start(void) {
         "[objective]\ntype = ctc\nmask_prob = 0\n"
         "[optimizer]\nlr = 0\nwarmup_updates = 0\nmax_update = 9\n");
     must_run("{ echo $'path\\ttext'; for i in {0..23}; do "
-             "echo $(find audio -name $i.wav)$'\\t'ab $(tr 0-9 a-j <<<$i); done; } >all.tsv; "
+             "echo $(find audio -name $i.wav)$'\\t'ab $(tr 0-9 a-j <<<$i); done; } >all.tsv && "
              "sed '/^.model/,/^feature_grad/d' labels.ini >adapt.ini");
 }
 
@@ -153,7 +153,7 @@ Test(labels, a_recogniser_keeps_its_head_if_it_can_spell_the_transcripts) {
              "ranks 2 w2v-train adapt.ini data.train=abc.tsv data.valid=abc.tsv "
              "optimizer.max_update=1 " FROM_RECOGNISER);
     expect_printed_once("8 tokens in the model's own head, which is kept");
-    must_run("w2v-eval transcribe run --data audio >ours && w2v-eval transcribe "
+    must_run("set -o pipefail; w2v-eval transcribe run --data audio >ours && w2v-eval transcribe "
              "'%s/tests/data/models/transformers5/ctc' "
              "--data audio | cmp - ours && grep -c B ours",
              SOURCE_DIR);

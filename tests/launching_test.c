@@ -100,6 +100,6 @@ Test(launching, the_job_is_tried_again_after_a_failure_but_not_for_ever) {
     must_run("rm -r 'a run'");
     expect_job("((SLURM_RESTART_COUNT == 3)) && " TRAIN " run.stop_after=2; exit 137", ON_CPU, 137, 9);
     /* A run folder that cannot be written does not undo the bound. */
-    must_run("rm -r 'a run'; touch 'a run'");
+    must_run("rm -r 'a run' && touch 'a run'");
     expect_job("exit 1", "", 1, 5);
 }

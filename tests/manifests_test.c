@@ -53,7 +53,7 @@ static void write_form(const Form *form) {
  */
 static void describe(const char *source, const char *file) {
     must_run("set -o pipefail; rm -rf out && w2v-eval features" MODEL "--data '%s' --out out >&2 &&"
-             "{ find out -name '*.npy' -exec md5sum {} + | cut -c-32 | sort; w2v-eval transcribe" MODEL
+             "{ find out -name '*.npy' -exec md5sum {} + | cut -c-32 | sort && w2v-eval transcribe" MODEL
              "--data '%s' --json | grep -o '\"text\": \"[^\"]*\\|\"reference\".*\\|\"wer\".*\"words\"' | "
              "sort; } >%s",
              source, source, file);

@@ -80,7 +80,7 @@ Test(media, each_fault_gets_its_own_cause) {
                  {"cut-voice.avi", AUDIO_TRUNCATED},
                  {"cut-voice-16000.aac", AUDIO_OK}};
     need_module();
-    must_run("for f in voice*; do head -c $(($(wc -c <$f) * 4 / 5)) $f >cut-$f; done;"
+    must_run("set -e; for f in voice*; do head -c $(($(wc -c <$f) * 4 / 5)) $f >cut-$f; done;"
              "head -c 30 audio/0.wav >header.wav; cat voice-{16000,8000}.aac >rates.aac; cat voice.ogv "
              "voice.ogv >chained.ogv");
     for (int64_t i = 0; i < COUNT_OF(CASES); i++) {
@@ -114,7 +114,7 @@ Test(media, the_module_is_opened_only_for_a_file_that_needs_it) {
     expect_files(24, 2);
 }
 
-#define ADD_MEDIA "for kind in mkv MOV 3gp m4a; do cp voice.mov audio/a.$kind; done && "
+#define ADD_MEDIA "for kind in mkv MOV 3gp m4a; do cp voice.mov audio/a.$kind || exit; done && "
 
 Test(media, every_media_file_is_used_or_counted) {
     must_run(ADD_MEDIA "touch audio/{a.ape,b.gsm,notes.txt} && " WITHOUT_MODULE DRY_RUN

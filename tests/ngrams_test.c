@@ -84,7 +84,8 @@ Test(ngrams, every_way_of_writing_a_model_gives_the_same_scores) {
         "head -c -1",
     };
     for (int64_t i = 0; i < COUNT_OF(FILTERS); i++) {
-        must_run("cat lm.arpa | %s >other && ! cmp -s lm.arpa other", FILTERS[i]);
+        must_run("cat lm.arpa | %s >other", FILTERS[i]);
+        expect_status(1, "cmp -s lm.arpa other");
         expect_kenlms_scores("other", FILTERS[i]);
     }
 }

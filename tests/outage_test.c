@@ -27,7 +27,8 @@ static void expect_end(pid_t process, int status) {
 
 static void expect_undisturbed(void) {
     expect_same_weights("whole", "run");
-    must_run("diff <(grep valid whole/metrics.jsonl) <(grep valid run/metrics.jsonl) && cmp "
+    expect_same_output("grep valid $1/metrics.jsonl", "whole", "run");
+    must_run("cmp "
              "{whole,run}/skipped.tsv");
 }
 
@@ -36,7 +37,7 @@ static pid_t change_in_mid_run(const char *train, const char *command) {
     set_faults("open BLOCK *.[wt]a[vr]" IN_TRAINING);
     const pid_t process = shell_start("rm -f faults.log; exec %s", train);
     wait_until("grep -qs BLOCK faults.log");
-    must_run("%s; rm faults.log", command);
+    must_run("%s && rm faults.log", command);
     set_faults("");
     return process;
 }
@@ -65,10 +66,10 @@ Test(outage, errors_that_pass_change_nothing) {
 Test(outage, a_mount_that_vanishes_is_waited_for) {
     static const char *const MOVES[][2] = {
         {"mv audio away", "mv away audio"},
-        {"mv audio/deeper away; mkdir audio/deeper", "mv -T away audio/deeper"}};
+        {"mv audio/deeper away && mkdir audio/deeper", "mv -T away audio/deeper"}};
     must_run(TRAIN "run.dir=whole");
     for (int i = 0; i < COUNT_OF(MOVES); i++) {
-        must_run("rm -rf run; truncate -s 0 .err*");
+        must_run("rm -rf run && truncate -s 0 .err*");
         const pid_t process = change_in_mid_run(TRAIN, MOVES[i][0]);
         wait_for_the_wait();
         must_run("%s", MOVES[i][1]);
@@ -112,7 +113,7 @@ Test(outage, a_stop_signal_is_obeyed_by_a_rank_that_waits_and_through_one_that_d
     must_run("ranks 2 " TRAIN);
     expect_printed_once("stopped by a signal");
     set_faults("open EIO audio/ skip=9 rank=0" IN_TRAINING);
-    must_run("rm -r run; truncate -s 0 .err*");
+    must_run("rm -r run && truncate -s 0 .err*");
     const pid_t launcher =
         shell_start("exec ranks 2 bash -c 'echo $$ >pid$OMPI_COMM_WORLD_RANK; exec " TRAIN "'");
     wait_for_the_wait();
@@ -132,7 +133,7 @@ Test(outage, a_validation_waits_too_and_gives_no_score_for_a_part) {
     expect_printed("seems to be down");
     expect_undisturbed();
     set_faults("open ENOENT valid/ skip=5" IN_TRAINING);
-    expect_status(1, "rm -r run; " TRAIN BRIEFLY "data.valid=valid");
+    expect_status(1, "rm -r run && " TRAIN BRIEFLY "data.valid=valid");
     expect_printed_once("which is longer than data.outage_patience");
     cr_expect(isnan(metric("run", "valid", 10, "loss")));
     set_faults("");
@@ -183,12 +184,12 @@ Test(outage, a_file_or_shard_that_changes_is_noticed) {
     write_sound("other.wav",
                 (Sound){0.46, 16000, 1, SF_FORMAT_WAV | SF_FORMAT_PCM_16, 99}); /* as long as 2.wav */
     expect_end(change_in_mid_run(TRAIN "data.valid_fraction=0",
-                                 "touch -r audio/2.wav other.wav; cp -p other.wav audio/2.wav"),
+                                 "touch -r audio/2.wav other.wav && cp -p other.wav audio/2.wav"),
                0);
     expect_printed_once("audio/2.wav (0.0 to 0.5 s): changed since it was indexed");
 
     /* Its members are all of one size, so each place in it still holds a whole file. */
-    must_run("rm -r run; mkdir same");
+    must_run("rm -r run && mkdir same");
     for (int i = 1; i <= 4; i++)
         write_sound(phrase("same/%d.wav", i).chars,
                     (Sound){0.5, 16000, 1, SF_FORMAT_WAV | SF_FORMAT_PCM_16, i});

@@ -55,12 +55,13 @@ Test(output, a_failed_write_to_standard_output_is_status_1) {
     expect_status(1, "exec 3<>pipe >pipe 3<&-; w2v-eval run");
     expect_printed_once("Broken pipe");
     expect_status(1, "w2v-train micro.ini run.dir=closed >&-");
-    must_run("! grep -r 'audio s/s' closed");
+    must_run("test -s closed/metrics.jsonl");
+    expect_status(1, "grep -r 'audio s/s' closed");
 }
 
 Test(output, odd_names_survive_in_the_config_and_in_checkpoints) {
     must_run("w2v-train micro.ini run.dir=whole");
-    must_run("odd=$'a\\tb\\nc\\xff\\'\\\\x41 ;#\\xc3\\xa9'; mv audio \"$odd\" && w2v-train micro.ini "
+    must_run("odd=$'a\\tb\\nc\\xff\\'\\\\x41 ;#\\xc3\\xa9' && mv audio \"$odd\" && w2v-train micro.ini "
              "\"data.train=$odd\" run.stop_after=10");
     must_run("iconv -f UTF-8 -t UTF-8 run/config.ini | grep ^train");
     expect_printed("/a\\x09b\\x0ac\\xff\\x27\\x5cx41 ;#\xc3\xa9'\n");

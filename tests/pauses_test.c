@@ -57,6 +57,7 @@ Test(pauses, min_speech_leaves_them_out_and_decodes_for_that_only_once) {
     must_run("w2v-train micro.ini data.train=speech run.stop_after=4 data.valid_fraction=0 run.dir=clean");
     const char *train = "w2v-train micro.ini data.train=rooms data.min_speech=0.5 data.valid_fraction=0";
     must_run("%s run.stop_after=2 && %s run.stop_after=4", train, train);
+    expect_printed_once("resume   after update 2");
     expect_printed("leaves out 12 of the 16 clips");
     expect_same_weights("run", "clean");
 

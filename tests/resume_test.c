@@ -16,6 +16,7 @@ static void expect_exact_resume(const char *launcher, const char *settings) {
 
     must_run("%s w2v-train micro.ini %s run.dir=branch run.resume_from=whole/checkpoints/000010", launcher,
              settings);
+    expect_printed_once("resume   after update 10");
     expect_same_weights("whole", "branch");
 }
 
@@ -72,6 +73,7 @@ Test(resume, a_damaged_checkpoint_gives_way_to_the_one_before) {
         must_run("rm -rf run && cp -a whole run && cd run/checkpoints/000020 && %s", DAMAGE[i]);
         must_run("w2v-train micro.ini");
         expect_printed_once("trying the checkpoint before it");
+        expect_printed_once("resume   after update 10");
         expect_same_weights("whole", "run");
         cr_expect(isfinite(metric("run", "train", 15, "loss")));
     }
@@ -101,6 +103,7 @@ Test(resume, what_a_crash_leaves_is_cleared_away) {
     must_run("w2v-train micro.ini && echo run/checkpoints/*");
     expect_printed("run/checkpoints/000010 run/checkpoints/000020 run/checkpoints/best run/checkpoints/last "
                    "run/checkpoints/notes\n");
+    expect_printed_once("resume   after update 10");
     expect_same_weights("whole", "run");
     cr_expect_eq(metric("whole", "valid", 20, "loss"), metric("run", "valid", 20, "loss"));
 }

@@ -114,7 +114,7 @@ Test(settings, help_config_is_a_config_of_the_base_recipe) {
 }
 
 Test(settings, the_manual_has_the_table_of_settings) {
-    must_run("sed '1,/^<!-- /d' '%s/docs/settings.md' | diff - <(settings-tables) ||"
+    must_run("set -o pipefail; sed '1,/^<!-- /d' '%s/docs/settings.md' | diff - <(settings-tables) ||"
              "{ echo 'run scripts/write-settings-page'; false; }",
              SOURCE_DIR);
 }

@@ -55,14 +55,14 @@ Test(sharding, sharded_and_plain_jobs_resume_into_each_other) {
              "run.stop_after=3 && ranks 8 w2v-train " SHORT_RUN SHARDED
              "run.stop_after=4 && w2v-train " SHORT_RUN);
     expect_same_to_rounding("run", "plain", 5);
-    must_run("diff <(cd run/checkpoints/000004 && wc -c *.safetensors) <(cd plain/checkpoints/last && wc -c "
-             "*.safetensors)");
+    expect_same_output("cd $1 && wc -c *.safetensors", "run/checkpoints/000004", "plain/checkpoints/last");
 }
 
 Test(sharding, a_resume_gives_the_same_bytes) {
     must_run("ranks 3 w2v-train micro.ini" SHARDED "run.dir=whole");
     must_run("ranks 3 w2v-train micro.ini" SHARDED
              "run.stop_after=10 && ranks 3 w2v-train micro.ini" SHARDED);
+    expect_printed_once("resume   after update 10");
     expect_undisturbed_run("whole", "run");
 }
 
@@ -78,6 +78,7 @@ Test(sharding, fine_tuning_agrees_and_resumes_across_the_thaw) {
     must_run("ranks 3 w2v-train " TUNE SHARDED "run.dir=whole");
     expect_same_to_rounding("whole", "plain", 5);
     must_run("ranks 3 w2v-train " TUNE SHARDED "run.stop_after=2 && ranks 3 w2v-train " TUNE SHARDED);
+    expect_printed_once("resume   after update 2");
     expect_same_weights("whole", "run");
 }
 
@@ -86,7 +87,8 @@ Test(sharding, all_ranks_skip_an_update_whose_gradient_is_not_finite) {
 #define DIVERGING "w2v-train micro.ini optimizer.lr=1e30 optimizer.weight_decay=0 run.max_skipped_updates=3 "
     expect_status(3, "ranks 3 " DIVERGING "run.dir=plain 2>plain.log");
     expect_status(3, "ranks 3 " DIVERGING SHARDED "2>sharded.log");
-    must_run("diff <(grep 'not finite' plain.log) <(grep 'not finite' sharded.log) && cat sharded.log");
+    expect_same_output("grep 'not finite' $1", "plain.log", "sharded.log");
+    must_run("cat sharded.log");
     expect_printed("the gradient of update 3 is not finite; it is skipped");
     expect_printed_once("training has diverged");
 }

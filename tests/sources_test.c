@@ -97,15 +97,16 @@ Test(sources, an_unclear_manifest_is_refused_with_its_line) {
         expect_status(2, "w2v-train --dry-run micro.ini data.train=bad");
         expect_printed_once(CASES[i][1]);
     }
-    expect_status(2, "printf %%02000000d 0 >bad; w2v-train --dry-run micro.ini data.train=bad");
+    expect_status(2, "printf %%02000000d 0 >bad && w2v-train --dry-run micro.ini data.train=bad");
     expect_printed_once("bad:1: the row is over the limits");
 }
 
 Test(sources, a_damaged_archive_loses_nothing_in_silence) {
-    expect_status(2, "tar -czf a.tgz audio; w2v-train --dry-run micro.ini data.train=a.tgz");
+    expect_status(2, "tar -czf a.tgz audio && w2v-train --dry-run micro.ini data.train=a.tgz");
     expect_printed_once("a.tgz is compressed");
-    must_run("tar -cf a.tar --sort=name audio; head -c 200000 a.tar >cut.tar; w2v-train --dry-run micro.ini "
-             "data.train=cut.tar");
+    must_run(
+        "tar -cf a.tar --sort=name audio && head -c 200000 a.tar >cut.tar && w2v-train --dry-run micro.ini "
+        "data.train=cut.tar");
     expect_printed_once("cut.tar is cut short");
     expect_printed_once("1 truncated or corrupt");
 }
@@ -130,15 +131,16 @@ Test(sources, segments_are_the_audio_at_their_offsets) {
 
 Test(sources, a_large_manifest_is_trusted_only_if_a_sample_agrees) {
     write_sound("8k.wav", (Sound){0.5, 8000, 1, SF_FORMAT_WAV | SF_FORMAT_PCM_16});
-    must_run("mkdir many && cd many && for i in $(seq 101); do ln -s . d$i; ln -s ../8k.wav $i.wav; done; "
-             "{ pwd; printf '%%s\\t4000\\n' d{1..101}/{1..101}.wav; } >../right.tsv; sed s/4000$/8000/ "
+    must_run("mkdir many && cd many && for i in $(seq 101); do ln -s . d$i && ln -s ../8k.wav $i.wav || "
+             "exit; done && "
+             "{ pwd; printf '%%s\\t4000\\n' d{1..101}/{1..101}.wav; } >../right.tsv && sed s/4000$/8000/ "
              "../right.tsv >../wrong.tsv");
     for (int right = 0; right < 2; right++) {
         must_run("ranks 2 w2v-train --dry-run --json micro.ini data.train=%s.tsv", right ? "right" : "wrong");
         cr_expect_float_eq(printed_number("hours") * 3600, 0.5 * 101 * 101, 1e-3);
         cr_expect_eq(printed_number("headers_read"), 256 + (right ? 0 : 101 * 101));
     }
-    must_run("sed -i '/d1.2.wav/s/4000$/6000/' right.tsv; w2v-train --dry-run --verify micro.ini "
+    must_run("sed -i '/d1.2.wav/s/4000$/6000/' right.tsv && w2v-train --dry-run --verify micro.ini "
              "data.train=right.tsv");
     expect_printed_once("d1/2.wav: shorter than it is listed");
 }
@@ -148,10 +150,10 @@ Test(sources, a_restart_reads_only_the_headers_that_have_changed) {
     cr_expect_eq(printed_number("headers_read"), 0);
     must_run("echo words >audio/0.wav && w2v-train --dry-run --json micro.ini");
     cr_expect(printed_number("headers_read") == 1 && printed_number("files_skipped") == 1);
-    must_run("printf x | dd of=$(echo run/index/*) bs=1 seek=11 conv=notrunc; w2v-train --dry-run --json "
+    must_run("printf x | dd of=$(echo run/index/*) bs=1 seek=11 conv=notrunc && w2v-train --dry-run --json "
              "micro.ini");
     cr_expect(printed_number("headers_read") == 24 && printed_number("files_used") == 23);
-    must_run(
-        "for run in a b; do w2v-train --dry-run --json micro.ini run.dir=$run data.index_cache=shared; done");
+    must_run("for run in a b; do w2v-train --dry-run --json micro.ini run.dir=$run data.index_cache=shared "
+             "|| exit; done");
     cr_expect_eq(printed_number("headers_read"), 0);
 }

@@ -50,7 +50,7 @@ Test(stopping, a_failed_prefetch_voids_no_finished_update) {
     expect_status(1, ONE_CLIP);
     cr_expect_eq(saved_update(), 7);
     expect_same_weights("whole", "run");
-    must_run("rm -r run; " ONE_CLIP "optimizer.max_update=7 && test -e run/FINISHED");
+    must_run("rm -r run && " ONE_CLIP "optimizer.max_update=7 && test -e run/FINISHED");
     expect_not_printed("cannot read");
 }
 

@@ -81,10 +81,12 @@ Test(storage, it_works_without_symbolic_links) {
     set_faults("symlink EPERM run/");
     must_run(KEEP_ONE "run.stop_after=25 && " KEEP_ONE);
     expect_not_printed("cleaned up");
-    must_run("test -z \"$(find run -type l)\" && diff <(ls whole/checkpoints) <(ls run/checkpoints) && "
+    expect_same_output("ls $1/checkpoints", "whole", "run");
+    must_run("test -z \"$(find run -type l)\" && "
              "readlink whole/checkpoints/best | cmp - run/checkpoints/best");
-    must_run("for name in '' /checkpoints/best /checkpoints/last/; do w2v-eval run$name --json | sed "
-             "s/run/whole/ | cmp - <(w2v-eval whole$name --json) || exit; done");
+    expect_same_output("for name in '' /checkpoints/best /checkpoints/last/; do w2v-eval $1$name --json | "
+                       "sed s/run/whole/ || exit; done",
+                       "whole", "run");
     must_run(KEEP_ONE "run.dir=next run.init=run/checkpoints/best run.stop_after=1 && cmp "
                       "{whole/checkpoints/best,next/checkpoints/last}/model.safetensors");
 }
@@ -100,9 +102,9 @@ Test(storage, a_save_is_tried_again_and_makes_no_folder_under_a_lost_mount) {
     expect_undisturbed_run("whole", "run");
 
     set_faults("mkdir BLOCK run/checkpoints$ if=run/skipped.tsv");
-    const pid_t process = shell_start("rm -r run; exec " TRAIN "2>warnings");
+    const pid_t process = shell_start("rm -r run && exec " TRAIN "2>warnings");
     wait_until("grep -qs BLOCK faults.log");
-    must_run("mv run away; : >faults");
+    must_run("mv run away && : >faults");
     wait_until("grep -q 'trying again' warnings");
     must_run("test ! -e run && mv away run");
     cr_expect_eq(shell_wait(process).status, 0);
@@ -139,6 +141,6 @@ Test(storage, a_checkpoint_that_is_in_place_but_not_synced_is_not_removed_by_the
                "unlink SIGKILL run/checkpoints/000010/\n");
     must_run("faulty w2v-train micro.ini run.stop_after=10");
     expect_printed_once("cannot sync");
-    must_run("rm faults; w2v-train micro.ini");
+    must_run("rm faults && w2v-train micro.ini");
     expect_printed("resume   after update 10");
 }

@@ -52,8 +52,7 @@ Test(survival, twenty_kills_at_random_moments_change_nothing) {
     expect_not_printed("trying the checkpoint before");
     must_run("%s run.dir=whole", command);
     expect_same_weights("whole", "run");
-    must_run("diff <(cut -d, -f1-9 whole/metrics.jsonl) <(cut -d, -f1-9 run/metrics.jsonl) && diff <(ls "
-             "whole/checkpoints) <(ls run/checkpoints)");
+    expect_same_output("cut -d, -f1-9 $1/metrics.jsonl && ls $1/checkpoints", "whole", "run");
 }
 
 Test(survival, other_ranks_threads_and_workers_continue_the_same_experiment) {
@@ -129,11 +128,12 @@ Test(survival, two_jobs_cannot_share_a_folder_and_a_killed_one_leaves_no_lock) {
 Test(survival, a_failed_write_is_reported_and_harms_no_older_checkpoint) {
     must_run(
         "w2v-train micro.ini run.dir=whole && w2v-train micro.ini run.stop_after=4 run.keep_checkpoints=1");
-    expect_status(1, "ulimit -f 40; w2v-train micro.ini run.keep_checkpoints=1");
+    expect_status(1, "ulimit -f 40 && w2v-train micro.ini run.keep_checkpoints=1");
     expect_printed("a checkpoint was not saved");
     expect_printed_once("error: cannot write");
     expect_printed("train 20/20");
-    expect_status(1, "ulimit -f 40; w2v-train micro.ini optimizer.max_update=1000000 run.log_interval=1000");
+    expect_status(1,
+                  "ulimit -f 40 && w2v-train micro.ini optimizer.max_update=1000000 run.log_interval=1000");
     must_run("test ! -e run/FINISHED && echo run/checkpoints/*");
     expect_printed("run/checkpoints/000004 run/checkpoints/last\n");
     must_run("w2v-train micro.ini");
@@ -206,8 +206,9 @@ Test(survival, a_skipped_update_leaves_the_weights_and_moments_untouched) {
     kill(process, SIGUSR1);
     cr_expect_eq(shell_wait(process).status, 0);
     expect_same_weights("before", "run");
-    must_run("cmp {before,run}/checkpoints/last/optimizer.safetensors && ! grep '\"attempt\": 2,' "
-             "run/checkpoints/last/state.json");
+    must_run("cmp {before,run}/checkpoints/last/optimizer.safetensors");
+    expect_status(1, "grep '\"attempt\": 2,' "
+                     "run/checkpoints/last/state.json");
 }
 
 Test(survival, nothing_non_finite_is_saved) {

@@ -92,7 +92,8 @@ Test(training, more_ranks_than_micro_batches_works) {
 Test(training, results_depend_on_the_seed_but_not_on_the_workers) {
     must_run("w2v-train micro.ini run.dir=a data.workers=0 && w2v-train micro.ini run.dir=b data.workers=5");
     expect_same_weights("a", "b");
-    must_run("w2v-train micro.ini run.dir=c run.seed=2 && ! cmp -s {a,c}/checkpoints/last/model.safetensors");
+    must_run("w2v-train micro.ini run.dir=c run.seed=2");
+    expect_status(1, "cmp -s {a,c}/checkpoints/last/model.safetensors");
 }
 
 Test(training, a_pinned_rank_says_so) {

@@ -172,11 +172,17 @@ double weight_distance(const char *a, const char *b, const char *start_folder) {
     return apart / moved;
 }
 
+void expect_same_output(const char *command, const char *a, const char *b) {
+    must_run("set -o pipefail; show() { %s; }; a=$(show %s) && b=$(show %s) && test -n \"$a\" && "
+             "diff <(echo \"$a\") <(echo \"$b\")",
+             command, a, b);
+}
+
 void expect_undisturbed_run(const char *a, const char *b) {
     expect_same_weights(a, b);
     must_run("cmp {%s,%s}/checkpoints/last/optimizer.safetensors", a, b);
     must_run("cmp {%s,%s}/checkpoints/best/model.safetensors", a, b);
-    must_run("timeless() { sed -E 's/\"(audio_seconds_per_second|time)\": [^,}]*|\"seconds\": [^}]*//g' "
-             "$1/metrics.jsonl; }; diff <(timeless %s) <(timeless %s)",
-             a, b);
+    expect_same_output(
+        "sed -E 's/\"(audio_seconds_per_second|time)\": [^,}]*|\"seconds\": [^}]*//g' $1/metrics.jsonl", a,
+        b);
 }

@@ -62,5 +62,8 @@ double weight_distance(const char *a, const char *b, const char *start);
 #define expect_same_weights(a, b) \
     must_run("cmp %s/checkpoints/last/model.safetensors %s/checkpoints/last/model.safetensors", a, b)
 
+/* The command succeeds with each word as its $1, and prints something: the same for both. */
+void expect_same_output(const char *command, const char *a, const char *b);
+
 /* In every byte: the weights, the moments, which checkpoint is best, and the metrics but for their times. */
 void expect_undisturbed_run(const char *a, const char *b);
