@@ -77,9 +77,7 @@ static void choose_encoding(TextDecoder *decoder, const Text *bytes) {
     for (int64_t i = 0; i < COUNT_OF(MARKS) && !decoder->encoding; i++)
         if (bytes->length >= MARKS[i].size && memcmp(bytes->chars, MARKS[i].mark, (size_t)MARKS[i].size) == 0)
             decoder->encoding = MARKS[i].encoding;
-    if (decoder->encoding) /* no option could help */
-        decoder->kind = OWN_TEXT;
-    else
+    if (!decoder->encoding)
         decoder->encoding = decoder->kind == DATA_TEXT ? data_encoding : "";
     decoder->converter = *decoder->encoding ? open_converter("UTF-8", decoder->encoding) : NULL;
 }
@@ -94,11 +92,13 @@ static bool convert_piece(TextDecoder *decoder, Text *bytes, bool is_last, Text 
     memmove(bytes->chars, rest, size);
     bytes->length = (int64_t)size;
     decoder->line_ends += count_line_ends(text->chars + start, text->chars + text->length, &decoder->last);
-    return !cause || (cause == EINVAL && !is_last) || refuse_bytes(decoder->encoding, decoder->kind, error) ||
+    const TextKind kind =
+        decoder->encoding == data_encoding ? DATA_TEXT : OWN_TEXT; /* no option beats a mark */
+    return !cause || (cause == EINVAL && !is_last) || refuse_bytes(decoder->encoding, kind, error) ||
            FAIL_IN(error, "%s:%" PRId64, decoder->path, decoder->line_ends + 1);
 }
 
-bool decode_piece(TextDecoder *decoder, Text *bytes, bool is_last, Text *text, Error *error) {
+bool decode_text_piece(TextDecoder *decoder, Text *bytes, bool is_last, Text *text, Error *error) {
     const bool is_first = !decoder->encoding;
     if (is_first)
         choose_encoding(decoder, bytes);
@@ -123,15 +123,19 @@ void text_decoder_close(TextDecoder *decoder) {
     decoder->converter = NULL;
 }
 
+bool check_no_zero(const char *path, const Text *text, int64_t from, Error *error) {
+    return !memchr(text->chars + from, '\0', (size_t)(text->length - from)) ||
+           FAIL(error, "%s is not a text file (save it as UTF-8)", path);
+}
+
 bool decode_file(const char *path, TextKind kind, Text *content, Error *error) {
     TextDecoder decoder = {path, kind};
     Text bytes = *content;
     *content = (Text){0};
-    const bool ok = decode_piece(&decoder, &bytes, true, content, error);
+    const bool ok = decode_text_piece(&decoder, &bytes, true, content, error);
     text_decoder_close(&decoder);
     free(bytes.chars);
-    return ok && ((int64_t)strlen(content->chars) == content->length ||
-                  FAIL(error, "%s is not a text file (save it as UTF-8)", path));
+    return ok && check_no_zero(path, content, 0, error);
 }
 
 char *in_data_encoding(const char *text) {

@@ -26,11 +26,12 @@ typedef struct {
 /* Moves the bytes to the end of the text, but for a character that the next piece completes. The first piece
  * must be the whole file, or longer than a mark. On failure the text ends before the fault, the error has its
  * line, and the cause is EILSEQ. */
-bool decode_piece(TextDecoder *decoder, Text *bytes, bool is_last, Text *text, Error *error);
+bool decode_text_piece(TextDecoder *decoder, Text *bytes, bool is_last, Text *text, Error *error);
 void text_decoder_close(TextDecoder *decoder);
 
 /* The same for a whole file, in place. A zero byte is an error too. */
 bool decode_file(const char *path, TextKind kind, Text *content, Error *error);
+bool check_no_zero(const char *path, const Text *text, int64_t from, Error *error);
 
 /* Text as the named encoding has it, or NULL. The caller frees it. */
 char *in_data_encoding(const char *text);

@@ -24,10 +24,6 @@ void log_configure(LogOptions new_options) {
     options = new_options;
 }
 
-LogOptions log_options(void) {
-    return options;
-}
-
 void log_listen(WarningListener new_listener) {
     pthread_mutex_lock(&console_lock);
     listener = new_listener;

@@ -22,7 +22,6 @@ typedef struct {
 } LogOptions;
 
 void log_configure(LogOptions options);
-LogOptions log_options(void);
 void log_at(LogLevel level, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 #define log_info(...) log_at(LOG_INFO, __VA_ARGS__)

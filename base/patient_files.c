@@ -27,12 +27,3 @@ bool finds_regular_file(const char *path) {
     struct stat status;
     return patient_stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
-
-bool patient_read_text(const char *path, TextKind kind, int64_t limit, char **text, Error *error) {
-    Wait wait = {0};
-    bool ok;
-    do
-        ok = read_text_of_kind(path, kind, limit, text, error);
-    while (should_retry(&wait, path, ok ? 0 : error->cause));
-    return ok;
-}

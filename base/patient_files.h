@@ -3,9 +3,7 @@
 #pragma once
 
 #include "base/outage.h"
-#include "base/text_file.h"
 
-#include <stdint.h>
 #include <sys/stat.h>
 
 /* After a try that gave this errno, or 0. It waits before it says yes, and ends the wait if it says no. */
@@ -16,6 +14,3 @@ int patient_stat(const char *path, struct stat *status);
 
 bool finds_folder(const char *path);
 bool finds_regular_file(const char *path);
-
-/* As read_text_of_kind(). */
-bool patient_read_text(const char *path, TextKind kind, int64_t limit, char **text, Error *error);

@@ -1,7 +1,7 @@
 /* Lines of delimited text, as spreadsheets and scripts write them. Fields are cut out in place. */
 #pragma once
 
-#include "data/sources/manifest_text.h"
+#include "data/sources/forms.h"
 
 #define DELIMITERS "\t;,|" /* in the order in which they are tried */
 

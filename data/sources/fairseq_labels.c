@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "base/files.h"
 #include "base/patient_files.h"
-#include "data/sources/manifest_text.h"
+#include "data/sources/forms.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -35,7 +35,7 @@ static char *join_letters(char *line) {
 
 /* A blank line is an empty label, except past the last entry. */
 bool add_fairseq_labels(const char *path, Listing *listing, Error *error) {
-    char *text = read_whole_manifest(path, error);
+    char *text = read_text(path, DATA_TEXT, MAX_MANIFEST_BYTES, error);
     if (!text || !check_utf8_file(path, text, DATA_TEXT, error)) {
         free(text);
         return false;

@@ -6,9 +6,9 @@
 #include "base/numbers.h"
 #include "base/patient_files.h"
 #include "data/sources/folder_scan.h"
+#include "data/sources/forms.h"
 #include "data/sources/librispeech.h"
 #include "data/sources/manifest.h"
-#include "data/sources/manifest_text.h"
 #include "data/sources/sidecars.h"
 #include "data/sources/source_names.h"
 
@@ -141,11 +141,8 @@ static bool read_neighbour(void *context, const char *name, Text *content, Error
     const Neighbours *neighbours = context;
     if (!json_object_get(neighbours->names, name))
         return true;
-    if (!patient_read_text(in_folder(neighbours->root, name).chars, DATA_TEXT, MAX_ROW_BYTES, &content->chars,
-                           error))
-        return false;
-    content->length = (int64_t)strlen(content->chars);
-    return true;
+    content->chars = read_text(in_folder(neighbours->root, name).chars, DATA_TEXT, MAX_ROW_BYTES, error);
+    return content->chars != NULL;
 }
 
 static bool add_labels(const FolderFiles *files, LabelRequest labels, Listing *listing, Error *error) {

@@ -2,6 +2,18 @@
 
 #include "base/log.h"
 
+bool manifest_text_open(TextStream *text, const char *path, Error *error) {
+    *text = text_stream_at(path, DATA_TEXT, MAX_MANIFEST_BYTES);
+    const bool ok = text_stream_fill(text, MANIFEST_PIECE_BYTES, error);
+    if (!ok && is_gzipped(text) && text->window.chars &&
+        (int64_t)strlen(text->window.chars) < text->window.length)
+        error_set(
+            error,
+            "%s is compressed, and is no manifest. Audio is read in place; unpack it, or make it a plain tar",
+            path);
+    return ok;
+}
+
 LabelNames label_names(LabelRequest labels) {
     if (labels.column || labels.kind == LABELS_NONE)
         return (LabelNames){{labels.column}};

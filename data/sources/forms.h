@@ -1,7 +1,15 @@
 /* What is asked of a source. */
 #pragma once
 
+#include "base/text_file.h"
 #include "data/sources/listing.h"
+
+#define MAX_MANIFEST_BYTES (INT64_C(32) << 30) /* unpacked */
+
+enum { MAX_ROW_BYTES = 1 << 20, MANIFEST_PIECE_BYTES = 4 * MAX_ROW_BYTES };
+
+/* Reads the first piece. Close it either way. */
+bool manifest_text_open(TextStream *text, const char *path, Error *error);
 
 typedef enum {
     LABELS_NONE,

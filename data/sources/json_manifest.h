@@ -3,6 +3,5 @@
 
 #include "data/sources/forms.h"
 #include "data/sources/listing.h"
-#include "data/sources/manifest_text.h"
 
 bool read_json_manifest(TextStream *text, LabelRequest request, Listing *listing, Error *error);

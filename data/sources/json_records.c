@@ -35,7 +35,8 @@ static bool skip(JsonRecords *records, const char *characters, Error *error) {
         records->line = records->line_ends + 1;
         if (text->has_ended || text->window.length - records->position > MAX_ROW_BYTES + 1)
             return true;
-        if (!manifest_text_advance(text, records->position, error))
+        text_stream_drop(text, records->position);
+        if (!text_stream_fill(text, MANIFEST_PIECE_BYTES, error))
             return false;
         records->position = 0;
     }

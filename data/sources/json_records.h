@@ -2,8 +2,8 @@
  * ids, as SpeechBrain does. Only a piece of the text is in memory at a time. */
 #pragma once
 
+#include "data/sources/forms.h"
 #include "data/sources/json_tree.h"
-#include "data/sources/manifest_text.h"
 
 /* Whether the text is meant as JSON, well formed or not. */
 bool looks_like_json(const char *text);

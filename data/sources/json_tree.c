@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/json.h"
-#include "data/sources/manifest_text.h"
+#include "data/sources/forms.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -175,7 +175,7 @@ static bool read_segments(Kaldi *kaldi, const char *path, Error *error) {
     kaldi->recordings.root = NULL;
     kaldi->recordings.blocks = (StringList){0};
     string_list_take(&listing->manifests, copy_string(path));
-    return read_lines(kaldi, path, read_whole_manifest(path, error), add_segment, error);
+    return read_lines(kaldi, path, read_text(path, DATA_TEXT, MAX_MANIFEST_BYTES, error), add_segment, error);
 }
 
 static bool read_labels(Kaldi *kaldi, const char *scp, LabelRequest labels, Error *error) {
@@ -191,7 +191,8 @@ static bool read_labels(Kaldi *kaldi, const char *scp, LabelRequest labels, Erro
     }
     while (listing->labels.count < listing->count)
         string_list_take(&listing->labels, copy_string(""));
-    const bool ok = read_lines(kaldi, path, read_whole_manifest(path, error), add_label, error);
+    const bool ok =
+        read_lines(kaldi, path, read_text(path, DATA_TEXT, MAX_MANIFEST_BYTES, error), add_label, error);
     if (ok && kaldi->stray_labels > 0)
         log_warning("%s:%" PRId64 ": no utterance has this id; %s such line%s not used", path,
                     kaldi->first_stray_line, with_commas(kaldi->stray_labels).chars,
@@ -216,7 +217,8 @@ bool read_kaldi(TextStream *text, LabelRequest request, Listing *listing, Error 
     Kaldi kaldi = {listing, .recording_ids = json_object()};
     kaldi.utterance_ids = has_segments ? json_object() : json_incref(kaldi.recording_ids);
     bool ok = read_lines(&kaldi, scp,
-                         is_opened ? manifest_text_take_all(text, error) : read_whole_manifest(scp, error),
+                         is_opened ? text_stream_take_all(text, error)
+                                   : read_text(scp, DATA_TEXT, MAX_MANIFEST_BYTES, error),
                          add_recording, error);
     if (ok)
         locate_files(listing, RECIPE_DEPTH);

@@ -7,7 +7,6 @@
 
 #include "data/sources/forms.h"
 #include "data/sources/listing.h"
-#include "data/sources/manifest_text.h"
 
 /* Any of those three, which all stand for the whole folder. `start` is that of its text. */
 bool is_kaldi_file(const char *path, const char *start);

@@ -3,8 +3,7 @@
 #include "base/alloc.h"
 #include "base/files.h"
 #include "base/json.h"
-#include "base/patient_files.h"
-#include "data/sources/manifest_text.h"
+#include "data/sources/forms.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -12,8 +11,8 @@
 
 /* `stems` maps each path below the root, without its extension, to its transcript. */
 static bool read_transcripts(const char *root, const char *name, json_t *stems, Error *error) {
-    char *path = path_join(root, name), *text;
-    bool ok = patient_read_text(path, DATA_TEXT, MAX_MANIFEST_BYTES, &text, error);
+    char *path = path_join(root, name), *text = read_text(path, DATA_TEXT, MAX_MANIFEST_BYTES, error);
+    bool ok = text != NULL;
     const int chapter_size = (int)(path_name(name) - name);
     char *cursor = text, *line;
     for (int64_t number = 1; ok && (line = next_line(&cursor)); number++) {

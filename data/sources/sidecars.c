@@ -3,7 +3,6 @@
 #include "base/alloc.h"
 #include "base/files.h"
 #include "base/numbers.h"
-#include "base/text_file.h"
 #include "data/sources/json_tree.h"
 
 #include <stdlib.h>

@@ -1,6 +1,5 @@
 #include "data/sources/source.h"
 
-#include "base/alloc.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "base/patient_files.h"
@@ -12,7 +11,6 @@
 #include "data/sources/tar.h"
 
 #include <errno.h>
-#include <stdlib.h>
 
 static void list_one_file(const char *path, Listing *listing) {
     listing->root = path_parent(path);

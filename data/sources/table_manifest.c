@@ -77,7 +77,7 @@ static void explain_bare_columns(const TableLayout *layout, Listing *listing) {
 }
 
 bool read_table_manifest(TextStream *text, LabelRequest request, Listing *listing, Error *error) {
-    char *all = manifest_text_take_all(text, error);
+    char *all = text_stream_take_all(text, error);
     if (!all)
         return false;
     listing->room = all; /* a name is no longer than its row, so it never overtakes the reader */

@@ -8,7 +8,7 @@
 #include "base/outage.h"
 #include "data/audio/byte_range.h"
 #include "data/sources/folder_scan.h"
-#include "data/sources/manifest_text.h"
+#include "data/sources/forms.h"
 #include "data/sources/sidecars.h"
 
 #include <inttypes.h>

@@ -1,12 +1,10 @@
 #include "src/corpus/skipped_list.h"
 
-#include "base/alloc.h"
 #include "base/durable.h"
 #include "base/log.h"
 #include "base/outage.h"
 #include "base/patient_files.h"
 #include "base/text_file.h"
-#include "data/sources/manifest_text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -45,9 +43,11 @@ static void add_old_lines(SkippedList *list, char *text, const StringList *sorte
 
 static bool keep_old_lines(SkippedList *list, StringList *lines, Error *error) {
     char *text = NULL;
-    if (finds_regular_file(list->file.path) &&
-        !patient_read_text(list->file.path, OWN_TEXT, MAX_MANIFEST_BYTES, &text, error) &&
-        !outage_given_up(error))
+    Wait wait = {0};
+    bool ok = !finds_regular_file(list->file.path);
+    for (bool again = !ok; again; again = should_retry(&wait, list->file.path, ok ? 0 : error->cause))
+        ok = read_text_file(list->file.path, INT64_MAX, &text, error);
+    if (!ok && !outage_given_up(error))
         log_warning("%s; a new list is started", error->message);
     if (text) {
         string_list_sort(lines);

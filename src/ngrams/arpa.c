@@ -43,7 +43,6 @@ static const struct {
 
 typedef struct {
     LineReader lines;
-    TextKind kind;
     char *fields[MAX_FIELDS + 1]; /* of the current line */
     int field_count;              /* 0 at the end of the file, and at most MAX_FIELDS + 1 */
     int order;
@@ -181,7 +180,7 @@ static bool read_entry(Parser *parser, int order, Error *error) {
     if (weights.probability > 0)
         weights.probability = 0;
     if (order == 1) {
-        if (!check_utf8(words[0], parser->kind, error))
+        if (!check_utf8(words[0], parser->lines.text.decoder.kind, error))
             return FAIL_IN(error, "%s:%" PRId64, parser->lines.text.path, parser->lines.number);
         parser->repeated += !add_unigram(parser->model, words[0], weights);
         return true;
@@ -265,7 +264,7 @@ static bool parse(Parser *parser, Error *error) {
 
 bool read_arpa(const char *path, TextKind kind, NgramModel *model, Error *error) {
     *model = ngram_model_start();
-    Parser parser = {{text_stream_at(path, kind)}, kind, .model = model};
+    Parser parser = {{text_stream_at(path, kind, INT64_MAX)}, .model = model};
     const bool ok = read_start(&parser, error) && parse(&parser, error);
     text_stream_close(&parser.lines.text);
     meter_stop();

@@ -1,7 +1,7 @@
 /* A TextStream, line by line. */
 #pragma once
 
-#include "base/text_stream.h"
+#include "base/text_file.h"
 
 /* Start from a stream that has read its first piece. */
 typedef struct {

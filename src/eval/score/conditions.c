@@ -2,7 +2,6 @@
 
 #include "base/encoding.h"
 #include "base/log.h"
-#include "dist/world.h"
 #include "model/files/vocabulary_files.h"
 #include "model/objectives/ctc.h"
 #include "src/corpus/references.h"
