@@ -20,19 +20,19 @@ static SourceSizes sizes_of(const Corpus *corpus) {
     return sizes;
 }
 
-CorpusStamp stamp_of(const Corpus *corpus, const Corpus *valid) {
+CorpusStamp stamp_of(const Corpus *train, const Corpus *valid) {
     enum { FINGERPRINT_MULTIPLIER = 31 }; /* so that the order of the sources counts */
-    CorpusStamp stamp = {.files = tally_files(corpus->recordings, corpus->count).by_problem[AUDIO_OK],
-                         .clips = corpus->clips.count,
-                         .hours = hours_of(&corpus->clips),
-                         .transcripts = transcripts_fingerprint(&corpus->clips),
-                         .train = sizes_of(corpus),
+    CorpusStamp stamp = {.files = tally_files(train->recordings, train->count).by_problem[AUDIO_OK],
+                         .clips = train->clips.count,
+                         .hours = hours_of(&train->clips),
+                         .transcripts = transcripts_fingerprint(&train->clips),
+                         .train = sizes_of(train),
                          .valid = sizes_of(valid),
-                         .trained = sketch_of_training(&corpus->clips),
+                         .trained = sketch_of_training(&train->clips),
                          .validated = sketch_of_validation(&valid->clips)};
-    for (int64_t i = 0; i < corpus->count; i++)
+    for (int64_t i = 0; i < train->count; i++)
         stamp.fingerprint =
-            FINGERPRINT_MULTIPLIER * stamp.fingerprint + recordings_fingerprint(&corpus->recordings[i]);
+            FINGERPRINT_MULTIPLIER * stamp.fingerprint + recordings_fingerprint(&train->recordings[i]);
     return stamp;
 }
 
