@@ -15,6 +15,8 @@ typedef struct {
 } BlockSizes;
 
 typedef struct {
+    int64_t family; /* a row of the table in families.c */
+
     ExtractorMode extractor_mode;
     int64_t conv_dim;
     BlockSizes conv_kernel, conv_stride;
@@ -29,6 +31,7 @@ typedef struct {
 
     double mask_prob, mask_channel_prob;
     int64_t mask_length, mask_channel_length;
+    int64_t classes, blank;    /* with targets. They are no settings, but follow from a vocabulary */
     ObjectiveConfig objective; /* the network never reads it */
 } ModelConfig;
 

@@ -103,16 +103,19 @@ void plan_hidden_states(Model *model, int64_t samples) {
     pack_free(&pack);
 }
 
-Tensor compute_choice_scores(Model *model, const ClipPack *pack, bool same_weights) {
-    compute_hidden_states(model, pack, 0, same_weights);
+Tensor compute_frame_scores(Model *model, const ClipPack *pack, bool same_weights) {
+    const Head *head = model->head;
+    compute_hidden_states(model, pack, head->scores_features ? 0 : model->config.encoder_layers,
+                          same_weights);
     const Pass pass = model_pass(model, false, 0);
-    return model->head->score_choices(&pass, model->feature_norm.output);
+    return head->score_frames(&pass,
+                              head->scores_features ? model->feature_norm.output : model->encoder.output);
 }
 
-int64_t plan_choice_scores(Model *model, int64_t samples) {
+int64_t plan_frame_scores(Model *model, int64_t samples) {
     ClipPack pack = largest_pack(&model->config, samples);
     model->device->planning = true;
-    const Tensor scores = compute_choice_scores(model, &pack, false);
+    const Tensor scores = compute_frame_scores(model, &pack, false);
     model->device->planning = false;
     pack_free(&pack);
     return scores.cols;

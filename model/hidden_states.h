@@ -36,14 +36,13 @@ bool pack_has_room(const ClipPack *pack, const ModelConfig *config, int64_t samp
 void plan_hidden_states(Model *model, int64_t samples);
 
 /* Leaves the states up to `last` in the model, until its next pass. Later layers are not run. With
- * `same_weights`, the model's last pass was a call of this or of compute_choice_scores(), and no weight has
+ * `same_weights`, the model's last pass was a call of this or of compute_frame_scores(), and no weight has
  * changed since. */
 void compute_hidden_states(Model *model, const ClipPack *pack, int64_t last, bool same_weights);
 
 /* To values[state][row][D] on the host. */
 void read_hidden_states(Model *model, Range states, Range rows, float *values);
 
-/* For a head with score_choices(). No layer is run. The result is fp32 [frames, groups·options] on the
- * device, and planning returns its width. */
-int64_t plan_choice_scores(Model *model, int64_t samples);
-Tensor compute_choice_scores(Model *model, const ClipPack *pack, bool same_weights);
+/* For a head with score_frames(). The result is on the device, and planning returns its width. */
+int64_t plan_frame_scores(Model *model, int64_t samples);
+Tensor compute_frame_scores(Model *model, const ClipPack *pack, bool same_weights);

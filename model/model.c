@@ -34,23 +34,6 @@ void model_destroy(Model *model) {
     free(model);
 }
 
-static Batch placeholder_batch(const ModelConfig *config, BatchShape shape) {
-    const MaskedFrames masked = masked_frames(shape);
-    Batch batch = {
-        .wave = tensor_placeholder(TYPE_F32, shape.clips, shape.samples),
-        .masked = masked,
-        .frame_of_row = tensor_placeholder(TYPE_I32, 1, masked_rows(masked)),
-        .row_of_frame = tensor_placeholder(TYPE_I32, 1, shape.clips * frame_count(config, shape.samples)),
-    };
-    if (shape.labels > 0) {
-        batch.sample_counts = batch.frame_counts = batch.label_counts =
-            tensor_placeholder(TYPE_I32, 1, shape.clips);
-        batch.channel_factors = tensor_placeholder(TYPE_F32, shape.clips, config->encoder_embed_dim);
-        batch.labels = tensor_placeholder(TYPE_I32, shape.clips, shape.labels);
-    }
-    return batch;
-}
-
 /* Without keys no layer is dropped, so the pass takes the most memory that it can. */
 static void plan_pass(Model *model, const BatchShape *shapes, const RandomKey *keys, int64_t count,
                       bool training) {
@@ -60,7 +43,7 @@ static void plan_pass(Model *model, const BatchShape *shapes, const RandomKey *k
     pass.totals = tensor_placeholder(TYPE_F64, 1, TOTAL_COUNT);
     pass.batches = (Batches){NEW(Batch, count), count};
     for (int64_t i = 0; i < count; i++) {
-        pass.batches.items[i] = placeholder_batch(&model->config, shapes[i]);
+        pass.batches.items[i] = lay_out_batch(&(Layout){0}, shapes[i], &model->config);
         pass.batches.items[i].key = keys ? keys[i] : (RandomKey){0};
     }
     if (count > 1)
@@ -172,24 +155,4 @@ void model_backward(Model *model, const Pass *pass) {
         (NormBackwardOp){.forward = model->feature_norm, .d_sum = d_features, .d_output = d_features});
     announce_gradients(pass, &weights->feature_norm.bias);
     extractor_backward(pass, &model->extractor, d_features);
-}
-
-MaskedFrames masked_frames(BatchShape shape) {
-    enum { ROW_MULTIPLE = 16 }; /* keeps the shapes of a GPU's products few and aligned */
-    return (MaskedFrames){shape.clips, shape.masked, round_up(shape.masked, ROW_MULTIPLE)};
-}
-
-void index_mask(const uint8_t *mask, int64_t frames, MaskedFrames masked, int32_t *frame_of_row,
-                int32_t *row_of_frame) {
-    for (int64_t clip = 0; clip < masked.clips; clip++) {
-        int64_t row = clip * masked.pitch;
-        for (int64_t frame = clip * frames; frame < (clip + 1) * frames; frame++) {
-            row_of_frame[frame] = mask[frame] ? (int32_t)row : -1;
-            if (mask[frame])
-                frame_of_row[row++] = (int32_t)frame;
-        }
-        REQUIRE(row == clip * masked.pitch + masked.count);
-        while (row < (clip + 1) * masked.pitch)
-            frame_of_row[row++] = -1;
-    }
 }

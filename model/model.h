@@ -6,6 +6,7 @@
  * Create a model, plan every shape of batch that it will see, allocate, and give it weights. */
 #pragma once
 
+#include "model/batch_layout.h"
 #include "model/encoder.h"
 #include "model/extractor.h"
 
@@ -24,9 +25,9 @@ typedef struct {
      * their gradient at the masked frames, [N, C]. */
     Tensor (*backward)(const Pass *pass, const void *activations, Tensor d_context);
 
-    /* Optional, for a head that makes discrete choices. From the features to fp32 [B·T, groups·options]; in
-     * each group the highest is chosen. */
-    Tensor (*score_choices)(const Pass *pass, Tensor features);
+    /* Optional, for inference: fp32 [B·T, …], a row of scores for each frame of any number of batches. */
+    Tensor (*score_frames)(const Pass *pass, Tensor input);
+    bool scores_features; /* its input is the features and not the context, so that no layer need run */
 } Head;
 
 /* The head's work on one batch. */
@@ -56,12 +57,6 @@ typedef struct {
 Model *model_assemble(const ModelConfig *config, const Head *head, Device *device);
 void model_destroy(Model *model);
 
-typedef struct {
-    int64_t clips, samples;
-    int64_t masked; /* frames in each clip; for planning, the most there can be */
-    int64_t labels; /* room for each clip's; 0 for a batch without labels */
-} BatchShape;
-
 /* Runs a pass that computes nothing, to learn what it needs. For one clip without training, that covers
  * shorter clips too. */
 void model_plan(Model *model, BatchShape shape, bool training);
@@ -87,12 +82,3 @@ void model_forward(Model *model, const Pass *pass);
 
 /* Adds the gradients of their summed loss to the parameters' gradients. */
 void model_backward(Model *model, const Pass *pass);
-
-/* ---- Masks, as the host prepares them for a Batch ---- */
-
-MaskedFrames masked_frames(BatchShape shape);
-
-/* From mask[B·T], in which every clip has masked.count ones, fills the two indices of a Batch without labels.
- */
-void index_mask(const uint8_t *mask, int64_t frames, MaskedFrames masked, int32_t *frame_of_row,
-                int32_t *row_of_frame);

@@ -14,8 +14,6 @@ typedef struct {
     double logit_temp;
     int64_t num_negatives, cross_sample_negatives;
     double diversity_weight, penalty_weight;
-
-    int64_t classes, blank; /* of CTC. They are no settings, but follow from a vocabulary */
 } ObjectiveConfig;
 
 static inline int64_t quantized_dim(const ObjectiveConfig *config) {

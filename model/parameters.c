@@ -1,6 +1,7 @@
 #include "model/parameters.h"
 
 #include "base/alloc.h"
+#include "model/families.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -36,7 +37,7 @@ static ParameterEntry *declare(ParameterTable *table, Parameter *owner, const ch
                               .offset = p->length,
                               .count = rows * cols,
                               .owner = owner};
-    snprintf(entry->name, sizeof entry->name, "%s%s", table->prefix, name);
+    snprintf(entry->name, sizeof entry->name, "%s%s%s", table->root, table->prefix, name);
     p->length += entry->count;
     p->count += entry->count;
     return entry;
@@ -91,7 +92,7 @@ static void declare_norm(ParameterTable *table, Affine *norm, int64_t width) {
 /* Here and below, parts come last first, as backward meets them. An entry's place in the table also chooses
  * the random stream of its initial values, so the order is part of what a seed means. */
 static void declare_layer(ParameterTable *t, LayerWeights *w, const ModelConfig *c, int64_t index) {
-#define LAYER "wav2vec2.encoder.layers.%" PRId64
+#define LAYER "encoder.layers.%" PRId64
     static const char *const weights[] = {"q_proj.weight", "k_proj.weight", "v_proj.weight"};
     static const char *const biases[] = {"q_proj.bias", "k_proj.bias", "v_proj.bias"};
     const int64_t width = c->encoder_embed_dim, inner = c->encoder_ffn_embed_dim;
@@ -114,7 +115,7 @@ static void declare_layer(ParameterTable *t, LayerWeights *w, const ModelConfig 
 }
 
 static void declare_encoder_norm(ParameterTable *t, Weights *w, const ModelConfig *c) {
-    declare_prefix(t, "wav2vec2.encoder.layer_norm.");
+    declare_prefix(t, "encoder.layer_norm.");
     declare_norm(t, &w->encoder_norm, c->encoder_embed_dim);
 }
 
@@ -127,22 +128,22 @@ static void declare_encoder(ParameterTable *t, Weights *w, const ModelConfig *c)
     if (!c->layer_norm_first)
         declare_encoder_norm(t, w, c);
 
-    declare_prefix(t, "wav2vec2.encoder.pos_conv_embed.conv.");
+    declare_prefix(t, "encoder.pos_conv_embed.conv.");
     declare_filter(t, &w->position_direction, "weight_v", width, width / c->conv_pos_groups, taps,
                    (Start){START_NORMAL, sqrt(4 / (double)(taps * width))});
     declare_rows(t, &w->position_gain, "weight_g", 1, taps, (Start){START_TAP_NORMS, 0});
     declare_vector(t, &w->position_bias, "bias", width, ZEROS);
 
-    declare_prefix(t, "wav2vec2.");
+    declare_prefix(t, "%s", "");
     declare_vector(t, &w->mask_embedding, "masked_spec_embed", width, (Start){START_POSITIVE, 1});
-    declare_prefix(t, "wav2vec2.feature_projection.projection.");
+    declare_prefix(t, "feature_projection.projection.");
     declare_projection(t, &w->feature_projection, width, c->conv_dim);
-    declare_prefix(t, "wav2vec2.feature_projection.layer_norm.");
+    declare_prefix(t, "feature_projection.layer_norm.");
     declare_norm(t, &w->feature_norm, c->conv_dim);
 }
 
 static void declare_block(ParameterTable *t, BlockWeights *w, const ModelConfig *c, int64_t index) {
-#define BLOCK "wav2vec2.feature_extractor.conv_layers.%" PRId64
+#define BLOCK "feature_extractor.conv_layers.%" PRId64
     const int64_t inputs = index == 0 ? 1 : c->conv_dim, taps = c->conv_kernel.items[index];
     declare_prefix(t, BLOCK ".layer_norm.", index);
     if (index == 0 || c->extractor_mode == EXTRACTOR_LAYER_NORM)
@@ -169,9 +170,10 @@ static void bind(const Parameters *p) {
 
 Parameters parameters_declare(const ModelConfig *config, DeclareHead *declare_head, DataType compute_type) {
     Parameters p = {.weights = NEW(Weights, 1)};
-    ParameterTable table = {.parameters = &p};
+    ParameterTable table = {&p, .root = ""};
     declare_head(&table, p.weights->head, config);
     p.head_length = round_up(p.length, ALIGNMENT);
+    table.root = family_of(config)->prefix;
     declare_encoder(&table, p.weights, config);
     const int64_t extractor_start = round_up(p.length, ALIGNMENT);
     for (int64_t index = config->conv_kernel.count - 1; index >= 0; index--)

@@ -57,7 +57,7 @@ typedef struct {
 
 /* A tensor as files know it. */
 typedef struct {
-    char name[112]; /* transformers' */
+    char name[128]; /* transformers' */
     int64_t shape[3], axes;
     bool taps_last; /* [outputs, inputs, taps] in files, but [outputs, taps, inputs] in memory */
     Start start;
@@ -80,7 +80,8 @@ typedef struct {
 /* The table while it is being declared. A head declares its parameters first, with these. */
 typedef struct {
     Parameters *parameters;
-    char prefix[80];
+    const char *root; /* of all the network's names */
+    char prefix[64];
 } ParameterTable;
 
 typedef void DeclareHead(ParameterTable *table, Affine *parts, const ModelConfig *config);
@@ -113,6 +114,10 @@ void parameters_upload(const Parameters *parameters, Device *device, const float
 
 /* After the master weights before `end` have changed. */
 void parameters_round(const Parameters *parameters, Device *device, int64_t end);
+
+static inline bool is_in_head(const Parameters *parameters, const ParameterEntry *entry) {
+    return entry->offset < parameters->head_length;
+}
 
 /* One past a parameter's last element in the flat buffers. */
 static inline int64_t parameter_end(const Parameter *parameter) {

@@ -25,15 +25,15 @@ typedef struct {
 
 typedef struct {
     Tensor wave;         /* fp32 [B, samples] */
-    MaskedFrames masked; /* with labels there are no such rows, since clips differ in their masked frames */
+    MaskedFrames masked; /* there are such rows only if the head reads no other frames */
     Tensor frame_of_row; /* int32 [1, masked rows]: where each lies among the B·T frames, or −1 for filler */
     Tensor row_of_frame; /* int32 [1, B·T]: its inverse, −1 where a frame is not masked */
     RandomKey key;
 
-    /* Only with labels. Clips are then padded, and each gives the result that it would give alone. */
+    /* Only if clips are padded. Each then gives the result that it would give alone. */
     Tensor sample_counts, frame_counts; /* int32 [1, B] */
     Tensor channel_factors;             /* fp32 [B, D]: 0 where a channel is masked, and else 1 */
-    Tensor labels;                      /* int32 [B, most labels] */
+    Tensor labels;                      /* int32 [B, most labels], which are none without targets */
     Tensor label_counts;                /* int32 [1, B]; negative for a clip that counts for nothing */
     const KeptFeatures *kept;           /* optional, one for each clip */
 
@@ -72,7 +72,7 @@ typedef struct {
     bool more_follow;  /* with the same weights, and backward may leave some gradients to the last of them */
     int64_t updates_done; /* for an objective's schedules */
     Tensor totals;        /* fp64 [1, TOTAL_COUNT], added to */
-    Tensor histogram;     /* optional fp64 [1, Objective.histogram_size], added to */
+    Tensor histogram;     /* optional fp64 [1, Scoring.histogram_size], added to */
     GradientListener listener;
 } Pass;
 

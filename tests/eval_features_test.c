@@ -98,7 +98,7 @@ Test(eval_features, all_layers_logits_and_codes_are_those_of_transformers) {
     expect_like_transformers("ctc", "logits");
     expect_like_transformers("pretraining", "codes");
     expect_status(2, FEATURES " --data voice.wav --out . --layer logits");
-    expect_printed("run has no CTC head");
+    expect_printed("run has no logits");
     expect_status(2, "w2v-eval features '%s/transformers5/ctc' --data voice.wav --out . --layer codes",
                   MODELS);
     expect_printed("has no codes");

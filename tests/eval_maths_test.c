@@ -134,7 +134,7 @@ static double fitted_margin(bool learnable) {
         features[i] = values[i] = 100 + 20 * values[i];
     float weight[3][WIDTH], bias[3];
     Device *host = cpu_open(1, cpu_best_level());
-    fit_head(host, &(CtcHead){3, weight[0], bias}, features, WIDTH, &(Examples){items, ROWS, ROWS});
+    fit_head(host, &(LinearHead){3, weight[0], bias}, features, WIDTH, &(Examples){items, ROWS, ROWS});
     double margin = 0;
     for (int row = 0; row < ROWS; row++) {
         const int right = labels[row], wrong = 3 - right;

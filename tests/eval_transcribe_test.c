@@ -110,7 +110,7 @@ Test(eval_transcribe, odd_names_stay_text) {
 
 Test(eval_transcribe, a_model_needs_a_head_and_a_vocabulary) {
     expect_status(2, "w2v-eval transcribe '%s/tests/data/checkpoint-v1' --data three", SOURCE_DIR);
-    expect_printed("has no CTC head");
+    expect_printed("is not a recogniser");
     expect_status(2, "cp -r '%s' bare && rm bare/vocab.json && w2v-eval transcribe bare --data three",
                   CTC_MODEL);
     expect_printed("no vocabulary");

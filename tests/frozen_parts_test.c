@@ -59,7 +59,7 @@ static void load_batch(const void *state, int64_t number, HostBatch *batch) {
 static void start_training(Trainer *trainer, int64_t clips_with_room) {
     const int64_t frames = frame_count(&settings.model, SAMPLES);
     Shapes shapes = {.clips = CLIPS, .frames = clips_with_room * frames};
-    add_shape(&shapes, (BatchShape){ROWS, SAMPLES, .labels = frames}, &settings.model);
+    add_shape(&shapes, (BatchShape){ROWS, SAMPLES, .labels = frames, .is_padded = true}, &settings.model);
     Model *model = model_create(&settings.model, cpu);
     Error error;
     cr_assert(trainer_create(trainer, model, &settings, &shapes, &error), "%s", error.message);
@@ -130,7 +130,7 @@ Test(frozen_parts, the_encoder_has_no_backward_pass_until_the_thaw) {
 
 static int64_t activation_bytes(int64_t clips) {
     Model *model = model_create(&settings.model, cpu);
-    model_plan(model, (BatchShape){clips, SAMPLES, .labels = 1}, true);
+    model_plan(model, (BatchShape){clips, SAMPLES, .labels = 1, .is_padded = true}, true);
     const int64_t bytes = model->arena.peak;
     model_destroy(model);
     return bytes;

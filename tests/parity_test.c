@@ -47,10 +47,10 @@ static void expect_first_clip(const Fixture *fixture) {
 }
 
 Test(parity, waves_are_normalised_before_cropping) {
-    StringList paths = list_fixtures(OBJECTIVE_WAV2VEC2);
+    StringList paths = list_fixtures("wav2vec2");
     for (int64_t i = 0; i < paths.count; i++) {
         Fixture fixture;
-        fixture_open(&fixture, paths.items[i], OBJECTIVE_WAV2VEC2);
+        fixture_open(&fixture, paths.items[i], "wav2vec2");
         expect_first_clip(&fixture);
         safetensors_close(&fixture.file);
     }

@@ -120,9 +120,9 @@ static void expect_vocabulary(const char *path, const char *tokens) {
     Error error;
     cr_assert(pretrained_open(path, &model, &error), "%s", error.message);
     Text joined = {0};
-    text_append(&joined, "%ld %ld:", model.ctc.vocabulary.blank, model.ctc.vocabulary.word_boundary);
-    for (int64_t i = 0; i < model.ctc.vocabulary.tokens.count; i++)
-        text_append(&joined, " %s", model.ctc.vocabulary.tokens.items[i]);
+    text_append(&joined, "%ld %ld:", model.vocabulary.blank, model.vocabulary.word_boundary);
+    for (int64_t i = 0; i < model.vocabulary.tokens.count; i++)
+        text_append(&joined, " %s", model.vocabulary.tokens.items[i]);
     cr_expect_str_eq(joined.chars, tokens, "%s has %s", path, joined.chars);
     free(joined.chars);
     pretrained_close(&model);

@@ -192,7 +192,7 @@ static json_t *loss_weights_json(const PickleValue *option) {
 static bool read_model(const json_t *model, json_t *loss_weights, ModelConfig *config, Error *error) {
     if (!check_restrictions(model, MODEL_RESTRICTIONS, error) ||
         !read_config_keys(model, KEYS, config, error) ||
-        !objective_of(config)->spellings->read_fairseq(model, loss_weights, config, error))
+        !OBJECTIVES[0]->spellings->read_fairseq(model, loss_weights, config, error))
         return false;
     const char *mode = json_string_value(json_object_get(model, "extractor_mode"));
     config->extractor_mode =

@@ -2,6 +2,7 @@
 
 #include "base/activity.h"
 #include "base/alloc.h"
+#include "model/families.h"
 #include "model/files/parameter_files.h"
 #include "model/files/tensor_names.h"
 #include "model/initial_weights.h"
@@ -11,55 +12,86 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_TOKENS = 1 << 20 };
+enum { MAX_CLASSES = 1 << 20 };
 
 typedef struct {
-    const TensorSet *set;
-    const char *path;
+    ModelTensors file;
     json_t *unclaimed; /* the index of a tensor, by its standard name */
-    TensorMatch *match;
-    char *wrapper; /* the prefix of its names, or NULL */
 } Matcher;
 
-static bool find_wrapper(Matcher *m, bool from_fairseq, Error *error) {
+/* The prefix stays NULL if there is no network. */
+static bool find_network(ModelTensors file, char **prefix, Error *error) {
     const char *first = NULL;
-    for (int64_t i = 0; i < m->set->count; i++) {
-        const char *name = m->set->items[i].name;
-        char *prefix = wrapper_prefix(name, from_fairseq);
-        if (prefix && !first) {
+    for (int64_t i = 0; i < file.set->count; i++) {
+        const char *name = file.set->items[i].name;
+        char *own = network_prefix(name);
+        if (own && !first) {
             first = name;
-            m->wrapper = prefix;
+            *prefix = own;
             continue;
         }
-        const bool is_another = prefix && strcmp(prefix, m->wrapper) != 0;
-        free(prefix);
+        const bool is_another = own && strcmp(own, *prefix) != 0;
+        free(own);
         if (is_another)
-            return FAIL(error, "%s holds two networks, with %s and %s; save one of them alone", m->path,
+            return FAIL(error, "%s holds two networks, with %s and %s; save one of them alone", file.path,
                         first, name);
     }
     return true;
 }
 
-static bool list_names(Matcher *m, bool from_fairseq, const Objective *objective, Error *error) {
-    for (int64_t i = 0; i < m->set->count; i++) {
-        char *name =
-            standard_name(m->set->items[i].name, m->wrapper ? m->wrapper : "", from_fairseq, objective);
+static bool list_names(Matcher *m, const ModelConfig *config, Error *error) {
+    const TensorSet *set = m->file.set;
+    char *prefix = NULL;
+    bool ok = find_network(m->file, &prefix, error);
+    const Naming naming = {prefix ? prefix : "", family_of(config)->prefix, m->file.from_fairseq};
+    for (int64_t i = 0; ok && i < set->count; i++) {
+        char *name = standard_name(set->items[i].name, naming);
         const json_t *earlier = json_object_get(m->unclaimed, name);
-        if (!earlier)
-            json_object_set_new_nocheck(m->unclaimed, name, json_integer(i));
-        free(name);
         if (earlier)
-            return FAIL(error, "%s has one tensor twice, as %s and %s", m->path,
-                        m->set->items[json_integer_value(earlier)].name, m->set->items[i].name);
+            ok = FAIL(error, "%s has one tensor twice, as %s and %s", m->file.path,
+                      set->items[json_integer_value(earlier)].name, set->items[i].name);
+        json_object_set_new_nocheck(m->unclaimed, name, json_integer(i));
+        free(name);
     }
-    return true;
+    free(prefix);
+    return ok;
 }
 
-static const NamedTensor *claim(Matcher *m, const char *name) {
+static const NamedTensor *look_up(const Matcher *m, const char *name) {
     const json_t *index = json_object_get(m->unclaimed, name);
-    const NamedTensor *tensor = index ? &m->set->items[json_integer_value(index)] : NULL;
-    json_object_del(m->unclaimed, name);
-    return tensor;
+    return index ? &m->file.set->items[json_integer_value(index)] : NULL;
+}
+
+/* Under the config's objective, for as many classes as the file has. */
+static Parameters declare_for(const Matcher *m, ModelConfig *config) {
+    const Objective *objective = objective_of(config);
+    if (objective->needs.targets != TARGETS_NONE) {
+        const NamedTensor *tensor = look_up(m, objective->spellings->class_tensor);
+        config->classes = tensor ? max64(1, min64(tensor->stored.count, MAX_CLASSES)) : 1;
+    }
+    return parameters_declare(config, objective->head.declare, TYPE_F32);
+}
+
+static bool has_any_of_head(const Matcher *m, const Parameters *parameters) {
+    for (const ParameterEntry *entry = parameters->entries; is_in_head(parameters, entry); entry++)
+        if (look_up(m, entry->name))
+            return true;
+    return false;
+}
+
+bool find_objective(ModelTensors file, ModelConfig *config, Error *error) {
+    Matcher m = {file, json_object()};
+    const bool ok = list_names(&m, config, error);
+    ModelConfig trial = *config;
+    for (ObjectiveType type = 0; ok && OBJECTIVES[type]; type++) {
+        set_objective(&trial, type);
+        Parameters parameters = declare_for(&m, &trial);
+        if (has_any_of_head(&m, &parameters))
+            set_objective(config, type);
+        parameters_destroy(&parameters, NULL);
+    }
+    json_decref(m.unclaimed);
+    return ok;
 }
 
 static bool check_tensor(const NamedTensor *tensor, const int64_t *shape, int64_t axes, Error *error) {
@@ -67,110 +99,65 @@ static bool check_tensor(const NamedTensor *tensor, const int64_t *shape, int64_
            FAIL_IN(error, "%s", tensor->file->path);
 }
 
-static bool are_finite(const float *values, int64_t count) {
-    bool finite = true;
-    for (int64_t i = 0; i < count; i++)
-        finite &= isfinite(values[i]) != 0;
-    return finite;
-}
-
-static bool check_finite(const NamedTensor *tensor, const float *values, Error *error) {
-    return are_finite(values, tensor->stored.count) ||
-           FAIL(error, "%s: %s holds NaN or infinity", tensor->file->path, tensor->name);
-}
-
-static bool load_floats(const NamedTensor *tensor, float **values, Error *error) {
-    StoredTensor stored;
-    *values = NEW(float, tensor->stored.count);
-    if (!load_tensor(tensor, &stored, error))
-        return false;
-    for (int64_t i = 0; i < stored.count; i++)
-        (*values)[i] = (float)stored_value(&stored, i);
-    return true;
-}
-
-bool read_floats(const NamedTensor *tensor, float **values, Error *error) {
-    return load_floats(tensor, values, error) && check_finite(tensor, *values, error);
-}
-
 /* A model that was fine-tuned without masks never uses its mask embedding, which may be anything. */
 static bool drop_if_unusable(TensorMatch *match, ParameterSource *source, Error *error) {
-    float *values;
-    const bool ok = load_floats(source->tensor, &values, error);
-    if (ok && !are_finite(values, source->tensor->stored.count)) {
-        string_list_take(&match->ignored, format_string("%s (not finite)", source->tensor->name));
-        *source = (ParameterSource){SOURCE_SEED};
-    }
-    free(values);
-    return ok;
-}
-
-static bool match_entry(Matcher *m, int64_t index, bool may_be_identity, Error *error) {
-    TensorMatch *match = m->match;
-    const Weights *weights = match->parameters.weights;
-    const ParameterEntry *entry = &match->parameters.entries[index];
-    const bool is_mask = entry->owner == &weights->mask_embedding;
-    ParameterSource *source = &match->sources[index];
-    *source = (ParameterSource){SOURCE_FILE, claim(m, entry->name)};
-    if (source->tensor)
-        return check_tensor(source->tensor, entry->shape, entry->axes, error) &&
-               (!is_mask || match->has_objective || drop_if_unusable(match, source, error));
-    const Affine *projection = &weights->feature_projection;
-    if (may_be_identity && (entry->owner == &projection->weight || entry->owner == &projection->bias))
-        source->kind = SOURCE_IDENTITY;
-    else if (is_mask || (!is_in_network(entry->name) && !match->has_objective))
-        source->kind = SOURCE_SEED;
-    else
-        return FAIL(error, "%s has no tensor %s, which the model's config needs", m->path, entry->name);
+    StoredTensor stored;
+    if (!load_tensor(source->tensor, &stored, error))
+        return false;
+    for (int64_t i = 0; source->tensor && i < stored.count; i++)
+        if (!isfinite((float)stored_value(&stored, i))) {
+            string_list_take(&match->ignored, format_string("%s (not finite)", source->tensor->name));
+            *source = (ParameterSource){SOURCE_SEED};
+        }
     return true;
 }
 
-static bool has_any_objective(const Matcher *m) {
-    const Parameters *parameters = &m->match->parameters;
-    for (int64_t i = 0; i < parameters->entry_count; i++) {
-        const char *name = parameters->entries[i].name;
-        if (!is_in_network(name) && json_object_get(m->unclaimed, name))
-            return true;
-    }
-    return false;
+static bool match_entry(Matcher *m, const ModelConfig *config, TensorMatch *match, int64_t index,
+                        Error *error) {
+    const Weights *weights = match->parameters.weights;
+    const ParameterEntry *entry = &match->parameters.entries[index];
+    const bool is_mask = entry->owner == &weights->mask_embedding,
+               needs_mask = match->has_head && needs_of(config).reads_only_masked;
+    ParameterSource *source = &match->sources[index];
+    *source = (ParameterSource){SOURCE_FILE, look_up(m, entry->name)};
+    json_object_del(m->unclaimed, entry->name);
+    if (source->tensor)
+        return check_tensor(source->tensor, entry->shape, entry->axes, error) &&
+               (!is_mask || needs_mask || drop_if_unusable(match, source, error));
+    const Affine *projection = &weights->feature_projection;
+    if (m->file.from_fairseq && config->conv_dim == config->encoder_embed_dim &&
+        (entry->owner == &projection->weight || entry->owner == &projection->bias))
+        source->kind = SOURCE_IDENTITY;
+    else if (is_mask || (is_in_head(&match->parameters, entry) && !match->has_head))
+        source->kind = SOURCE_SEED;
+    else
+        return FAIL(error, "%s has no tensor %s, which the model's config needs", m->file.path, entry->name);
+    return true;
 }
 
-static bool match_ctc_head(Matcher *m, int64_t width, Error *error) {
-    const NamedTensor *weight = m->match->ctc_weight = claim(m, CTC_WEIGHT);
-    const NamedTensor *bias = m->match->ctc_bias = claim(m, CTC_BIAS);
-    if (!weight || !bias)
-        return weight == bias || FAIL(error, "%s has no tensor %s", m->path, weight ? CTC_BIAS : CTC_WEIGHT);
-    const int64_t shape[] = {max64(1, min64(bias->stored.count, MAX_TOKENS)), width};
-    return check_tensor(bias, shape, 1, error) && check_tensor(weight, shape, 2, error);
-}
-
-static bool set_rest_aside(Matcher *m, Error *error) {
+static bool set_rest_aside(Matcher *m, const ModelConfig *config, StringList *ignored, Error *error) {
     const char *name;
     const json_t *index;
     json_object_foreach (m->unclaimed, name, index) {
-        const NamedTensor *tensor = &m->set->items[json_integer_value(index)];
-        if (is_in_network(name))
+        const NamedTensor *tensor = &m->file.set->items[json_integer_value(index)];
+        if (starts_with(name, family_of(config)->prefix))
             return FAIL(error, "%s has the tensor %s, for which the model's config has no place",
                         tensor->file->path, tensor->name);
-        string_list_take(&m->match->ignored, copy_string(tensor->name));
+        string_list_take(ignored, copy_string(tensor->name));
     }
     return true;
 }
 
-bool match_tensors(const TensorSet *set, const char *path, const ModelConfig *config, bool from_fairseq,
-                   TensorMatch *match, Error *error) {
-    *match =
-        (TensorMatch){.parameters = parameters_declare(config, objective_of(config)->head.declare, TYPE_F32)};
+bool match_tensors(ModelTensors file, ModelConfig *config, TensorMatch *match, Error *error) {
+    Matcher m = {file, json_object()};
+    bool ok = list_names(&m, config, error);
+    *match = (TensorMatch){.parameters = declare_for(&m, config)};
     match->sources = NEW(ParameterSource, match->parameters.entry_count);
-    Matcher m = {set, path, json_object(), match};
-    bool ok =
-        find_wrapper(&m, from_fairseq, error) && list_names(&m, from_fairseq, objective_of(config), error);
-    match->has_objective = has_any_objective(&m);
+    match->has_head = has_any_of_head(&m, &match->parameters);
     for (int64_t i = match->parameters.entry_count - 1; ok && i >= 0; i--) /* in the order of forward */
-        ok = match_entry(&m, i, from_fairseq && config->conv_dim == config->encoder_embed_dim, error);
-    ok = ok && match_ctc_head(&m, config->encoder_embed_dim, error) && set_rest_aside(&m, error);
+        ok = match_entry(&m, config, match, i, error);
+    ok = ok && set_rest_aside(&m, config, &match->ignored, error);
     json_decref(m.unclaimed);
-    free(m.wrapper);
     return ok;
 }
 
@@ -193,31 +180,30 @@ static bool read_entry(const NamedTensor *tensor, const ParameterEntry *entry, f
         return false;
     place_parameter(entry, &stored, flat);
     release_tensor(tensor);
-    return check_finite(tensor, flat + entry->offset, error);
+    bool is_finite = true;
+    for (int64_t i = 0; i < entry->count; i++)
+        is_finite &= isfinite(flat[entry->offset + i]) != 0;
+    return is_finite || FAIL(error, "%s: %s holds NaN or infinity", tensor->file->path, tensor->name);
 }
 
 ParameterSource source_of(const TensorMatch *match, const char *name) {
     const int64_t index = parameter_index(&match->parameters, name);
-    if (index >= 0)
-        return match->sources[index];
-    const NamedTensor *tensor = strcmp(name, CTC_WEIGHT) == 0 ? match->ctc_weight
-                                : strcmp(name, CTC_BIAS) == 0 ? match->ctc_bias
-                                                              : NULL;
-    return (ParameterSource){tensor ? SOURCE_FILE : SOURCE_SEED, tensor};
+    return index >= 0 ? match->sources[index] : (ParameterSource){SOURCE_SEED};
 }
 
-void ignore_ctc_head(TensorMatch *match) {
-    if (!match->ctc_weight)
-        return;
-    string_list_take(&match->ignored, copy_string(match->ctc_weight->name));
-    string_list_take(&match->ignored, copy_string(match->ctc_bias->name));
-    match->ctc_weight = match->ctc_bias = NULL;
+void ignore_head(TensorMatch *match) {
+    for (int64_t i = 0; match->has_head && is_in_head(&match->parameters, &match->parameters.entries[i]);
+         i++) {
+        string_list_take(&match->ignored, copy_string(match->sources[i].tensor->name));
+        match->sources[i] = (ParameterSource){SOURCE_SEED};
+    }
+    match->has_head = false;
 }
 
 static int64_t network_size(const Parameters *parameters) {
     int64_t count = 0;
     for (int64_t i = 0; i < parameters->entry_count; i++)
-        count += is_in_network(parameters->entries[i].name);
+        count += !is_in_head(parameters, &parameters->entries[i]);
     return count;
 }
 

@@ -1,5 +1,5 @@
 /* Which of a file's tensors is which parameter. The network must be there whole and with nothing added, so
- * that a wrong config cannot pass; the heads are each there whole or not at all. */
+ * that a wrong config cannot pass; its head is there whole or not at all, and all else is ignored. */
 #pragma once
 
 #include "model/formats/tensor_set.h"
@@ -20,25 +20,29 @@ typedef struct {
 typedef struct {
     Parameters parameters;    /* never allocated */
     ParameterSource *sources; /* one for each of its entries */
-    bool has_objective;
-    const NamedTensor *ctc_weight, *ctc_bias; /* or NULL */
+    bool has_head;
     StringList ignored;
 } TensorMatch;
 
-/* `path` is for messages. Free the match even if this fails. */
-bool match_tensors(const TensorSet *set, const char *path, const ModelConfig *config, bool from_fairseq,
-                   TensorMatch *match, Error *error);
+typedef struct {
+    const TensorSet *set;
+    const char *path; /* for messages */
+    bool from_fairseq;
+} ModelTensors;
+
+/* Sets the objective whose head the file has. Without any, the config stays as it is. */
+bool find_objective(ModelTensors file, ModelConfig *config, Error *error);
+
+/* Also sets the config's classes. Free the match even if this fails. */
+bool match_tensors(ModelTensors file, ModelConfig *config, TensorMatch *match, Error *error);
 void tensor_match_free(TensorMatch *match);
 
 /* Where a parameter of this name comes from, also under another objective than the match's. */
 ParameterSource source_of(const TensorMatch *match, const char *name);
 
-/* Counts the CTC head among the tensors that are ignored, so that a new one is drawn. */
-void ignore_ctc_head(TensorMatch *match);
+/* Counts the head among the tensors that are ignored, so that a new one is drawn. */
+void ignore_head(TensorMatch *match);
 
 /* Fills a flat buffer. The parameters have the match's network, under any head. */
 bool read_matched_tensors(const TensorMatch *match, const Parameters *parameters, uint64_t seed, float *flat,
                           Error *error);
-
-/* The caller frees the values, even if this fails. */
-bool read_floats(const NamedTensor *tensor, float **values, Error *error);

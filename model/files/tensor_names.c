@@ -1,6 +1,7 @@
 #include "model/files/tensor_names.h"
 
 #include "base/alloc.h"
+#include "model/objectives/registry.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,7 +22,6 @@ static const Renaming FAIRSEQ_RULES[] = {
     {LAYER "self_attn_layer_norm.", LAYER "layer_norm."},
     {LAYER "fc1.", LAYER "feed_forward.intermediate_dense."},
     {LAYER "fc2.", LAYER "feed_forward.output_dense."},
-    {"w2v_encoder.proj.", "lm_head."},
     {0},
 };
 
@@ -31,7 +31,7 @@ static const Renaming WEIGHT_NORM_RULES[] = {
     {0},
 };
 
-static const char PREFIX[] = "wav2vec2.", FINE_TUNED_PREFIX[] = "w2v_encoder.w2v_model.";
+static const char FINE_TUNED_PREFIX[] = "w2v_encoder.w2v_model."; /* of fairseq */
 static const char *const NETWORK[] = {"feature_extractor.", "feature_projection.", "masked_spec_embed",
                                       "encoder.", "adapter."};
 
@@ -41,10 +41,6 @@ static const char FIRST_BLOCK[] = "feature_extractor.conv_layers.0.";
 /* torch's wrappers may go round any module: torch.compile, FSDP and activation checkpointing. */
 static const char *const INNER_WRAPPERS[] = {"_orig_mod.", "_fsdp_wrapped_module.",
                                              "_checkpoint_wrapped_module."};
-
-static const char *without(const char *name, const char *prefix) {
-    return starts_with(name, prefix) ? name + strlen(prefix) : name;
-}
 
 /* NULL if the rule does not fit. */
 static char *apply_rule(const Renaming *rule, const char *name) {
@@ -65,7 +61,7 @@ static char *apply_rule(const Renaming *rule, const char *name) {
 
 /* By the first rule that fits. Frees the name. */
 static char *apply_rules(const Renaming *rules, char *name) {
-    for (const Renaming *rule = rules; rule->from; rule++) {
+    for (const Renaming *rule = rules; rule && rule->from; rule++) {
         char *renamed = apply_rule(rule, name);
         if (renamed) {
             free(name);
@@ -75,9 +71,9 @@ static char *apply_rules(const Renaming *rules, char *name) {
     return name;
 }
 
-bool is_in_network(const char *name) {
+static bool is_network_module(const char *name) {
     for (int64_t i = 0; i < COUNT_OF(NETWORK); i++)
-        if (starts_with(without(name, PREFIX), NETWORK[i]))
+        if (starts_with(name, NETWORK[i]))
             return true;
     return false;
 }
@@ -92,28 +88,38 @@ static char *without_inner_wrappers(const char *name) {
     return bare;
 }
 
-char *wrapper_prefix(const char *name, bool from_fairseq) {
+char *network_prefix(const char *name) {
     char *prefix = without_inner_wrappers(name), *end = strstr(prefix, FIRST_BLOCK);
     if (!end || (end > prefix && end[-1] != '.')) {
         free(prefix);
         return NULL;
     }
     *end = '\0';
-    const char *own = from_fairseq ? FINE_TUNED_PREFIX : PREFIX;
-    const int64_t before_own = (end - prefix) - (int64_t)strlen(own);
-    if (before_own >= 0 && strcmp(prefix + before_own, own) == 0)
-        prefix[before_own] = '\0';
     return prefix;
 }
 
-char *standard_name(const char *name, const char *wrapper, bool from_fairseq, const Objective *objective) {
-    char *unwrapped = without_inner_wrappers(name);
-    char *bare = copy_string(without(without(unwrapped, wrapper), from_fairseq ? FINE_TUNED_PREFIX : PREFIX));
-    free(unwrapped);
-    if (from_fairseq)
-        bare = apply_rules(objective->spellings->fairseq_tensors, apply_rules(FAIRSEQ_RULES, bare));
+/* A head stands beside the network, and so shares all of its prefix but for the network's own name. */
+static const char *without_wrapper(const char *name, Naming naming) {
+    const char *own = naming.from_fairseq ? FINE_TUNED_PREFIX : naming.canonical;
+    const size_t whole = strlen(naming.network), shared = whole - strlen(own);
+    const bool is_beside = whole >= strlen(own) && strcmp(naming.network + shared, own) == 0 &&
+                           strncmp(name, naming.network, shared) == 0;
+    return is_beside ? name + shared : name;
+}
+
+/* A head may name its modules as the network does: an x-vector's has a feature_extractor. */
+char *standard_name(const char *name, Naming naming) {
+    char *whole = without_inner_wrappers(name);
+    const bool is_inside = starts_with(whole, naming.network);
+    char *bare = copy_string(is_inside ? whole + strlen(naming.network) : without_wrapper(whole, naming));
+    free(whole);
+    if (naming.from_fairseq)
+        bare = apply_rules(FAIRSEQ_RULES, bare);
+    for (const Objective *const *objective = OBJECTIVES; naming.from_fairseq && *objective; objective++)
+        bare = apply_rules((*objective)->spellings->fairseq_tensors, bare);
     bare = apply_rules(WEIGHT_NORM_RULES, bare);
-    char *standard = format_string("%s%s", is_in_network(bare) ? PREFIX : "", bare);
+    char *standard =
+        format_string("%s%s", is_inside && is_network_module(bare) ? naming.canonical : "", bare);
     free(bare);
     return standard;
 }

@@ -1,17 +1,18 @@
-/* The many names of one tensor. Ours are those of Wav2Vec2ForPreTraining, with weight_g and weight_v. */
+/* The many names of one tensor. Ours are those of transformers, with weight_g and weight_v. */
 #pragma once
 
-#include "model/objectives/objective.h"
+#include <stdbool.h>
 
-#define CTC_WEIGHT "lm_head.weight"
-#define CTC_BIAS "lm_head.bias"
+/* What stands before the names of the network, such as "wav2vec2.", "module.model." or "". Only the
+ * extractor's first tensors tell; any other gives NULL. The caller frees it. */
+char *network_prefix(const char *name);
 
-/* What a wrapper has put before every name of the model, such as "module." or "model.", and "" for none. Only
- * the extractor's first tensors tell; any other gives NULL. The caller frees it. */
-char *wrapper_prefix(const char *name, bool from_fairseq);
+typedef struct {
+    const char *network;   /* the file's network_prefix() */
+    const char *canonical; /* ours */
+    bool from_fairseq;
+} Naming;
 
-/* Our name for a tensor of transformers or of fairseq, in a file with that prefix. The caller frees it. */
-char *standard_name(const char *name, const char *wrapper, bool from_fairseq, const Objective *objective);
-
-/* Whether a standard name lies between the wave and the last hidden state. */
-bool is_in_network(const char *name);
+/* Our name for a tensor. It starts with the canonical prefix if the tensor lies between the wave and the last
+ * hidden state. The caller frees it. */
+char *standard_name(const char *name, Naming naming);

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "model/config_keys.h"
+#include "model/families.h"
 #include "model/objectives/registry.h"
 
 #include <string.h>
@@ -9,7 +10,7 @@
 
 #define PROCESSOR_CONFIG_FILE "processor_config.json"
 
-/* The network's shape, dropouts and masks: our settings under other names, with the defaults of
+/* The network's shape and dropouts: our settings under other names, with the defaults of
  * Wav2Vec2Config. */
 static const ConfigKey KEYS[] = {
     {"conv_kernel", KEY_SIZES, CONFIG_FIELD(conv_kernel), "[10, 3, 3, 3, 3, 2, 2]"},
@@ -27,13 +28,10 @@ static const ConfigKey KEYS[] = {
     {"activation_dropout", KEY_REAL, CONFIG_FIELD(activation_dropout), "0.1"},
     {"layerdrop", KEY_REAL, CONFIG_FIELD(encoder_layerdrop), "0.1"},
     {"feat_proj_dropout", KEY_REAL, CONFIG_FIELD(dropout_input), "0"},
-    {"mask_time_prob", KEY_REAL, CONFIG_FIELD(mask_prob), "0.05"},
-    {"mask_time_length", KEY_INTEGER, CONFIG_FIELD(mask_length), "10"},
     {0},
 };
 
 static const Restriction MODEL_RESTRICTIONS[] = {
-    {"model_type", "[\"wav2vec2\"]", "other architectures than wav2vec2, such as Conformer, HuBERT or WavLM"},
     {"add_adapter", "[false]", "adapters"},
     {"adapter_attn_dim", "[]", "adapters"},
     {"hidden_act", "[\"gelu\", \"gelu_python\"]", "other activations than the exact GELU"},
@@ -52,18 +50,25 @@ static const Restriction PREPROCESSOR_RESTRICTIONS[] = {
     {0},
 };
 
+Phrase transformers_class(const ModelConfig *config, bool has_head) {
+    return phrase("%s%s", family_of(config)->class_stem,
+                  has_head ? objective_of(config)->spellings->class_suffix : "Model");
+}
+
 json_t *transformers_model_json(const ModelConfig *config) {
     const Spellings *spellings = objective_of(config)->spellings;
     BlockSizes widths = {.count = config->conv_kernel.count};
     for (int64_t i = 0; i < widths.count; i++)
         widths.items[i] = config->conv_dim;
-    json_t *json = json_pack(
-        "{s:s, s:[s], s:s, s:s, s:f, s:i, s:s, s:o}", "model_type", "wav2vec2", "architectures",
-        spellings->transformers_class, "hidden_act", "gelu", "feat_extract_activation", "gelu",
-        "layer_norm_eps", 1e-5, "mask_time_min_masks", 2, "feat_extract_norm",
-        config->extractor_mode == EXTRACTOR_LAYER_NORM ? "layer" : "group", "conv_dim", sizes_json(&widths));
+    json_t *json =
+        json_pack("{s:s, s:[s], s:s, s:s, s:f, s:i, s:s, s:o}", "model_type", family_of(config)->model_type,
+                  "architectures", transformers_class(config, true).chars, "hidden_act", "gelu",
+                  "feat_extract_activation", "gelu", "layer_norm_eps", 1e-5, "mask_time_min_masks", 2,
+                  "feat_extract_norm", config->extractor_mode == EXTRACTOR_LAYER_NORM ? "layer" : "group",
+                  "conv_dim", sizes_json(&widths));
     write_config_keys(json, KEYS, config);
-    spellings->write_transformers(json, config);
+    if (spellings->write_transformers)
+        spellings->write_transformers(json, config);
     return json;
 }
 
@@ -90,12 +95,26 @@ bool read_optional_json(const char *folder, const char *name, json_t **json, Err
     return lstat(path.chars, &status) != 0 || json_read_object(path.chars, json, error);
 }
 
+static bool read_head_options(const json_t *json, const Objective *objective, ModelConfig *config,
+                              Error *error) {
+    return !objective->spellings->read_transformers ||
+           objective->spellings->read_transformers(json, config, error);
+}
+
 static bool parse_model(const json_t *json, ModelConfig *config, Error *error) {
     const json_t *listed = find_option(json, "conv_dim");
     BlockSizes widths = {7, {512, 512, 512, 512, 512, 512, 512}};
+    const char *type = json_string_value(find_option(json, "model_type"));
+    if (type && !set_family(config, type))
+        return FAIL(
+            error,
+            "model_type is \"%.100s\", and w2v does not support other architectures than wav2vec2, such as "
+            "Conformer, HuBERT or WavLM",
+            type);
     if (!check_restrictions(json, MODEL_RESTRICTIONS, error) ||
         !read_config_keys(json, KEYS, config, error) ||
-        !objective_of(config)->spellings->read_transformers(json, config, error))
+        !read_head_options(json, OBJECTIVES[0], config, error) ||
+        !read_head_options(json, objective_of(config), config, error))
         return false;
     if (listed && !parse_sizes_json(listed, &widths))
         return FAIL(error, "conv_dim must be a list of 1 to %d whole numbers", MAX_CONV_BLOCKS);

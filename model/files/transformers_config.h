@@ -2,10 +2,13 @@
 #pragma once
 
 #include "base/json.h"
+#include "base/text.h"
 #include "model/config.h"
 
 #define MODEL_CONFIG_FILE "config.json"
 #define PREPROCESSOR_CONFIG_FILE "preprocessor_config.json"
+
+Phrase transformers_class(const ModelConfig *config, bool has_head);
 
 /* What config.json holds. */
 json_t *transformers_model_json(const ModelConfig *config);

@@ -219,8 +219,3 @@ bool write_vocabulary(const char *folder, const Vocabulary *vocabulary, Error *e
            json_write_file(in_folder(folder, TOKENIZER_CONFIG_FILE).chars, tokenizer_config(vocabulary),
                            error);
 }
-
-void add_vocabulary_to_config(json_t *config, const Vocabulary *vocabulary) {
-    json_object_set_new(config, "vocab_size", json_integer(vocabulary->tokens.count));
-    json_object_set_new(config, "pad_token_id", json_integer(vocabulary->blank));
-}

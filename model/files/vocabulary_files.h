@@ -20,6 +20,3 @@ bool read_fairseq_vocabulary(const PickleValue *root, const char *folder, int64_
 /* Writes VOCABULARY_FILE and TOKENIZER_CONFIG_FILE, from which transformers and the reader above get the same
  * vocabulary back. */
 bool write_vocabulary(const char *folder, const Vocabulary *vocabulary, Error *error);
-
-/* Sets what a model's config.json says of it: the number of tokens, and the blank for transformers' loss. */
-void add_vocabulary_to_config(json_t *config, const Vocabulary *vocabulary);

@@ -1,28 +1,17 @@
-#include "model/objectives/ctc.h"
-
+/* The objective of fine-tuning (Graves et al., 2006). At every frame:
+ *
+ *   context → dropout → linear → logits → −log P(labels), summed over all their alignments
+ *
+ * Its output is the logits, fp32 [B·T, classes]. */
 #include "model/objectives/ctc_layout.h"
 #include "model/objectives/ctc_scoring.h"
 #include "model/objectives/ctc_spellings.h"
 
 #include <inttypes.h>
 
-void set_ctc_classes(ModelConfig *config, int64_t count, int64_t blank) {
-    REQUIRE(blank >= 0 && blank < count);
-    config->objective.classes = count;
-    config->objective.blank = blank;
-}
-
-int64_t ctc_class_count(const ModelConfig *config) {
-    return config->objective.classes;
-}
-
-int64_t ctc_blank(const ModelConfig *config) {
-    return config->objective.blank;
-}
-
 /* The weights start as Glorot and Bengio's (2010). */
 static void declare(ParameterTable *table, Affine *parts, const ModelConfig *config) {
-    const int64_t classes = ctc_class_count(config), width = config->encoder_embed_dim;
+    const int64_t classes = config->classes, width = config->encoder_embed_dim;
     REQUIRE(classes > 0);
     declare_prefix(table, "lm_head.");
     declare_linear(table, &parts[OUTPUT_LAYER], classes, width,
@@ -38,6 +27,10 @@ static Dropout final_dropout(const Pass *pass) {
     return dropout_for(pass, RANDOM_DROPOUT_FINAL, 0, pass->config->final_dropout);
 }
 
+static Tensor compute_logits(const Pass *pass, Tensor context) {
+    return linear_forward(pass, &pass->weights->head[OUTPUT_LAYER], context, TYPE_F32);
+}
+
 static Tensor forward(const Pass *pass, void *activations, Tensor features, Tensor context) {
     (void)features;
     const Batch *batch = sole_batch(pass);
@@ -49,7 +42,7 @@ static Tensor forward(const Pass *pass, void *activations, Tensor features, Tens
         op_dropout(pass->device,
                    &(DropoutOp){.output = own->input, .input = context, .dropout = final_dropout(pass)});
     }
-    const Tensor logits = linear_forward(pass, &pass->weights->head[OUTPUT_LAYER], own->input, TYPE_F32);
+    const Tensor logits = compute_logits(pass, own->input);
     if (pass->training)
         own->d_logits = new_like(pass, logits);
     op_ctc(pass->device, &(CtcOp){.d_logits = own->d_logits,
@@ -57,7 +50,7 @@ static Tensor forward(const Pass *pass, void *activations, Tensor features, Tens
                                   .lengths = batch->frame_counts,
                                   .labels = batch->labels,
                                   .label_counts = batch->label_counts,
-                                  .blank = ctc_blank(pass->config),
+                                  .blank = pass->config->blank,
                                   .totals = tensor_cols(pass->totals, AT_CTC, CTC_TOTALS)});
     return logits;
 }
@@ -85,11 +78,13 @@ static bool check(const ModelConfig *config, Error *error) {
 static void describe_start(Text *text, const ModelConfig *config, const ModelConfig *trained,
                            int64_t updates) {
     (void)trained, (void)updates;
-    text_append(text, ", for %" PRId64 " classes", ctc_class_count(config));
+    text_append(text, ", for %" PRId64 " classes", config->classes);
 }
 
 const Objective CTC = {
-    .head = {declare, sizeof(Activations), .forward = forward, .backward = backward},
+    .head = {declare, sizeof(Activations), .forward = forward, .backward = backward,
+             .score_frames = compute_logits},
+    .needs = {.whole_clips = true, .targets = TARGETS_TOKENS},
     .title = "CTC fine-tuning",
     .head_name = "CTC head",
     .needs_labels = true,

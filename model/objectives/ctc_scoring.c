@@ -65,7 +65,7 @@ static void borrow_conditions(ModelConfig *config, const ModelConfig *from, bool
 }
 
 static const char *difference(const ModelConfig *a, const ModelConfig *b) {
-    return a->objective.classes == b->objective.classes
+    return a->classes == b->classes
                ? NULL
                : "have different vocabularies, so compare their error rates, not their losses";
 }

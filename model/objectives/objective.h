@@ -45,21 +45,33 @@ typedef struct {
     const char *from, *to;
 } Renaming;
 
-/* How other programs' files spell it. The network's shape has been read by then. */
+/* How other programs' files spell it. The network's shape has been read by then. Only the first is needed. */
 typedef struct {
-    const char *transformers_class;
+    const char *class_suffix; /* in transformers, after the family's stem */
+    const char *class_tensor; /* with targets: a tensor that has one number for each class */
     bool (*read_transformers)(const json_t *options, ModelConfig *config, Error *error);
     void (*write_transformers)(json_t *options, const ModelConfig *config);
     bool (*read_fairseq)(const json_t *options, json_t *loss_weights, ModelConfig *config, Error *error);
     const Renaming *fairseq_tensors; /* ends with {0} */
 } Spellings;
 
+typedef enum { TARGETS_NONE, TARGETS_TOKENS /* of each clip's transcript */ } TargetKind;
+
+/* What its batches must be like. Targets need whole clips, and reading only masked frames needs cropped ones,
+ * which all have equally many. */
+typedef struct {
+    bool whole_clips; /* padded to one length, and not cropped to it; they are masked only in training */
+    TargetKind targets;
+    bool reads_only_masked; /* its head reads no other frames, so the last layer need not compute them */
+} Needs;
+
 typedef struct {
     Head head;
+    Needs needs;
     const char *title;     /* of the training, as a heading */
     const char *head_name; /* as in "this model has no …" */
     bool needs_labels;     /* its batches are whole clips, padded, with their transcripts */
-    int64_t (*choice_groups)(const ModelConfig *config); /* if it has Head.score_choices */
+    int64_t (*choice_groups)(const ModelConfig *config); /* if the best of each group of scores is a code */
     const Scoring *scoring;
     const Spellings *spellings;
     bool (*check)(const ModelConfig *config, Error *error);

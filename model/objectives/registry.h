@@ -3,7 +3,30 @@
 
 #include "model/objectives/objective.h"
 
-const Objective *objective_of(const ModelConfig *config);
+/* In the same order, which ObjectiveType counts. NULL ends them. */
+extern const Objective *const OBJECTIVES[];
+extern const char *const OBJECTIVE_NAMES[];
+
+static inline ObjectiveType objective_type(const ModelConfig *config) {
+    return config->objective.type;
+}
+
+static inline void set_objective(ModelConfig *config, ObjectiveType type) {
+    config->objective.type = type;
+}
+
+static inline const Objective *objective_of(const ModelConfig *config) {
+    return OBJECTIVES[objective_type(config)];
+}
+
+static inline Needs needs_of(const ModelConfig *config) {
+    return objective_of(config)->needs;
+}
+
+/* It learns from transcripts, has a vocabulary, and its frames' scores decode to text. */
+static inline bool is_recogniser(const ModelConfig *config) {
+    return needs_of(config).targets == TARGETS_TOKENS;
+}
 
 static inline const Scoring *scoring_of(const ModelConfig *config) {
     return objective_of(config)->scoring;

@@ -66,7 +66,8 @@ static int64_t codebook_count(const ModelConfig *config) {
 }
 
 const Objective WAV2VEC2 = {
-    .head = {declare, sizeof(Wav2Vec2), penalty, forward, backward, .score_choices = code_logits},
+    .head = {declare, sizeof(Wav2Vec2), penalty, forward, backward, code_logits, .scores_features = true},
+    .needs = {.reads_only_masked = true},
     .title = "wav2vec 2.0 pretraining",
     .head_name = "quantizer",
     .choice_groups = codebook_count,

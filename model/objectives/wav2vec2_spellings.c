@@ -3,10 +3,9 @@
 
 #include "model/config_keys.h"
 
-/* Published configs hold the light masking of fine-tuning (0.05 to 0.1), which would make a score trivial. */
-#define LEAST_PRETRAINING_MASK_PROB 0.2
-#define BASE_MASK_PROB 0.65
-#define BASE_MASK_LENGTH 10
+/* transformers' mask_time_prob is for fine-tuning, which reads it unasked: published models have 0.05 to 0.1.
+ * So it is neither written from pretraining's masks nor read as them. */
+#define FINE_TUNING_MASK_PROB 0.05
 
 /* With the defaults of each program's Wav2Vec2Config. */
 static const ConfigKey TRANSFORMERS_KEYS[] = {
@@ -44,19 +43,15 @@ static const Renaming FAIRSEQ_TENSORS[] = {
     {"quantizer.vars", "quantizer.codevectors"}, {"final_proj.", "project_hid."}, {0}};
 
 static bool read_transformers(const json_t *options, ModelConfig *config, Error *error) {
-    const bool ok = read_config_keys(options, TRANSFORMERS_KEYS, config, error);
     config->objective.penalty_weight = 0; /* transformers' loss has no such term */
-    if (config->mask_prob < LEAST_PRETRAINING_MASK_PROB) {
-        config->mask_prob = BASE_MASK_PROB;
-        config->mask_length = BASE_MASK_LENGTH;
-    }
-    return ok;
+    return read_config_keys(options, TRANSFORMERS_KEYS, config, error);
 }
 
 static void write_transformers(json_t *options, const ModelConfig *config) {
     ModelConfig explicit = *config;
     explicit.objective.latent_dim = quantized_dim(&config->objective);
     write_config_keys(options, TRANSFORMERS_KEYS, &explicit);
+    json_object_set_new(options, "mask_time_prob", json_real(FINE_TUNING_MASK_PROB));
 }
 
 /* Only scores use the loss's weights, so anything but two numbers leaves ours. */
@@ -74,5 +69,5 @@ static bool read_fairseq(const json_t *options, json_t *loss_weights, ModelConfi
     return true;
 }
 
-const Spellings WAV2VEC2_SPELLINGS = {"Wav2Vec2ForPreTraining", read_transformers, write_transformers,
-                                      read_fairseq, FAIRSEQ_TENSORS};
+const Spellings WAV2VEC2_SPELLINGS = {"ForPreTraining",   NULL,         read_transformers,
+                                      write_transformers, read_fairseq, FAIRSEQ_TENSORS};

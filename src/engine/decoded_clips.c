@@ -13,8 +13,8 @@ void decoded_clips_clear(DecodedClips *decoded) {
     *decoded = (DecodedClips){decoded->vocabulary, decoded->verbatim};
 }
 
-void decode_output(DecodedClips *decoded, const Model *model, Range frames) {
-    const Tensor output = tensor_rows(model->heads->output, frames.begin, frames.end - frames.begin);
+void decode_output(DecodedClips *decoded, const Model *model) {
+    const Tensor output = model->heads->output;
     float *logits = allocate(output.rows * output.cols, sizeof *logits);
     tensor_read(model->device, logits, output);
     decode_logits(&decoded->clip, decoded->vocabulary, logits, output.rows, output.cols);

@@ -1,5 +1,5 @@
-/* The error rates of a validation with labels: each clip's logits are decoded greedily, and compared with its
- * transcript as `w2v-eval transcribe` compares them. */
+/* The error rates of a recogniser's validation: each clip's logits are decoded greedily, and compared with
+ * its transcript as `w2v-eval transcribe` compares them. */
 #pragma once
 
 #include "data/sampling/clips.h"
@@ -7,7 +7,7 @@
 #include "src/recognition/greedy.h"
 
 typedef struct {
-    const Vocabulary *vocabulary; /* NULL without labels */
+    const Vocabulary *vocabulary; /* of a recogniser */
     bool verbatim;
 
     Decoding clip; /* the one in hand */
@@ -20,8 +20,8 @@ typedef struct {
 /* Forgets the clips, and frees their texts. */
 void decoded_clips_clear(DecodedClips *decoded);
 
-/* The next frames of a clip, from the output of the model's last forward pass. It waits for the device. */
-void decode_output(DecodedClips *decoded, const Model *model, Range frames);
+/* A whole clip, from the output of the model's last forward pass. It waits for the device. */
+void decode_output(DecodedClips *decoded, const Model *model);
 
 /* After the clip's last frames. */
 void finish_clip(DecodedClips *decoded, const ClipList *clips, int64_t index, bool keeps_text);

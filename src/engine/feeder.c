@@ -5,39 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A batch's tensors lie one after another in a block. */
-typedef struct {
-    char *block;
-    int64_t bytes;
-} Layout;
-
-static Tensor append(Layout *layout, DataType type, int64_t rows, int64_t cols) {
-    enum { ALIGNMENT = 256 };
-    const Tensor tensor = tensor_at(layout->block ? layout->block + layout->bytes : NULL, type, rows, cols);
-    layout->bytes += round_up(tensor_bytes(tensor), ALIGNMENT);
-    return tensor;
-}
-
-static Batch lay_out(Layout *layout, BatchShape shape, const ModelConfig *config) {
-    Batch batch = {.wave = append(layout, TYPE_F32, shape.clips, shape.samples),
-                   .masked = masked_frames(shape)};
-    batch.frame_of_row = append(layout, TYPE_I32, 1, masked_rows(batch.masked));
-    batch.row_of_frame = append(layout, TYPE_I32, 1, shape.clips * frame_count(config, shape.samples));
-    if (shape.labels > 0) {
-        batch.sample_counts = append(layout, TYPE_I32, 1, shape.clips);
-        batch.frame_counts = append(layout, TYPE_I32, 1, shape.clips);
-        batch.channel_factors = append(layout, TYPE_F32, shape.clips, config->encoder_embed_dim);
-        batch.labels = append(layout, TYPE_I32, shape.clips, shape.labels);
-        batch.label_counts = append(layout, TYPE_I32, 1, shape.clips);
-    }
-    return batch;
-}
-
 /* A staged block ends with the origins of its rows. */
 FeederSize feeder_size(FeederSize size, BatchShape shape, const ModelConfig *config) {
     Layout layout = {0};
-    const int64_t rows = lay_out(&layout, shape, config).row_of_frame.cols;
-    append(&layout, TYPE_I32, rows, 2);
+    const int64_t rows = lay_out_batch(&layout, shape, config).row_of_frame.cols;
+    layout_append(&layout, TYPE_I32, rows, 2);
     return (FeederSize){max64(size.block_bytes, layout.bytes), max64(size.rows, rows),
                         max64(size.batches_per_pass, 1)};
 }
@@ -94,14 +66,12 @@ static void fill(Tensor staged, const void *values) {
     memcpy(staged.data, values, (size_t)tensor_bytes(staged));
 }
 
-static void stage_labelled(const Batch *staged, const HostBatch *host, const ModelConfig *config) {
+static void stage_padded(const Batch *staged, const HostBatch *host, const ModelConfig *config) {
     REQUIRE(host->channels == config->encoder_embed_dim);
-    int32_t *frame_counts = staged->frame_counts.data, *row_of_frame = staged->row_of_frame.data;
+    int32_t *frame_counts = staged->frame_counts.data;
     float *factors = staged->channel_factors.data;
     for (int64_t clip = 0; clip < host->rows; clip++)
         frame_counts[clip] = (int32_t)frame_count(config, host->lengths[clip]);
-    for (int64_t frame = 0; frame < host->rows * host->frames; frame++)
-        row_of_frame[frame] = host->mask[frame] ? 0 : -1;
     for (int64_t i = 0; i < host->rows * host->channels; i++)
         factors[i] = host->channel_mask[i] ? 0 : 1;
     fill(staged->sample_counts, host->lengths);
@@ -122,24 +92,23 @@ static void send_origins(const Feeder *feeder, const FeederSlot *slot, Tensor st
 
 Batch *feeder_send(Feeder *feeder, const HostBatch *host) {
     const FeederSize size = feeder->size;
-    const BatchShape shape = {host->rows, host->samples, host->masked, host->most_labels};
+    const BatchShape shape = {host->rows, host->samples, host->masked, host->most_labels,
+                              host->most_labels > 0};
     Layout layout = {feeder->staging + feeder->batches_sent++ % feeder->block_count * size.block_bytes};
-    const Batch staged = lay_out(&layout, shape, feeder->config);
+    const Batch staged = lay_out_batch(&layout, shape, feeder->config);
     const int64_t bytes = layout.bytes;
-    const Tensor origins = append(&layout, TYPE_I32, staged.row_of_frame.cols, 2);
+    const Tensor origins = layout_append(&layout, TYPE_I32, staged.row_of_frame.cols, 2);
     REQUIRE(feeder_waiting(feeder) < size.batches_per_pass && layout.block &&
             layout.bytes <= size.block_bytes);
     fill(staged.wave, host->wave);
-    if (shape.labels > 0)
-        stage_labelled(&staged, host, feeder->config);
-    else
-        index_mask(host->mask, host->frames, staged.masked, staged.frame_of_row.data,
-                   staged.row_of_frame.data);
+    index_mask(host->mask, host->frames, staged.masked, staged.frame_of_row.data, staged.row_of_frame.data);
+    if (shape.is_padded)
+        stage_padded(&staged, host, feeder->config);
 
     FeederSlot *slot = &feeder->slots[feeder->passes_received % 2];
     char *memory = tensor_rows(slot->memory, slot->batches.count, 1).data;
     Batch *batch = &slot->batches.items[slot->batches.count++];
-    *batch = lay_out(&(Layout){memory}, shape, feeder->config);
+    *batch = lay_out_batch(&(Layout){memory}, shape, feeder->config);
     batch->key = host->key;
     Device *device = feeder->device;
     device->runtime.stream_wait(device, STREAM_COPY, slot->used);

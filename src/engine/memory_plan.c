@@ -34,7 +34,7 @@ static int64_t plan_shapes(Model *model, const Shapes *shapes, int64_t batches_p
     scratch->peak = 0;
     for (const BatchShape *shape = shapes->items; shape < shapes->items + shapes->count; shape++) {
         model_plan_joined(model, *shape, batches_per_pass);
-        model_plan(model, (BatchShape){1, shape->samples, shape->masked, shape->labels}, false);
+        model_plan(model, with_clips(*shape, 1), false);
     }
     if (shapes->longest_scored > 0)
         model_plan(model, lone_clip_shape(&model->config, shapes->longest_scored), false);

@@ -9,7 +9,7 @@ void add_shape(Shapes *shapes, BatchShape shape, const ModelConfig *config) {
 BatchShape lone_clip_shape(const ModelConfig *config, int64_t samples) {
     const int64_t frames = frame_count(config, samples);
     return objective_of(config)->needs_labels
-               ? (BatchShape){1, samples, .labels = frames}
+               ? (BatchShape){1, samples, .labels = frames, .is_padded = true}
                : (BatchShape){1, samples, most_masked(mask_rule(config), frames)};
 }
 

@@ -2,26 +2,34 @@
 
 #include "base/activity.h"
 #include "base/alloc.h"
-#include "data/audio/audio.h"
-#include "data/loader.h"
 #include "dist/world.h"
-#include "model/windows.h"
 #include "src/corpus/references.h"
 #include "src/engine/shapes.h"
+#include "src/engine/sweep.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { CLIPS_BETWEEN_WAITS = 16, CLIPS_TO_SHOW = 3 };
+
+/* A recogniser's clip that does not go through at once. Any other model is scored on the start of it. */
+static bool is_long(const Validation *validation, Clip clip) {
+    return is_recogniser(&validation->model->config) && clip.length > validation->max_samples;
+}
 
 bool validation_prepare(Validation *validation, SkippedList *bad_clip_list, Error *error) {
     Model *model = validation->model;
     const BatchShape longest = lone_clip_shape(&model->config, validation->max_samples);
     model_plan(model, longest, false);
-    validation->bad = bad_clips_create(validation->recipe.clips, bad_clip_list);
+    const ClipList *clips = validation->recipe.clips;
+    for (int64_t i = 0; i < clips->count; i++)
+        if (is_long(validation, clips->items[i])) {
+            plan_frame_scores(model, validation->max_samples);
+            break;
+        }
+    validation->bad = bad_clips_create(clips, bad_clip_list);
     return feeder_create(&validation->feeder, model, feeder_size((FeederSize){0}, longest, &model->config),
                          CLIPS_BETWEEN_WAITS, error) &&
-           tensor_create(model->device, TYPE_F64, validation->recipe.clips->corpora,
+           tensor_create(model->device, TYPE_F64, clips->corpora,
                          TOTAL_COUNT + scoring_of(&model->config)->histogram_size(&model->config),
                          &validation->sums, error);
 }
@@ -37,48 +45,49 @@ void validation_destroy(Validation *validation) {
 
 enum { SCORED, OUT_OF_REACH, RANKS_STOPPED, COUNT_KINDS };
 
-static bool is_out_of_reach(const HostBatch *batch) {
-    return batch->rows == 0 &&
-           (is_transient(batch->bad.items[0].problem) || batch->bad.items[0].problem == AUDIO_CHANGED);
-}
-
-static void forward(Validation *validation, Pass *pass, const HostBatch *batch) {
-    feeder_send(&validation->feeder, batch);
-    pass->batches = feeder_receive(&validation->feeder);
-    model_forward(validation->model, pass);
-    pass->same_weights = true;
-}
-
-/* Such a clip has no labels. Each window is normalised by itself, as in `w2v-eval transcribe`. */
-static void decode_in_windows(Validation *validation, Pass *pass, const HostBatch *clip) {
+/* Such a clip has no labels, and goes through as in `w2v-eval transcribe`. */
+static AudioProblem decode_long_clip(Validation *validation, Clip clip) {
+    const BatchRecipe *recipe = &validation->recipe;
     const ModelConfig *config = &validation->model->config;
-    HostBatch part = *clip;
-    int32_t length;
-    part.frames = frame_count(config, validation->max_samples);
-    part.wave = NEW(float, validation->max_samples);
-    part.lengths = &length;
-    FrameWindow window = {0};
-    for (int64_t number = 0; window.kept.end < clip->frames; number++) {
-        window = frame_window(config, clip->samples, part.frames, number);
-        part.samples = length = (int32_t)window.samples;
-        memcpy(part.wave, clip->wave + window.first_sample, (size_t)length * sizeof(float));
-        if (validation->recipe.normalize)
-            normalize_wave(part.wave, length, validation->recipe.wave_epsilon);
-        forward(validation, pass, &part);
-        decode_output(&validation->decoded, validation->model, kept_within(window));
+    const Inference inference = {validation->model,       recipe->normalize,
+                                 recipe->wave_epsilon,    frame_count(config, validation->max_samples),
+                                 .states = {0, 1},        .scores_frames = true,
+                                 .width = config->classes};
+    DecodedClips *decoded = &validation->decoded;
+    Sweep sweep = sweep_alone(&inference, recordings_of(recipe->clips, clip),
+                              (Range){clip.recording, clip.recording + 1});
+    Piece piece = {0};
+    while (sweep_next(&sweep, &piece) && !piece.problem) {
+        decode_logits(&decoded->clip, decoded->vocabulary, piece.values, piece_rows(&piece), piece.width);
         activity_pulse();
     }
-    free(part.wave);
+    sweep_free(&sweep);
+    return piece.problem;
 }
 
-static void decode_clip(Validation *validation, Pass *pass, const HostBatch *clip, bool keeps_text) {
-    if (clip->samples > validation->max_samples) {
-        decode_in_windows(validation, pass, clip);
+static AudioProblem score_clip(Validation *validation, Pass *pass, const HostBatch *batch, bool keeps_text) {
+    const ClipList *clips = validation->recipe.clips;
+    const Clip clip = clips->items[batch->clips[0]];
+    const bool decodes = is_recogniser(&validation->model->config);
+    AudioProblem problem = AUDIO_OK;
+    if (is_long(validation, clip)) {
+        problem = decode_long_clip(validation, clip);
     } else {
-        forward(validation, pass, clip);
-        decode_output(&validation->decoded, validation->model, (Range){0, clip->frames});
+        const Tensor sums = tensor_rows(validation->sums, clip.corpus, 1);
+        pass->totals = tensor_cols(sums, 0, TOTAL_COUNT);
+        pass->histogram = tensor_cols(sums, TOTAL_COUNT, sums.cols - TOTAL_COUNT);
+        feeder_send(&validation->feeder, batch);
+        pass->batches = feeder_receive(&validation->feeder);
+        model_forward(validation->model, pass);
+        pass->same_weights = true;
+        if (decodes)
+            decode_output(&validation->decoded, validation->model);
     }
-    finish_clip(&validation->decoded, validation->recipe.clips, clip->clips[0], keeps_text);
+    if (problem)
+        clear_decoding(&validation->decoded.clip);
+    else if (decodes)
+        finish_clip(&validation->decoded, clips, batch->clips[0], keeps_text);
+    return problem;
 }
 
 static void score_own_clips(Validation *validation, int64_t counts[COUNT_KINDS]) {
@@ -94,22 +103,16 @@ static void score_own_clips(Validation *validation, int64_t counts[COUNT_KINDS])
             counts[RANKS_STOPPED]++;
             break;
         }
-        bad_clips_note(&validation->bad, batch);
-        counts[OUT_OF_REACH] += is_out_of_reach(batch);
+        BadClip met = {batch->clips[0], batch->rows == 0 ? batch->bad.items[0].problem
+                                                         : score_clip(validation, &pass, batch,
+                                                                      counts[SCORED] % shown_every == 0)};
+        bad_clips_note(&validation->bad, &(HostBatch){.bad = {&met, 1}});
+        counts[OUT_OF_REACH] += is_transient(met.problem) || met.problem == AUDIO_CHANGED;
         if (validation->meter)
             meter_show(validation->meter, batch->clips[0]);
         else
             activity_pulse();
-        if (batch->rows == 0)
-            continue;
-        const Tensor sums = tensor_rows(validation->sums, clips->items[batch->clips[0]].corpus, 1);
-        pass.totals = tensor_cols(sums, 0, TOTAL_COUNT);
-        pass.histogram = tensor_cols(sums, TOTAL_COUNT, sums.cols - TOTAL_COUNT);
-        if (clips->labels)
-            decode_clip(validation, &pass, batch, counts[SCORED] % shown_every == 0);
-        else
-            forward(validation, &pass, batch);
-        if (++counts[SCORED] % CLIPS_BETWEEN_WAITS == 0)
+        if (!met.problem && ++counts[SCORED] % CLIPS_BETWEEN_WAITS == 0)
             model->device->runtime.finish(model->device, STREAM_COMPUTE);
     }
     loader_stop(loader);
@@ -130,7 +133,7 @@ int64_t validation_run(Validation *validation, Score *score) {
     score_own_clips(validation, counts);
     double *sums = NEW(double, (corpora + 1) * width), *all = sums + corpora * width;
     tensor_read(model->device, sums, validation->sums);
-    for (int64_t corpus = 0; validation->recipe.clips->labels && corpus < corpora; corpus++)
+    for (int64_t corpus = 0; is_recogniser(&model->config) && corpus < corpora; corpus++)
         scoring_of(&model->config)->add_errors(sums + corpus * width, validation->decoded.errors[corpus]);
     world_meet();
     world_sum_integers(counts, COUNT_KINDS);

@@ -3,9 +3,9 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "base/text_file.h"
+#include "model/families.h"
 #include "model/files/find_weights.h"
 #include "model/files/parameter_files.h"
-#include "model/files/tensor_names.h"
 #include "model/files/transformers_config.h"
 #include "model/files/vocabulary_files.h"
 #include "model/objectives/registry.h"
@@ -33,26 +33,24 @@ static bool check_destination(const char *out, Error *error) {
     return ok;
 }
 
-static const char *class_name(const Pretrained *model) {
-    return model->ctc.count       ? "Wav2Vec2ForCTC"
-           : model->has_objective ? objective_of(&model->config)->spellings->transformers_class
-                                  : "Wav2Vec2Model";
+static Phrase class_name(const Pretrained *model) {
+    return transformers_class(&model->config, has_head(model));
 }
 
 /* A transformers model keeps its own config, with the many keys that only fine-tuning reads. */
 static bool write_configs(const Pretrained *model, const char *out, Error *error) {
     json_t *config = NULL;
-    if (!model->from_fairseq && !read_optional_json(model->folder, MODEL_CONFIG_FILE, &config, error))
-        return false;
-    if (!config)
+    if (model->from_fairseq || model->trained_here)
         config = transformers_model_json(&model->config);
-    json_object_set_new(config, "model_type", json_string("wav2vec2"));
-    json_object_set_new(config, "architectures", json_pack("[s]", class_name(model)));
+    else if (!json_read_object(in_folder(model->folder, MODEL_CONFIG_FILE).chars, &config, error))
+        return false;
+    json_object_set_new(config, "model_type", json_string(family_of(&model->config)->model_type));
+    json_object_set_new(config, "architectures", json_pack("[s]", class_name(model).chars));
     json_object_set_new(config, "dtype", json_string("float32"));
     json_object_del(config, "torch_dtype");
     json_object_del(config, "auto_map"); /* it names Python files, which stay behind */
-    if (model->ctc.count)
-        json_object_set_new(config, "vocab_size", json_integer(model->ctc.count));
+    if (is_recogniser(&model->config))
+        json_object_set_new(config, "vocab_size", json_integer(model->config.classes));
     return write_transformers_configs(out, config, &model->config, model->normalize, error);
 }
 
@@ -67,10 +65,10 @@ static bool copy_if_present(const char *from, const char *to, const char *name, 
 }
 
 static bool write_tokenizer(const Pretrained *model, const char *out, Error *error) {
-    if (model->ctc.vocabulary.tokens.count == 0)
+    if (model->vocabulary.tokens.count == 0)
         return true;
     if (model->from_fairseq)
-        return write_vocabulary(out, &model->ctc.vocabulary, error);
+        return write_vocabulary(out, &model->vocabulary, error);
     for (int64_t i = 0; i < COUNT_OF(TOKENIZER_FILES); i++)
         if (!copy_if_present(model->folder, out, TOKENIZER_FILES[i], error))
             return false;
@@ -88,7 +86,6 @@ static bool write_card(const Pretrained *model, const char *out, Error *error) {
 static bool write_weights(const Pretrained *model, const float *flat, const char *out, Error *error) {
     const Parameters *parameters = &model->match.parameters;
     const ParameterSource *sources = model->match.sources;
-    const int64_t head_shape[] = {model->ctc.count, model->config.encoder_embed_dim};
     SafetensorsPlan plan = {0};
     int64_t count = 0;
     for (int64_t i = 0; i < parameters->entry_count; i++) {
@@ -98,25 +95,15 @@ static bool write_weights(const Pretrained *model, const float *flat, const char
             count++;
         }
     }
-    if (model->ctc.count) {
-        safetensors_declare(&plan, CTC_WEIGHT, head_shape, 2);
-        safetensors_declare(&plan, CTC_BIAS, head_shape, 1);
-        count += 2;
-    }
-
     FileWriter writer = safetensors_begin(&plan, in_folder(out, WEIGHTS_FILE).chars);
     for (int64_t i = 0; i < parameters->entry_count; i++)
         if (sources[i].kind != SOURCE_SEED)
             put_parameter(&writer, &parameters->entries[i], flat);
-    if (model->ctc.count) {
-        writer_put(&writer, model->ctc.weight, head_shape[0] * head_shape[1] * (int64_t)sizeof(float));
-        writer_put(&writer, model->ctc.bias, head_shape[0] * (int64_t)sizeof(float));
-    }
     if (!writer_commit(&writer, error))
         return false;
     log_tensor_names("ignored", &model->match.ignored, "");
     log_info("wrote    %" PRId64 " tensors of %s to %s, as a %s", count, model->weights_path, out,
-             class_name(model));
+             class_name(model).chars);
     return true;
 }
 

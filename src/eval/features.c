@@ -5,10 +5,10 @@
 #include "base/log.h"
 #include "dist/world.h"
 #include "model/objectives/registry.h"
+#include "src/eval/frozen_model.h"
 #include "src/eval/npy.h"
 #include "src/eval/options.h"
 #include "src/eval/output_names.h"
-#include "src/eval/sweep.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -19,14 +19,14 @@ typedef struct {
     const FrozenModel *frozen;
     Output output;
     int64_t width;
-    Device *host; /* for the logits */
 } Features;
 
 static bool check_output(const Pretrained *model, const Request *request, Error *error) {
     const Objective *objective = objective_of(&model->config);
-    if (request->output == OUTPUT_LOGITS && model->ctc.count == 0)
-        return FAIL(error, "%s has no CTC head, so it has no logits; fine-tune it first", request->paths[0]);
-    if (request->output == OUTPUT_CODES && !(model->has_objective && objective->head.score_choices))
+    const bool has_scores = has_head(model) && objective->head.score_frames;
+    if (request->output == OUTPUT_LOGITS && !(has_scores && !objective->choice_groups))
+        return FAIL(error, "%s has no logits; fine-tune it first", request->paths[0]);
+    if (request->output == OUTPUT_CODES && !(has_scores && objective->choice_groups))
         return FAIL(error, "%s has no codes: only a model with the head of pretraining does",
                     request->paths[0]);
     return true;
@@ -34,9 +34,7 @@ static bool check_output(const Pretrained *model, const Request *request, Error 
 
 static int64_t width_of(const FrozenModel *frozen, Output output) {
     const ModelConfig *config = &frozen->source.config;
-    if (output == OUTPUT_CODES)
-        return objective_of(config)->choice_groups(config);
-    return output == OUTPUT_LOGITS ? frozen->source.ctc.count : state_width(frozen);
+    return output == OUTPUT_CODES ? objective_of(config)->choice_groups(config) : state_width(frozen);
 }
 
 static bool start_file(const Features *features, const char *path, int64_t frames, FileWriter *writer,
@@ -68,21 +66,17 @@ static int32_t *codes_of(const Piece *piece, int64_t groups) {
 static void put_piece(const Features *features, const Piece *piece, FileWriter *writer) {
     const FrozenModel *frozen = features->frozen;
     const int64_t frame_bytes = features->width * NPY_VALUE_BYTES;
-    void *derived = NULL;
-    if (features->output == OUTPUT_CODES)
-        derived = codes_of(piece, features->width);
-    else if (features->output == OUTPUT_LOGITS)
-        derived = piece_logits(features->host, &frozen->source.ctc, piece, 0);
+    void *codes = features->output == OUTPUT_CODES ? codes_of(piece, features->width) : NULL;
     for (int64_t plane = 0; plane < state_count(frozen); plane++) {
         writer_seek(writer, NPY_HEADER_BYTES + (plane * piece->total + piece->frames.begin) * frame_bytes);
-        writer_put(writer, derived ? derived : piece_state(piece, plane), piece_rows(piece) * frame_bytes);
+        writer_put(writer, codes ? codes : piece_state(piece, plane), piece_rows(piece) * frame_bytes);
     }
-    free(derived);
+    free(codes);
 }
 
 static bool write_source(const Features *features, const Corpus *corpus, int64_t source, const char *out,
                          Error *error) {
-    Sweep sweep = sweep_start(features->frozen, &corpus->recordings[source], "features");
+    Sweep sweep = sweep_start(&features->frozen->inference, &corpus->recordings[source], "features");
     FileWriter writer = {0};
     bool ok = true;
     for (Piece piece; ok && sweep_next(&sweep, &piece);) {
@@ -102,7 +96,7 @@ static bool write_source(const Features *features, const Corpus *corpus, int64_t
         if (is_last_piece(&piece) || writer.failure)
             ok = writer_commit(&writer, error);
     }
-    return sweep_finish(&sweep, error) && world_agree(ok, error);
+    return sweep_finish(&sweep, &corpus->recordings[source], error) && world_agree(ok, error);
 }
 
 static bool sum_up(const FrozenModel *frozen, const Corpus *corpus, const Request *request, Error *error) {
@@ -116,14 +110,14 @@ static bool sum_up(const FrozenModel *frozen, const Corpus *corpus, const Reques
         return FAIL(error, "%s holds no audio that can be decoded", request->data);
     const char *word = OUTPUT_NAMES[request->output];
     const Phrase what = word ? phrase(request->output == OUTPUT_ALL_LAYERS ? "%s layers" : "the %s", word)
-                             : phrase("layer %" PRId64, frozen->states.begin);
+                             : phrase("layer %" PRId64, frozen->inference.states.begin);
     log_info("wrote    %s of %s recording%s (%s) to %s", what.chars, with_commas(files).chars, plural(files),
              as_duration((double)samples / SAMPLE_RATE).chars, request->out);
     if (request->json && is_leader())
         json_print_line(json_pack("{s:o, s:o, s:I, s:I, s:f}", "out", json_text(request->out), "layer",
-                                  word ? json_string(word) : json_integer(frozen->states.begin), "files_used",
-                                  (json_int_t)files, "files_skipped", (json_int_t)skipped, "hours",
-                                  (double)samples / SAMPLE_RATE / 3600));
+                                  word ? json_string(word) : json_integer(frozen->inference.states.begin),
+                                  "files_used", (json_int_t)files, "files_skipped", (json_int_t)skipped,
+                                  "hours", (double)samples / SAMPLE_RATE / 3600));
     return true;
 }
 
@@ -138,18 +132,13 @@ ExitStatus write_features(const Request *request, Error *error) {
     for (int64_t source = 0; ready && source < corpus.count; source++)
         frozen_expect(&frozen, &corpus.recordings[source]);
     ready = ready && frozen_load(&frozen, error);
-    Features features = {&frozen, request->output};
-    if (ready) {
-        features.width = width_of(&frozen, request->output);
-        features.host = request->output == OUTPUT_LOGITS ? open_host_device(&frozen.hardware) : NULL;
-    }
+    const Features features = {&frozen, request->output, ready ? width_of(&frozen, request->output) : 0};
     ExitStatus status = ready ? STATUS_OK : STATUS_BAD_INPUT;
     for (int64_t source = 0; status == STATUS_OK && source < corpus.count; source++)
         if (!write_source(&features, &corpus, source, request->out, error))
             status = STATUS_FAILED;
     if (status == STATUS_OK && !sum_up(&frozen, &corpus, request, error))
         status = STATUS_BAD_INPUT;
-    device_close(features.host);
     corpus_close(&corpus);
     frozen_close(&frozen);
     return status;

@@ -35,11 +35,15 @@ bool frozen_open(FrozenModel *frozen, const Request *request, Error *error) {
     if (state > config->encoder_layers)
         return FAIL(error, "--layer is %" PRId64 ", but those of %s go from 0 to %" PRId64, state,
                     request->paths[0], config->encoder_layers);
-    frozen->states = request->output == OUTPUT_ALL_LAYERS ? all_states(config) : (Range){state, state + 1};
-    frozen->scores_choices = request->output == OUTPUT_CODES;
-    frozen->width = config->encoder_embed_dim;
     const double window = request->window == AUTO ? DEFAULT_WINDOW_SECONDS : request->window;
-    frozen->window_frames = max64(frame_count(config, seconds_to_samples(window)), 1);
+    frozen->inference = (Inference){
+        .normalize = frozen->source.normalize,
+        .wave_epsilon = frozen->source.normalize_epsilon,
+        .window_frames = max64(frame_count(config, seconds_to_samples(window)), 1),
+        .states = request->output == OUTPUT_ALL_LAYERS ? all_states(config) : (Range){state, state + 1},
+        .scores_frames = request->command == COMMAND_TRANSCRIBE || request->output == OUTPUT_LOGITS ||
+                         request->output == OUTPUT_CODES,
+        .width = config->encoder_embed_dim};
     return open_checked_hardware(&frozen->hardware, &request->settings, error);
 }
 
@@ -51,18 +55,20 @@ void frozen_expect(FrozenModel *frozen, const Recordings *recordings) {
 bool frozen_load(FrozenModel *frozen, Error *error) {
     const ModelConfig *config = &frozen->source.config;
     describe_device(&frozen->hardware);
-    frozen->model = model_create(config, frozen->hardware.device);
-    const int64_t samples = min64(frozen->longest, window_capacity(config, frozen->window_frames));
-    if (frozen->scores_choices)
-        frozen->width = plan_choice_scores(frozen->model, samples);
+    Inference *inference = &frozen->inference;
+    inference->model = model_create(config, frozen->hardware.device);
+    inference->workers = frozen->hardware.workers;
+    const int64_t samples = min64(frozen->longest, window_capacity(config, inference->window_frames));
+    if (inference->scores_frames)
+        inference->width = plan_frame_scores(inference->model, samples);
     else
-        plan_hidden_states(frozen->model, samples);
+        plan_hidden_states(inference->model, samples);
     describe_kernels(frozen->hardware.device);
-    return world_agree(load_weights(frozen->model, &frozen->source, error), error);
+    return world_agree(load_weights(inference->model, &frozen->source, error), error);
 }
 
 void frozen_close(FrozenModel *frozen) {
-    model_destroy(frozen->model);
+    model_destroy(frozen->inference.model);
     hardware_close(&frozen->hardware);
     pretrained_close(&frozen->source);
 }

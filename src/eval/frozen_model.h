@@ -1,21 +1,16 @@
-/* A model on its device, for the commands that turn recordings into hidden states. */
+/* A model on its device, for the commands that turn recordings into hidden states or its head's scores. */
 #pragma once
 
-#include "data/recordings/recordings.h"
-#include "model/hidden_states.h"
 #include "src/engine/hardware.h"
+#include "src/engine/sweep.h"
 #include "src/eval/request.h"
 #include "src/store/pretrained.h"
 
 typedef struct {
     Pretrained source;
-    Range states;          /* those wanted */
-    bool scores_choices;   /* for --layer codes: the one state is the head's score_choices() */
-    int64_t width;         /* of a state; for the choices, known once it is loaded */
-    int64_t window_frames; /* the most that go through at once */
-    int64_t longest;       /* samples in any recording to come */
+    Inference inference; /* its model, and the width of a head's scores, are there once it is loaded */
+    int64_t longest;     /* samples in any recording to come */
     Hardware hardware;
-    Model *model;
 } FrozenModel;
 
 /* Opening and loading are collective. Opening is quick, so that bad input is found before the weights are
@@ -34,11 +29,11 @@ bool load_weights(Model *model, const Pretrained *source, Error *error);
 void draw_weights(Model *model);
 
 static inline int64_t state_count(const FrozenModel *frozen) {
-    return frozen->states.end - frozen->states.begin;
+    return frozen->inference.states.end - frozen->inference.states.begin;
 }
 
 static inline int64_t state_width(const FrozenModel *frozen) {
-    return frozen->width;
+    return frozen->inference.width;
 }
 
 /* The samples of one frame. */

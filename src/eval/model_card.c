@@ -2,6 +2,7 @@
 
 #include "base/durable.h"
 #include "base/files.h"
+#include "model/files/transformers_config.h"
 #include "src/settings/definitions.h"
 #include "src/store/checkpoint.h"
 
@@ -9,17 +10,17 @@
 
 static void append_introduction(Text *card, const CheckpointState *state) {
     const Settings *settings = &state->settings;
-    const Objective *objective = objective_of(&settings->model);
     text_append(card,
                 "---\nlibrary_name: transformers\npipeline_tag: %s\ntags:\n- wav2vec2\n- audio\n---\n\n",
-                objective->needs_labels ? "automatic-speech-recognition" : "feature-extraction");
-    text_append(card, "# A wav2vec 2.0 %s\n\n", objective->needs_labels ? "recogniser" : "model");
+                is_recogniser(&settings->model) ? "automatic-speech-recognition" : "feature-extraction");
+    text_append(card, "# A wav2vec 2.0 %s\n\n", is_recogniser(&settings->model) ? "recogniser" : "model");
     text_append(card,
                 "Made by w2v " W2V_VERSION " with %s, from %s: %s of %s updates, on %.2f hours of audio.\n"
                 "It is a `%s`, and takes audio of 16 kHz.\n",
-                objective->title, settings->run.init[0] ? "an earlier model" : "random weights",
+                objective_of(&settings->model)->title,
+                settings->run.init[0] ? "an earlier model" : "random weights",
                 with_commas(state->progress.update).chars, with_commas(settings->optimizer.max_update).chars,
-                state->corpus.hours, objective->spellings->transformers_class);
+                state->corpus.hours, transformers_class(&settings->model, true).chars);
 }
 
 static void append_scores(Text *card, const CheckpointState *state) {
@@ -30,7 +31,7 @@ static void append_scores(Text *card, const CheckpointState *state) {
         return;
     }
     text_append(card, "On the run's validation set%s.\n\n| Measure | Value |\n|---|---|\n",
-                objective_of(&state->settings.model)->needs_labels ? ", with greedy decoding" : "");
+                is_recogniser(&state->settings.model) ? ", with greedy decoding" : "");
     for (int i = 0; score->statistics[i].name; i++) {
         const Statistic *statistic = &score->statistics[i];
         if (statistic->decides_best)

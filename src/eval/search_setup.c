@@ -22,7 +22,7 @@ static void describe(const LanguageModel *model, const char *path) {
 
 bool set_up_search(const Request *request, const Pretrained *source, LanguageModel *model,
                    SearchSettings *settings, Error *error) {
-    *settings = default_search(&source->ctc.vocabulary, request->lm ? model : NULL);
+    *settings = default_search(&source->vocabulary, request->lm ? model : NULL);
     if (request->beam != AUTO)
         settings->beam = request->beam;
     if (!request->lm) {

@@ -1,19 +1,22 @@
 #include "src/eval/transcribe.h"
 
+#include "base/alloc.h"
 #include "base/log.h"
 #include "dist/world.h"
+#include "model/objectives/registry.h"
 #include "src/eval/results.h"
 #include "src/eval/search_setup.h"
 #include "src/eval/tune.h"
 #include "src/eval/word_output.h"
+#include "src/recognition/greedy.h"
 #include "src/search/search_queue.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     const Request *request;
     FrozenModel frozen;
-    Device *host;
     Corpus corpus, development; /* --data and --tune; either may be empty */
     LanguageModel language_model;
     SearchSettings search;
@@ -23,29 +26,10 @@ typedef struct {
     Error failure;
 } Transcriber;
 
-/* True if the recording is now whole. */
-static bool decode_piece(Decoding *decoding, Device *host, const CtcHead *head, const Piece *piece,
-                         int64_t state) {
-    if (piece->problem) {
-        clear_decoding(decoding);
-        return false;
-    }
-    float *logits = piece_logits(host, head, piece, state);
-    decode_logits(decoding, &head->vocabulary, logits, piece_rows(piece), head->count);
-    free(logits);
-    return is_last_piece(piece);
-}
-
-char *transcribe_piece(Decoding *decoding, Device *host, const CtcHead *head, const Piece *piece,
-                       int64_t state) {
-    return decode_piece(decoding, host, head, piece, state) ? finish_decoding(decoding, &head->vocabulary)
-                                                            : NULL;
-}
-
 static void take_result(void *context, int64_t recording, const Emissions *emissions) {
     Transcriber *t = context;
     const Request *request = t->request;
-    const Vocabulary *vocabulary = &t->frozen.source.ctc.vocabulary;
+    const Vocabulary *vocabulary = &t->frozen.source.vocabulary;
     const int64_t source = t->results.source;
     const FrameClock clock = {recording_start(&t->corpus.recordings[source], recording),
                               samples_for_frames(&t->frozen.source.config, 2) - shortest_input(&t->frozen)};
@@ -68,10 +52,13 @@ static bool next_piece(const Transcriber *t, Sweep *sweep, Piece *piece) {
 static void decode_greedily(Transcriber *t, Sweep *sweep) {
     Decoding decoding = {0};
     for (Piece piece; next_piece(t, sweep, &piece);) {
-        if (decode_piece(&decoding, t->host, &t->frozen.source.ctc, &piece, 0)) {
+        if (!piece.problem)
+            decode_logits(&decoding, &t->frozen.source.vocabulary, piece.values, piece_rows(&piece),
+                          piece.width);
+        if (!piece.problem && is_last_piece(&piece))
             take_result(t, piece.recording, &decoding.emissions);
+        if (piece.problem || is_last_piece(&piece))
             clear_decoding(&decoding);
-        }
     }
     clear_decoding(&decoding);
 }
@@ -79,7 +66,9 @@ static void decode_greedily(Transcriber *t, Sweep *sweep) {
 static void decode_by_search(Transcriber *t, Sweep *sweep) {
     SearchQueue *queue = search_queue_start(&t->search, t->frozen.hardware.threads, take_result, t);
     for (Piece piece; next_piece(t, sweep, &piece);) {
-        float *logits = piece.problem ? NULL : piece_logits(t->host, &t->frozen.source.ctc, &piece, 0);
+        const int64_t count = piece_rows(&piece) * piece.width;
+        float *logits =
+            piece.problem ? NULL : memcpy(NEW(float, count), piece.values, (size_t)count * sizeof(float));
         search_queue_put(queue,
                          (LogitPiece){piece.recording, logits, piece_rows(&piece), is_last_piece(&piece)});
     }
@@ -87,12 +76,12 @@ static void decode_by_search(Transcriber *t, Sweep *sweep) {
 }
 
 static ExitStatus transcribe_source(Transcriber *t, Recordings *recordings, Error *error) {
-    Sweep sweep = sweep_start(&t->frozen, recordings, "transcribing");
+    Sweep sweep = sweep_start(&t->frozen.inference, recordings, "transcribing");
     if (wants_search(t->request))
         decode_by_search(t, &sweep);
     else
         decode_greedily(t, &sweep);
-    if (!sweep_finish(&sweep, error))
+    if (!sweep_finish(&sweep, recordings, error))
         return STATUS_BAD_INPUT;
     results_end_source(&t->results);
     if (world_agree(!t->has_failed, &t->failure))
@@ -121,13 +110,13 @@ static ExitStatus transcribe_corpus(Transcriber *t, Error *error) {
     return status;
 }
 
-static bool check_head(const CtcHead *head, const char *model, Error *error) {
-    if (head->count == 0)
+static bool check_recogniser(const Pretrained *model, const char *name, Error *error) {
+    if (!is_recogniser(&model->config))
         return FAIL(error,
-                    "%s has no CTC head; fine-tune it first, or measure it with `w2v-eval probe --ctc`",
-                    model);
-    if (head->vocabulary.tokens.count == 0)
-        return FAIL(error, "%s has a CTC head but no vocabulary (vocab.json)", model);
+                    "%s is not a recogniser; fine-tune it first, or measure it with `w2v-eval probe --ctc`",
+                    name);
+    if (model->vocabulary.tokens.count == 0)
+        return FAIL(error, "%s is a recogniser, but has no vocabulary (vocab.json)", name);
     return true;
 }
 
@@ -146,15 +135,14 @@ static bool open_corpus(Transcriber *t, Corpus *corpus, const char *sources, Lab
 static bool prepare(Transcriber *t, Error *error) {
     const Request *request = t->request;
     if (!frozen_open(&t->frozen, request, error) ||
-        !check_head(&t->frozen.source.ctc, request->paths[0], error) ||
+        !check_recogniser(&t->frozen.source, request->paths[0], error) ||
         !open_corpus(t, &t->corpus, request->data, LABELS_ANY_TRANSCRIPTS, error) ||
         !open_corpus(t, &t->development, request->tune, LABELS_TRANSCRIPTS, error) ||
         (request->srt && !prepare_subtitles(request->srt, &t->corpus, error)) ||
         !set_up_search(request, &t->frozen.source, &t->language_model, &t->search, error) ||
         !frozen_load(&t->frozen, error))
         return false;
-    t->host = open_host_device(&t->frozen.hardware);
-    return !request->tune || tune_weights(request, &t->frozen, t->host, &t->development, &t->search, error);
+    return !request->tune || tune_weights(request, &t->frozen, &t->development, &t->search, error);
 }
 
 ExitStatus print_transcripts(const Request *request, Error *error) {
@@ -166,7 +154,6 @@ ExitStatus print_transcripts(const Request *request, Error *error) {
     language_model_free(&t.language_model);
     corpus_close(&t.development);
     corpus_close(&t.corpus);
-    device_close(t.host);
     frozen_close(&t.frozen);
     return status;
 }

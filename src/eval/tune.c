@@ -3,8 +3,8 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "dist/world.h"
+#include "src/engine/sweep.h"
 #include "src/eval/results.h"
-#include "src/eval/sweep.h"
 #include "src/recognition/spelling.h"
 #include "src/search/weight_search.h"
 
@@ -30,19 +30,16 @@ static void free_clip(HeardClip *clip) {
     free(clip->reference);
 }
 
-static bool hear_source(Tuning *tuning, const FrozenModel *frozen, Device *host, Recordings *recordings,
-                        Error *error) {
-    const CtcHead *head = &frozen->source.ctc;
-    Sweep sweep = sweep_start(frozen, recordings, "computing logits");
+static bool hear_source(Tuning *tuning, const FrozenModel *frozen, Recordings *recordings, Error *error) {
+    Sweep sweep = sweep_start(&frozen->inference, recordings, "computing logits");
     Choices choices = {0};
     for (Piece piece; sweep_next(&sweep, &piece);) {
         if (piece.frames.begin == 0)
             choices.count = 0;
         if (piece.problem)
             continue;
-        float *logits = piece_logits(host, head, &piece, 0);
-        add_choices(&choices, &head->vocabulary, logits, piece_rows(&piece), LEAST_LOG_PROBABILITY);
-        free(logits);
+        add_choices(&choices, &frozen->source.vocabulary, piece.values, piece_rows(&piece),
+                    LEAST_LOG_PROBABILITY);
         if (!is_last_piece(&piece))
             continue;
         HeardClip clip = {choices, reference_of(recordings, piece.recording, tuning->verbatim)};
@@ -54,7 +51,7 @@ static bool hear_source(Tuning *tuning, const FrozenModel *frozen, Device *host,
             free_clip(&clip);
     }
     free(choices.items);
-    return sweep_finish(&sweep, error);
+    return sweep_finish(&sweep, recordings, error);
 }
 
 static ErrorCounts errors_in_clip(const HeardClip *clip, const SearchSettings *settings, bool verbatim) {
@@ -107,12 +104,12 @@ static void print_weights(const Request *request, WeightSearch found) {
     }
 }
 
-bool tune_weights(const Request *request, const FrozenModel *frozen, Device *host, const Corpus *development,
+bool tune_weights(const Request *request, const FrozenModel *frozen, const Corpus *development,
                   SearchSettings *settings, Error *error) {
     Tuning tuning = {settings, request->verbatim};
     bool ok = true;
     for (int64_t i = 0; ok && i < development->count; i++)
-        ok = hear_source(&tuning, frozen, host, &development->recordings[i], error);
+        ok = hear_source(&tuning, frozen, &development->recordings[i], error);
     int64_t clips = tuning.count;
     world_sum_integers(&clips, 1);
     if (ok && clips == 0)

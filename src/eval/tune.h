@@ -7,6 +7,6 @@
 #include "src/search/beam_search.h"
 
 /* Collective. Takes the set through the model once, prints the weights, and puts them in the settings. One
- * that the request gives stays as it is. `host` is a CPU device. */
-bool tune_weights(const Request *request, const FrozenModel *frozen, Device *host, const Corpus *development,
+ * that the request gives stays as it is. */
+bool tune_weights(const Request *request, const FrozenModel *frozen, const Corpus *development,
                   SearchSettings *settings, Error *error);

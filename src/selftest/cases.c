@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "model/hidden_states.h"
 #include "model/initial_weights.h"
-#include "model/objectives/ctc.h"
+#include "model/objectives/registry.h"
 #include "src/corpus/corpus.h"
 
 #include <stdlib.h>
@@ -103,7 +103,7 @@ void case_settings(const Case *test, const Device *subject, Settings *settings) 
             fatal("%s", error.message);
     free(words);
     if (test->classes)
-        set_ctc_classes(&settings->model, test->classes, 0);
+        settings->model.classes = test->classes;
     if (subject->compute_type == TYPE_BF16)
         settings->model.attention_dropout = 0;
 }
@@ -113,7 +113,7 @@ BatchShape case_shape(const Case *test, const ModelConfig *config, int64_t index
     const int64_t samples = is_other ? test->other_samples : test->samples,
                   frames = frame_count(config, samples);
     return (BatchShape){is_other ? 2 : test->clips, samples, test->classes ? 0 : frames,
-                        test->classes ? frames : 0};
+                        test->classes ? frames : 0, test->classes > 0};
 }
 
 Rig case_rig(const Case *test, const Settings *settings, Device *device) {
@@ -141,7 +141,7 @@ static void generate_padded_batch(BatchShape shape, const ModelConfig *config, R
                                   HostBatch *batch) {
     enum { EMPTY_CLIP = 2, STAND_IN };
     const double labels_a_frame = 0.3, frames = (double)frame_count(config, shape.samples);
-    const NoiseLabels labels = {ctc_class_count(config),
+    const NoiseLabels labels = {config->classes,
                                 labels_a_frame * frames * SAMPLE_RATE / (double)shape.samples};
     generate_labelled_batch(mask_rule(config), shape.clips, shape.samples, labels, key, batch);
     for (int64_t clip = 1; clip < shape.clips; clip++) {

@@ -7,7 +7,7 @@ Rig rig_create(const Settings *settings, Device *device, const BatchShape *shape
     FeederSize size = {.batches_per_pass = max64(settings->run.batches_per_pass, 1)};
     for (int64_t i = 0; i < shape_count; i++) {
         model_plan_joined(rig.model, shapes[i], size.batches_per_pass);
-        model_plan(rig.model, (BatchShape){1, shapes[i].samples, shapes[i].masked, shapes[i].labels}, false);
+        model_plan(rig.model, with_clips(shapes[i], 1), false);
         plan_hidden_states(rig.model, shapes[i].samples);
         size = feeder_size(size, shapes[i], &settings->model);
     }

@@ -27,10 +27,9 @@ static bool is_same_latent_dim(const ObjectiveConfig *ours, const ObjectiveConfi
     return (ours->latent_dim ? ours->latent_dim : theirs->final_dim) == quantized_dim(theirs);
 }
 
-bool settings_fit_model(const Settings *settings, const ModelConfig *config, bool has_objective,
-                        Error *error) {
+bool settings_fit_model(const Settings *settings, const ModelConfig *config, bool has_head, Error *error) {
     const Settings model = {.model = *config};
-    const bool has_our_head = has_objective && config->objective.type == settings->model.objective.type;
+    const bool has_our_head = has_head && config->objective.type == settings->model.objective.type;
     Text refused = {0};
     for (const Setting *setting = SETTINGS; setting < SETTINGS + SETTING_COUNT; setting++) {
         if (!is_architecture(setting, settings) ||

@@ -8,5 +8,4 @@
 void settings_inherit(Settings *settings, const ModelConfig *config, bool normalize);
 
 /* Names every key that contradicts a model. One without the objective's weights leaves [objective] free. */
-bool settings_fit_model(const Settings *settings, const ModelConfig *config, bool has_objective,
-                        Error *error);
+bool settings_fit_model(const Settings *settings, const ModelConfig *config, bool has_head, Error *error);

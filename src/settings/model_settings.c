@@ -35,7 +35,3 @@ bool accept_model_config(ModelConfig *config, Error *error) {
         config->objective.latent_dim = 0;
     return model_config_check(config, error);
 }
-
-void use_pretraining_objective(ModelConfig *config) {
-    config->objective.type = OBJECTIVE_WAV2VEC2;
-}

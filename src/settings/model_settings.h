@@ -11,5 +11,3 @@ bool model_config_from_json(ModelConfig *config, const json_t *json, Error *erro
 
 /* Checks a config that was filled from another program's file, and gives it our spelling. */
 bool accept_model_config(ModelConfig *config, Error *error);
-
-void use_pretraining_objective(ModelConfig *config);

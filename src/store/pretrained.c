@@ -6,6 +6,7 @@
 #include "model/files/fairseq_config.h"
 #include "model/files/transformers_config.h"
 #include "model/files/vocabulary_files.h"
+#include "model/objectives/registry.h"
 #include "src/settings/model_settings.h"
 #include "src/store/checkpoint_names.h"
 #include "src/store/state_file.h"
@@ -76,7 +77,6 @@ static bool read_state(Pretrained *model, Error *error) {
     model->update = json_integer_value(json_object_get(model->state, "update"));
     if (ok && !model_config_from_json(&model->config, settings, error))
         ok = FAIL_IN(error, "%s/" STATE_FILE, model->path);
-    use_pretraining_objective(&model->config);
     return ok;
 }
 
@@ -112,9 +112,15 @@ static bool is_trained_here(const char *path) {
     return is_resolved || folder_has(path, STATE_FILE);
 }
 
+static ModelTensors tensors_of(const Pretrained *model) {
+    return (ModelTensors){&model->tensors, model->weights_path, model->from_fairseq};
+}
+
 static bool read_config(Pretrained *model, Error *error) {
     ModelConfig *config = &model->config;
     *config = default_model_config();
+    if (!find_objective(tensors_of(model), config, error))
+        return false;
     if (model->from_fairseq) {
         if (!read_fairseq_config(pickled_root(model), config, &model->normalize, error) ||
             !accept_model_config(config, error))
@@ -138,17 +144,12 @@ static bool open_published(const char *path, Pretrained *model, Error *error) {
     return read_config(model, error);
 }
 
-static bool read_ctc_head(Pretrained *model, Error *error) {
-    CtcHead *head = &model->ctc;
-    head->count = model->match.ctc_bias->stored.count;
-    const bool ok = model->from_fairseq
-                        ? read_fairseq_vocabulary(pickled_root(model), model->folder, head->count,
-                                                  &head->vocabulary, error)
-                        : read_transformers_vocabulary(model->folder, head->count, &head->vocabulary, error);
-    if (!ok && model->from_fairseq)
-        error_prefix(error, "%s", model->path);
-    return ok && read_floats(model->match.ctc_weight, &head->weight, error) &&
-           read_floats(model->match.ctc_bias, &head->bias, error);
+static bool read_vocabulary(Pretrained *model, Error *error) {
+    const int64_t count = model->config.classes;
+    if (!model->from_fairseq)
+        return read_transformers_vocabulary(model->folder, count, &model->vocabulary, error);
+    return read_fairseq_vocabulary(pickled_root(model), model->folder, count, &model->vocabulary, error) ||
+           FAIL_IN(error, "%s", model->path);
 }
 
 bool pretrained_open(const char *path, Pretrained *model, Error *error) {
@@ -156,20 +157,17 @@ bool pretrained_open(const char *path, Pretrained *model, Error *error) {
     if (!(is_trained_here(path) ? open_trained(path, model, error) : open_published(path, model, error)))
         return false;
     model->normalize_epsilon = model->trained_here ? FAIRSEQ_WAVE_EPSILON : TRANSFORMERS_WAVE_EPSILON;
-    if (!match_tensors(&model->tensors, model->weights_path, &model->config, model->from_fairseq,
-                       &model->match, error))
-        return false;
-    model->has_objective = model->match.has_objective;
-    return !model->match.ctc_weight || read_ctc_head(model, error);
+    const bool ok = match_tensors(tensors_of(model), &model->config, &model->match, error) &&
+                    (!is_recogniser(&model->config) || read_vocabulary(model, error));
+    model->config.blank = model->vocabulary.blank;
+    return ok;
 }
 
 void pretrained_close(Pretrained *model) {
     json_decref(model->state);
     tensor_match_free(&model->match);
     tensor_set_close(&model->tensors);
-    vocabulary_free(&model->ctc.vocabulary);
-    free(model->ctc.weight);
-    free(model->ctc.bias);
+    vocabulary_free(&model->vocabulary);
     free(model->path);
     free(model->folder);
     free(model->weights_path);
@@ -201,22 +199,15 @@ void log_tensor_names(const char *label, const StringList *names, const char *re
 
 void pretrained_describe(const Pretrained *model, const Parameters *parameters) {
     const TensorMatch *match = &model->match;
-    StringList ignored = {0}, by_source[SOURCE_KIND_COUNT] = {0};
+    StringList by_source[SOURCE_KIND_COUNT] = {0};
     for (int64_t i = parameters->entry_count - 1; i >= 0; i--) {
         const char *name = parameters->entries[i].name;
         string_list_take(&by_source[source_of(match, name).kind], copy_string(name));
     }
-    for (int64_t i = match->parameters.entry_count - 1; i >= 0; i--) /* another objective's head */
-        if (match->sources[i].tensor && parameter_index(parameters, match->parameters.entries[i].name) < 0)
-            string_list_take(&ignored, copy_string(match->sources[i].tensor->name));
-    for (int64_t i = 0; i < match->ignored.count; i++)
-        string_list_take(&ignored, copy_string(match->ignored.items[i]));
-
     log_info("loaded   %" PRId64 " tensors of %s", by_source[SOURCE_FILE].count, model->weights_path);
-    log_tensor_names("ignored", &ignored, "");
+    log_tensor_names("ignored", &match->ignored, "");
     log_tensor_names("new", &by_source[SOURCE_SEED], ", initialised from the seed");
     log_tensor_names("new", &by_source[SOURCE_IDENTITY], ", the identity that fairseq leaves out");
-    string_list_free(&ignored);
     for (int kind = 0; kind < SOURCE_KIND_COUNT; kind++)
         string_list_free(&by_source[kind]);
 }

@@ -4,11 +4,11 @@
 #pragma once
 
 #include "model/files/tensor_match.h"
-#include "src/recognition/ctc_head.h"
+#include "model/files/vocabulary.h"
 
 typedef struct {
     char *path;         /* the folder or file that the user's path led to */
-    ModelConfig config; /* with the objective of pretraining, also for a recogniser, whose head is `ctc` */
+    ModelConfig config; /* with the objective of its head, or of pretraining if it has none that we know */
     bool normalize;
     double normalize_epsilon; /* x ← (x − mean)/√(variance + ε) */
 
@@ -16,8 +16,7 @@ typedef struct {
     int64_t update; /* 0 if not trained here */
     json_t *state;  /* its state.json, or NULL */
 
-    bool has_objective; /* the weights of the objective's head, without which a score means nothing */
-    CtcHead ctc;
+    Vocabulary vocabulary; /* of a recogniser: a token for each class, or none */
 
     /* The files. */
     char *folder, *weights_path;
@@ -25,6 +24,11 @@ typedef struct {
     TensorSet tensors;
     TensorMatch match;
 } Pretrained;
+
+/* The weights of its objective's head, without which a score means nothing. */
+static inline bool has_head(const Pretrained *model) {
+    return model->match.has_head;
+}
 
 /* The checkpoint that a user means by a path: the folder itself, a run's last, or what a shortcut stands for.
  * The caller frees it. */

@@ -6,7 +6,7 @@
 #include "dist/world.h"
 #include "kernels/profile.h"
 #include "model/initial_weights.h"
-#include "model/objectives/ctc.h"
+#include "model/objectives/registry.h"
 #include "src/corpus/corpus.h"
 #include "src/engine/tuning.h"
 #include "src/selftest/first_use.h"
@@ -167,6 +167,6 @@ static ExitStatus bench_updates(const Settings *settings, Error *error) {
 ExitStatus bench(const Settings *settings, Error *error) {
     Settings thawed = *settings;
     thawed.optimizer.freeze_finetune_updates = 0;
-    set_ctc_classes(&thawed.model, USUAL_LABELS.classes, 0);
+    thawed.model.classes = USUAL_LABELS.classes;
     return bench_updates(&thawed, error);
 }

@@ -5,7 +5,7 @@
 #include "base/meter.h"
 #include "base/outage.h"
 #include "dist/world.h"
-#include "model/objectives/ctc.h"
+#include "model/objectives/registry.h"
 #include "src/corpus/dataset_summary.h"
 #include "src/corpus/pauses.h"
 #include "src/corpus/storage.h"
@@ -156,7 +156,7 @@ static bool open_data(DryRun *run, Error *error) {
 
 /* Cards can be planned for before there is a corpus. */
 static void do_without_data(DryRun *run) {
-    set_ctc_classes(&run->settings->model, USUAL_LABELS.classes, 0);
+    run->settings->model.classes = USUAL_LABELS.classes;
     log_note("data.train is not set, so this plan is for clips of data.max_seconds");
     run->would_start = run->would_start && require_corpus(run->settings, &run->refusal);
 }

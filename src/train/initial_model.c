@@ -28,7 +28,7 @@ static bool adopt_from_checkpoint(Settings *settings, const char *path) {
 
 static bool adopt_from_model(Settings *settings, const Pretrained *model, Error *error) {
     settings_inherit(settings, &model->config, model->normalize);
-    if (!settings_fit_model(settings, &model->config, model->has_objective, error))
+    if (!settings_fit_model(settings, &model->config, has_head(model), error))
         return FAIL_IN(error, "%s", model->path);
     if (settings->data.normalize != model->normalize && !model->normalize_is_assumed)
         log_warning("data.normalize is %s, but the model expects audio that is %snormalised",
@@ -64,20 +64,24 @@ static void describe_start(const Settings *settings, const Pretrained *model, co
     pretrained_describe(model, parameters);
     Text line = {0};
     text_append(&line, "with a new optimizer and schedule");
-    objective_of(&settings->model)
-        ->describe_start(&line, &settings->model, model->trained_here ? &model->config : NULL, model->update);
+    const Objective *objective = objective_of(&settings->model);
+    const bool trained_alike = model->trained_here && objective_of(&model->config) == objective;
+    if (objective->describe_start)
+        objective->describe_start(&line, &settings->model, trained_alike ? &model->config : NULL,
+                                  model->update);
     log_info("start    %s%s", line.chars,
              settings->model.feature_grad_mult == 0 ? "; the extractor is frozen" : "");
     free(line.chars);
 }
 
-bool read_initial_model(const Settings *settings, bool keeps_ctc_head, const Parameters *parameters,
+bool read_initial_model(const Settings *settings, bool keeps_vocabulary, const Parameters *parameters,
                         float *flat, Error *error) {
     Pretrained model;
     bool ok = pretrained_open(settings->run.init, &model, error) &&
-              settings_fit_model(settings, &model.config, model.has_objective, error);
-    if (!keeps_ctc_head)
-        ignore_ctc_head(&model.match);
+              settings_fit_model(settings, &model.config, has_head(&model), error);
+    if (objective_of(&model.config) != objective_of(&settings->model) ||
+        (is_recogniser(&settings->model) && !keeps_vocabulary))
+        ignore_head(&model.match);
     ok = ok && pretrained_read(&model, parameters, (uint64_t)settings->run.seed, flat, error);
     if (ok)
         describe_start(settings, &model, parameters);

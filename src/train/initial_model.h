@@ -8,6 +8,7 @@
  * A run that resumes keeps its run.init unless one is given. Does nothing without either. */
 bool adopt_initial_model(Settings *settings, Error *error);
 
-/* Fills a flat buffer, and says what the run starts from. A CTC head is ignored, unless the run keeps it. */
-bool read_initial_model(const Settings *settings, bool keeps_ctc_head, const Parameters *parameters,
+/* Fills a flat buffer, and says what the run starts from. The model's head is ignored if it has another
+ * objective, or a vocabulary that the run does not keep. */
+bool read_initial_model(const Settings *settings, bool keeps_vocabulary, const Parameters *parameters,
                         float *flat, Error *error);

@@ -5,7 +5,6 @@
 #include "base/log.h"
 #include "dist/world.h"
 #include "model/initial_weights.h"
-#include "model/objectives/ctc.h"
 #include "src/corpus/references.h"
 #include "src/corpus/resumed_data.h"
 #include "src/corpus/storage.h"
@@ -100,12 +99,12 @@ bool origin_open_dataset(const Origin *origin, Settings *settings, Dataset *data
     const bool is_resumed =
         world_any(origin->checkpoint && strcmp(origin->state.settings.data.train, settings->data.train) == 0);
     Pretrained model = {0};
-    const KnownHead head = {&model.ctc.vocabulary, .is_binding = origin->checkpoint != NULL};
+    const KnownHead head = {&model.vocabulary, .is_binding = origin->checkpoint != NULL};
     const bool ok = world_agree(!may_have_head || pretrained_open(path, &model, error), error) &&
                     dataset_open(dataset, settings, head, is_resumed, error);
     pretrained_close(&model);
-    if (ok && has_labels(dataset))
-        set_ctc_classes(&settings->model, dataset->vocabulary.tokens.count, dataset->vocabulary.blank);
+    settings->model.classes = dataset->vocabulary.tokens.count;
+    settings->model.blank = dataset->vocabulary.blank;
     return ok;
 }
 

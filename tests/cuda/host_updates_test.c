@@ -2,7 +2,7 @@
 #include "base/alloc.h"
 #include "kernels/op_tensors.h"
 #include "model/initial_weights.h"
-#include "model/objectives/ctc.h"
+#include "model/objectives/registry.h"
 #include "src/corpus/corpus.h"
 #include "src/engine/trainer.h"
 #include "src/selftest/cases.h"
@@ -161,7 +161,7 @@ static void check_fine_tuning(Precision precision, double seconds, int64_t class
               "%s", error.message);
     settings.data.max_seconds = seconds;
     settings.run.batches_per_pass = JOINED;
-    set_ctc_classes(&settings.model, classes, 0);
+    settings.model.classes = classes;
     Buckets buckets = longest_bucket(&settings.data);
     buckets.items[0].count = MICRO_BATCHES * buckets.items[0].batch_rows;
     const Shapes shapes = bucket_shapes(&buckets, &settings.model);

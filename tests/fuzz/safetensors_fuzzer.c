@@ -1,6 +1,5 @@
 #include "model/files/tensor_names.h"
 #include "model/formats/tensor_set.h"
-#include "model/objectives/wav2vec2.h"
 #include "tests/fuzz/input.h"
 
 #include <stdlib.h>
@@ -16,9 +15,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
         REQUIRE(start > 0 && tensor->count * STORED_TYPES[tensor->type].size <= (int64_t)size - start);
         if (tensor->count > 0)
             stored_value(tensor, tensor->count - 1);
-        char *wrapper = wrapper_prefix(set.items[i].name, i % 2);
-        free(standard_name(set.items[i].name, wrapper ? wrapper : "", i % 2, &WAV2VEC2));
-        free(wrapper);
+        char *prefix = network_prefix(set.items[i].name);
+        free(standard_name(set.items[i].name, (Naming){prefix ? prefix : "", "wav2vec2.", i % 2}));
+        free(prefix);
     }
     tensor_set_close(&set);
     return 0;

@@ -2,8 +2,8 @@
 
 #include "base/alloc.h"
 #include "data/audio/audio.h"
-#include "model/objectives/ctc.h"
 #include "model/objectives/ctc_layout.h"
+#include "model/objectives/registry.h"
 #include "src/engine/trainer.h"
 #include "src/selftest/mirror.h"
 #include "src/selftest/rig.h"
@@ -44,7 +44,7 @@ static StoredTensor input_of(const Replayer *r, int64_t clip, const char *name) 
 
 static BatchShape shape_of(const Replayer *r, int batch) {
     const Range clips = clips_of(r, batch);
-    BatchShape shape = {clips.end - clips.begin, .labels = 1};
+    BatchShape shape = {clips.end - clips.begin, .labels = 1, .is_padded = true};
     for (int64_t clip = clips.begin; clip < clips.end; clip++) {
         shape.samples =
             max64(shape.samples, input_of(r, clip, "pcm").count + (r->together ? EXTRA_PADDING : 0));
@@ -171,7 +171,8 @@ static void replay_updates(Replayer *r, Trainer *trainer) {
                      VALUE_LIMIT);
         if (!r->exact)
             continue;
-        const double bits = score_from_totals(CTC.scoring->statistics, result.totals).values[0];
+        const double bits =
+            score_from_totals(scoring_of(&f->settings.model)->statistics, result.totals).values[0];
         expect_value(f, "update.loss", r->update, bits * M_LN2, VALUE_LIMIT);
         expect_value(f, "update.grad_norm", r->update, gradient_norm(result.totals),
                      GRADIENT_LIMITS.relative);
@@ -231,10 +232,10 @@ static void replay(Replayer *r, Device *device) {
 }
 
 void expect_ctc_fixtures_replay(Device *device) {
-    StringList paths = list_fixtures(OBJECTIVE_CTC);
+    StringList paths = list_fixtures("ctc");
     for (int64_t i = 0; i < paths.count; i++) {
         Replayer replayer = {.exact = device->compute_type == TYPE_F32};
-        fixture_open(&replayer.fixture, paths.items[i], OBJECTIVE_CTC);
+        fixture_open(&replayer.fixture, paths.items[i], "ctc");
         replay(&replayer, device);
         replayer.together = true;
         replay(&replayer, device);

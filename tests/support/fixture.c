@@ -1,7 +1,7 @@
 #include "tests/support/fixture.h"
 
 #include "base/alloc.h"
-#include "model/objectives/ctc.h"
+#include "model/objectives/registry.h"
 #include "src/selftest/mirror.h"
 
 #include <criterion/criterion.h>
@@ -9,11 +9,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-StringList list_fixtures(ObjectiveType type) {
-    const char *folder = getenv(type == OBJECTIVE_CTC ? "W2V_CTC_FIXTURES" : "W2V_FIXTURES");
+StringList list_fixtures(const char *objective) {
+    const bool is_ctc = strcmp(objective, "ctc") == 0;
+    const char *folder = getenv(is_ctc ? "W2V_CTC_FIXTURES" : "W2V_FIXTURES");
     if (!folder)
-        folder =
-            type == OBJECTIVE_CTC ? SOURCE_DIR "/tests/data/ctc-fixtures" : SOURCE_DIR "/tests/data/fixtures";
+        folder = is_ctc ? SOURCE_DIR "/tests/data/ctc-fixtures" : SOURCE_DIR "/tests/data/fixtures";
     StringList names, paths = {0};
     Error error;
     cr_assert(list_folder(folder, &names, &error), "%s", error.message);
@@ -42,7 +42,7 @@ static void apply_option(Settings *settings, const char *key, const json_t *valu
     free(text);
 }
 
-void fixture_open(Fixture *fixture, const char *path, ObjectiveType type) {
+void fixture_open(Fixture *fixture, const char *path, const char *objective) {
     Error error;
     cr_assert(safetensors_open(path, &fixture->file, &error), "%s", error.message);
     const json_t *text = json_object_get(json_object_get(fixture->file.header, "__metadata__"), "config");
@@ -53,11 +53,11 @@ void fixture_open(Fixture *fixture, const char *path, ObjectiveType type) {
     ModelConfig *model = &fixture->settings.model;
     model->dropout = model->attention_dropout = model->dropout_input = model->dropout_features = 0;
     model->encoder_layerdrop = 0;
-    model->objective.type = type;
-    if (type == OBJECTIVE_CTC) {
+    cr_assert(settings_set(&fixture->settings, "objective.type", objective, &error), "%s", error.message);
+    if (is_recogniser(model)) {
         model->feature_grad_mult = 0;
         fixture->settings.optimizer.schedule = SCHEDULE_TRI_STAGE;
-        set_ctc_classes(model, json_integer_value(json_object_get(config, "vocab_size")), 0);
+        model->classes = json_integer_value(json_object_get(config, "vocab_size"));
     }
     const char *key;
     const json_t *value;

@@ -14,9 +14,9 @@ typedef struct {
 
 /* The paths of the fixtures in $W2V_FIXTURES or $W2V_CTC_FIXTURES, or else of the project's own. There is at
  * least one. */
-StringList list_fixtures(ObjectiveType type);
+StringList list_fixtures(const char *objective);
 
-void fixture_open(Fixture *fixture, const char *path, ObjectiveType type);
+void fixture_open(Fixture *fixture, const char *path, const char *objective);
 
 /* These fail the test if the tensor is missing. The caller frees the values. */
 StoredTensor fixture_tensor(const Fixture *fixture, const char *format, ...) PRINTF_LIKE(2);

@@ -290,11 +290,11 @@ static void replay_fixture(Replayer *r, Device *device) {
 }
 
 void expect_fixtures_replay(Device *device) {
-    StringList paths = list_fixtures(OBJECTIVE_WAV2VEC2);
+    StringList paths = list_fixtures("wav2vec2");
     int replayed = 0;
     for (int64_t i = 0; i < paths.count; i++) {
         Replayer replayer = {.exact = device->compute_type == TYPE_F32};
-        fixture_open(&replayer.fixture, paths.items[i], OBJECTIVE_WAV2VEC2);
+        fixture_open(&replayer.fixture, paths.items[i], "wav2vec2");
         if (replayer.fixture.padded)
             cr_log_warn("%s is passed over: batches are cropped, never padded", paths.items[i]);
         else

@@ -185,7 +185,7 @@ static Tensor new_matrix(int64_t rows, int64_t cols) {
 }
 
 /* w·((x − mean)·scale) + b = (w·scale)·x + b − (w·scale)·mean */
-static void fold_into(CtcHead *head, const Fit *fit, Standard standard) {
+static void fold_into(LinearHead *head, const Fit *fit, Standard standard) {
     const int64_t width = fit->features.cols;
     for (int64_t token = 0; token < head->count; token++) {
         const float *learnt = row_at(weight_in(fit, fit->adam.weights), token);
@@ -199,7 +199,7 @@ static void fold_into(CtcHead *head, const Fit *fit, Standard standard) {
     }
 }
 
-void fit_head(Device *host, CtcHead *head, float *features, int64_t width, const Examples *examples) {
+void fit_head(Device *host, LinearHead *head, float *features, int64_t width, const Examples *examples) {
     int64_t longest = 0;
     for (int64_t i = 0; i < examples->count; i++)
         longest = max64(longest, row_count(&examples->items[i]));

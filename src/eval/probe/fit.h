@@ -4,7 +4,6 @@
 #pragma once
 
 #include "kernels/device.h"
-#include "src/recognition/ctc_head.h"
 
 enum { CTC_BLANK = 0 };
 
@@ -27,6 +26,12 @@ typedef struct {
     int64_t count, rows;
 } Examples;
 
+/* logits = features·weightᵀ + bias, on the host. */
+typedef struct {
+    int64_t count;        /* of classes */
+    float *weight, *bias; /* [count, width], [count] */
+} LinearHead;
+
 /* The examples cover features[rows, width]. Fills the weight and bias of a head whose count is set, for
  * features as they were before this changed them. `host` is a CPU device. */
-void fit_head(Device *host, CtcHead *head, float *features, int64_t width, const Examples *examples);
+void fit_head(Device *host, LinearHead *head, float *features, int64_t width, const Examples *examples);

@@ -6,7 +6,7 @@
 #include "dist/world.h"
 #include "kernels/cpu/cpu.h"
 #include "src/eval/probe/fit.h"
-#include "src/eval/transcribe.h"
+#include "src/recognition/greedy.h"
 #include "src/recognition/spelling.h"
 
 #include <stdlib.h>
@@ -49,7 +49,7 @@ static bool next_rows(const ProbeTask *task, Sweep *sweep, Piece *piece) {
 static bool collect_own_features(ProbeTask *task, const FrozenModel *frozen, float **features,
                                  int64_t *filled, Error *error) {
     const int64_t width = state_width(frozen);
-    Sweep sweep = sweep_start(frozen, &task->train.recordings, "training set");
+    Sweep sweep = sweep_start(&frozen->inference, &task->train.recordings, "training set");
     const int64_t room = rows_in(task, frozen, sweep.share);
     for (int64_t state = 0; state < state_count(frozen); state++)
         features[state] = NEW(float, room *width);
@@ -63,7 +63,7 @@ static bool collect_own_features(ProbeTask *task, const FrozenModel *frozen, flo
         rows += is_last_piece(&piece) ? piece.total : 0;
     }
     *filled = rows;
-    return sweep_finish(&sweep, error);
+    return sweep_finish(&sweep, &task->train.recordings, error);
 }
 
 /* Leaves each state's features, of all recordings, with one rank, and NULL with the others. */
@@ -91,7 +91,7 @@ static Examples list_examples(const ProbeTask *task, const FrozenModel *frozen) 
 }
 
 /* Each thread is a device of its own, since one head's products are too small to share. */
-static void fit_own_heads(CtcHead *heads, float **features, const FrozenModel *frozen,
+static void fit_own_heads(LinearHead *heads, float **features, const FrozenModel *frozen,
                           const Examples *examples) {
     Meter meter = meter_start("fitting", state_count(frozen), "layers");
     int64_t done = 0;
@@ -109,17 +109,13 @@ static void fit_own_heads(CtcHead *heads, float **features, const FrozenModel *f
     world_meet();
 }
 
-static CtcHead *fit_heads(const ProbeTask *task, float **features, const FrozenModel *frozen,
-                          const Examples *examples) {
+static LinearHead *fit_heads(const ProbeTask *task, float **features, const FrozenModel *frozen,
+                             const Examples *examples) {
     const int64_t count = task->tokens.count, weights = count * state_width(frozen);
-    CtcHead *heads = NEW(CtcHead, state_count(frozen));
+    LinearHead *heads = NEW(LinearHead, state_count(frozen));
     for (int64_t state = 0; state < state_count(frozen); state++) {
         float *values = NEW(float, weights + count);
-        heads[state] =
-            (CtcHead){count,
-                      values,
-                      values + weights,
-                      {.tokens = task->tokens, .blank = CTC_BLANK, .word_boundary = -1, .unknown = -1}};
+        heads[state] = (LinearHead){count, values, values + weights};
     }
     fit_own_heads(heads, features, frozen, examples);
     for (int64_t state = 0; state < state_count(frozen); state++) {
@@ -131,7 +127,7 @@ static CtcHead *fit_heads(const ProbeTask *task, float **features, const FrozenM
 }
 
 /* Returns one for each state, on every rank; NULL on an error. */
-static CtcHead *train_heads(ProbeTask *task, const FrozenModel *frozen, Error *error) {
+static LinearHead *train_heads(ProbeTask *task, const FrozenModel *frozen, Error *error) {
     float *features[MAX_LAYERS + 1] = {0};
     int64_t own_rows;
     const bool is_whole = collect_own_features(task, frozen, features, &own_rows, error);
@@ -139,7 +135,7 @@ static CtcHead *train_heads(ProbeTask *task, const FrozenModel *frozen, Error *e
     const Examples examples = list_examples(task, frozen);
     if (is_whole && examples.count == 0)
         error_set(error, "%s names no audio that can be decoded", task->train.source);
-    CtcHead *heads = is_whole && examples.count > 0 ? fit_heads(task, features, frozen, &examples) : NULL;
+    LinearHead *heads = is_whole && examples.count > 0 ? fit_heads(task, features, frozen, &examples) : NULL;
     for (int64_t i = 0; i < examples.count; i++)
         free(examples.items[i].targets.items);
     free(examples.items);
@@ -148,33 +144,54 @@ static CtcHead *train_heads(ProbeTask *task, const FrozenModel *frozen, Error *e
     return heads;
 }
 
-static void judge(ErrorCounts *counts, const char *label, const char *answer) {
+static void decode_state(Decoding *decoding, const Vocabulary *vocabulary, Device *host,
+                         const LinearHead *head, const Piece *piece, int64_t state) {
+    const int64_t frames = piece_rows(piece);
+    float *logits = NEW(float, frames * head->count);
+    op_gemm(host, &(GemmOp){.c = tensor_at(logits, TYPE_F32, frames, head->count),
+                            .a = tensor_at(piece_state(piece, state), TYPE_F32, frames, piece->width),
+                            .b = tensor_at(head->weight, TYPE_F32, head->count, piece->width),
+                            .transpose_b = true,
+                            .bias = tensor_at(head->bias, TYPE_F32, 1, head->count)});
+    decode_logits(decoding, vocabulary, logits, frames, head->count);
+    free(logits);
+}
+
+/* Frees the answer. */
+static void judge(ErrorCounts *counts, const char *label, char *answer) {
     char *spaced = tidy_text(answer, true);
     add_error_counts(counts, count_errors(label, spaced));
     free(spaced);
+    free(answer);
 }
 
 /* The test set's features are not kept. */
-static bool test_heads(ProbeTask *task, const FrozenModel *frozen, const CtcHead *heads, ErrorCounts *counts,
-                       Error *error) {
+static bool test_heads(ProbeTask *task, const FrozenModel *frozen, const LinearHead *heads,
+                       ErrorCounts *counts, Error *error) {
     Device *host = open_host_device(&frozen->hardware);
+    const Vocabulary vocabulary = {
+        .tokens = task->tokens, .blank = CTC_BLANK, .word_boundary = -1, .unknown = -1};
     Decoding decodings[MAX_LAYERS + 1] = {0};
-    Sweep sweep = sweep_start(frozen, &task->test.recordings, "test set");
+    Sweep sweep = sweep_start(&frozen->inference, &task->test.recordings, "test set");
     for (Piece piece; next_rows(task, &sweep, &piece);)
         for (int64_t state = 0; state < state_count(frozen); state++) {
-            char *answer = transcribe_piece(&decodings[state], host, &heads[state], &piece, state);
-            if (answer)
-                judge(&counts[state], task->test.texts.items[piece.recording], answer);
-            free(answer);
+            if (piece.problem) {
+                clear_decoding(&decodings[state]);
+                continue;
+            }
+            decode_state(&decodings[state], &vocabulary, host, &heads[state], &piece, state);
+            if (is_last_piece(&piece))
+                judge(&counts[state], task->test.texts.items[piece.recording],
+                      finish_decoding(&decodings[state], &vocabulary));
         }
-    const bool ok = sweep_finish(&sweep, error);
+    const bool ok = sweep_finish(&sweep, &task->test.recordings, error);
     world_sum_integers((int64_t *)counts, state_count(frozen) * ERROR_COUNT_FIELDS);
     device_close(host);
     return ok;
 }
 
 bool probe_weights(ProbeTask *task, const FrozenModel *frozen, ErrorCounts *counts, Error *error) {
-    CtcHead *heads = train_heads(task, frozen, error);
+    LinearHead *heads = train_heads(task, frozen, error);
     if (!heads)
         return false;
     const bool ok = test_heads(task, frozen, heads, counts, error);

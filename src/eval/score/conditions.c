@@ -3,7 +3,6 @@
 #include "base/encoding.h"
 #include "base/log.h"
 #include "model/files/vocabulary_files.h"
-#include "model/objectives/ctc.h"
 #include "src/corpus/references.h"
 #include "src/corpus/resumed_data.h"
 #include "src/eval/frozen_model.h"
@@ -20,7 +19,7 @@ static void borrow_conditions(Evaluation *evaluation, const Settings *guide, con
     const Scoring *scoring = scoring_of(model);
     evaluation->settings.data = from->data;
     scoring->borrow_conditions(model, &from->model, guide != NULL);
-    if (!guide && evaluation->source.has_objective)
+    if (!guide && has_head(&evaluation->source))
         log_note("%s is scored with %s; if a run were in the list, its settings would be used",
                  evaluation->name, scoring->default_conditions);
 }
@@ -37,15 +36,15 @@ static void borrow_labels(Evaluation *evaluation, const Settings *guide) {
 static bool set_conditions(Evaluation *evaluation, const Settings *guide, const Request *request,
                            Error *error) {
     Settings *own = &evaluation->settings;
-    const CtcHead *head = &evaluation->source.ctc;
     if (!evaluation->source.trained_here && guide && objective_of(&guide->model)->needs_labels)
         borrow_labels(evaluation, guide);
     else if (!evaluation->source.trained_here)
         borrow_conditions(evaluation, guide, &request->settings);
     if (is_scored_on_labels(evaluation)) {
-        if (head->vocabulary.tokens.count == 0)
+        if (evaluation->source.vocabulary.tokens.count == 0)
             return FAIL(error, "%s has lost its " VOCABULARY_FILE, evaluation->source.path);
-        set_ctc_classes(&own->model, head->count, head->vocabulary.blank);
+        own->model.classes = evaluation->source.config.classes;
+        own->model.blank = evaluation->source.config.blank;
     }
     DataSettings *data = &own->data;
     const Settings *run = evaluation->source.trained_here ? own : guide;
@@ -144,7 +143,7 @@ bool open_evaluations(Evaluation *evaluations, const Request *request, Error *er
     }
     for (int i = 0; i < request->path_count; i++) {
         Evaluation *evaluation = &evaluations[i];
-        const bool can_spell = evaluation->source.ctc.vocabulary.tokens.count > 0;
+        const bool can_spell = evaluation->source.vocabulary.tokens.count > 0;
         const Guide *guide = fine_tuning.is_found && can_spell ? &fine_tuning : &pretraining;
         if (!set_conditions(evaluation, guide->is_found ? &guide->settings : NULL, request, error))
             return false;
@@ -178,7 +177,7 @@ bool open_clips(ScoredClips *scored, const Evaluation *evaluation, Error *error)
         !find_clips(scored, &evaluation->settings, error))
         return false;
     if (is_scored_on_labels(evaluation))
-        label_scored_clips(&scored->corpus, &evaluation->settings, &evaluation->source.ctc.vocabulary);
+        label_scored_clips(&scored->corpus, &evaluation->settings, &evaluation->source.vocabulary);
     return true;
 }
 

@@ -26,7 +26,7 @@ static inline bool is_scored_on_labels(const Evaluation *evaluation) {
 }
 
 static inline bool has_score(const Evaluation *evaluation) {
-    return evaluation->source.has_objective || is_scored_on_labels(evaluation);
+    return has_head(&evaluation->source) || is_scored_on_labels(evaluation);
 }
 
 void print_evaluation_json(const Evaluation *evaluation);

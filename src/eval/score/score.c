@@ -42,7 +42,7 @@ static bool score_model(Evaluation *evaluation, const ClipList *clips, const Har
                              longest_validation_clip(clips, settings),
                              hardware->workers,
                              .meter = &(Meter){0},
-                             .decoded = {&evaluation->source.ctc.vocabulary, settings->data.verbatim}};
+                             .decoded = {&evaluation->source.vocabulary, settings->data.verbatim}};
     plan_hidden_states(validation.model, validation.max_samples);
     const bool ok = world_agree(validation_prepare(&validation, NULL, error) &&
                                     load_weights(validation.model, &evaluation->source, error),

@@ -1,4 +1,4 @@
-#include "src/eval/sweep.h"
+#include "src/engine/sweep.h"
 
 #include "base/alloc.h"
 #include "dist/world.h"
@@ -16,10 +16,14 @@ struct Window {
 };
 
 static Window window_at(const Sweep *sweep, int64_t recording, int64_t number) {
-    const FrozenModel *frozen = sweep->frozen;
-    const FrameWindow place = frame_window(&frozen->source.config, sweep->recordings->lengths[recording],
-                                           frozen->window_frames, number);
-    return (Window){{recording, place.kept, frames_of(frozen, sweep->recordings, recording)}, place};
+    const ModelConfig *config = &sweep->inference.model->config;
+    const int64_t samples = sweep->recordings->lengths[recording];
+    const FrameWindow place = frame_window(config, samples, sweep->inference.window_frames, number);
+    return (Window){{recording, place.kept, frame_count(config, samples), sweep->inference.width}, place};
+}
+
+static int64_t wanted_states(const Sweep *sweep) {
+    return sweep->inference.states.end - sweep->inference.states.begin;
 }
 
 static void list_windows(Sweep *sweep) {
@@ -45,8 +49,8 @@ static void load_window(const void *state, int64_t number, HostBatch *batch) {
     batch->bad.count = 0;
     if (problem)
         bad_list_add(&batch->bad, (BadClip){window->kept.recording, problem});
-    else if (sweep->frozen->source.normalize)
-        normalize_wave(batch->wave, window->place.samples, sweep->frozen->source.normalize_epsilon);
+    else if (sweep->inference.normalize)
+        normalize_wave(batch->wave, window->place.samples, sweep->inference.wave_epsilon);
 }
 
 /* The first recording that starts at or after a sample of them all, laid end to end. */
@@ -57,19 +61,24 @@ static int64_t recording_from(const Recordings *recordings, int64_t sample) {
     return index;
 }
 
-Sweep sweep_start(const FrozenModel *frozen, Recordings *recordings, const char *doing) {
-    const int64_t samples = usable_samples(recordings);
-    const Range share = share_of(samples, world().rank, world().size);
-    Sweep sweep = {frozen,
-                   recordings,
-                   {recording_from(recordings, share.begin), recording_from(recordings, share.end)},
-                   .means = NEW(float, state_count(frozen) * state_width(frozen)),
-                   .meter = meter_start(doing, samples / SAMPLE_RATE, "seconds of audio")};
+Sweep sweep_alone(const Inference *inference, const Recordings *recordings, Range share) {
+    Sweep sweep = {*inference, recordings, share};
+    sweep.means = NEW(float, wanted_states(&sweep) * inference->width);
     list_windows(&sweep);
     Sweep *copy = NEW(Sweep, 1);
     *copy = sweep;
     sweep.loader =
-        loader_start((BatchSource){sweep.window_count, NULL, load_window, copy}, frozen->hardware.workers);
+        loader_start((BatchSource){sweep.window_count, NULL, load_window, copy}, inference->workers);
+    return sweep;
+}
+
+Sweep sweep_start(const Inference *inference, const Recordings *recordings, const char *doing) {
+    const int64_t samples = usable_samples(recordings);
+    const Range share = share_of(samples, world().rank, world().size);
+    Sweep sweep =
+        sweep_alone(inference, recordings,
+                    (Range){recording_from(recordings, share.begin), recording_from(recordings, share.end)});
+    sweep.meter = meter_start(doing, samples / SAMPLE_RATE, "seconds of audio");
     return sweep;
 }
 
@@ -79,7 +88,7 @@ static bool has_failed(const Sweep *sweep, int64_t recording) {
 
 /* Takes the next windows, as many as fit. One that cannot be read gets its problem in place of rows. */
 static void fill_pack(Sweep *sweep) {
-    const ModelConfig *config = &sweep->frozen->source.config;
+    const ModelConfig *config = &sweep->inference.model->config;
     for (sweep->pack.count = 0; sweep->loaded < sweep->window_count; sweep->loaded++) {
         Window *window = &sweep->windows[sweep->loaded];
         const HostBatch *batch =
@@ -97,15 +106,15 @@ static void fill_pack(Sweep *sweep) {
 }
 
 static void compute_pack(Sweep *sweep) {
-    const FrozenModel *frozen = sweep->frozen;
+    const Inference *inference = &sweep->inference;
     fill_pack(sweep);
     if (sweep->pack.count == 0)
         return;
     const bool same_weights = sweep->packs_done++ > 0;
-    if (frozen->scores_choices)
-        sweep->scores = compute_choice_scores(frozen->model, &sweep->pack, same_weights);
+    if (inference->scores_frames)
+        sweep->scores = compute_frame_scores(inference->model, &sweep->pack, same_weights);
     else
-        compute_hidden_states(frozen->model, &sweep->pack, frozen->states.end - 1, same_weights);
+        compute_hidden_states(inference->model, &sweep->pack, inference->states.end - 1, same_weights);
 }
 
 /* NULL after the last. */
@@ -122,26 +131,27 @@ bool sweep_next(Sweep *sweep, Piece *piece) {
             return false;
     } while (has_failed(sweep, window->kept.recording));
 
-    const FrozenModel *frozen = sweep->frozen;
+    const Inference *inference = &sweep->inference;
     *piece = window->kept;
-    piece->width = state_width(frozen);
-    meter_show(&sweep->meter, min64(sweep->samples_done * world().size / SAMPLE_RATE, sweep->meter.total));
+    if (sweep->meter.doing)
+        meter_show(&sweep->meter,
+                   min64(sweep->samples_done * world().size / SAMPLE_RATE, sweep->meter.total));
     sweep->samples_done += sweep->recordings->lengths[piece->recording] * piece_rows(piece) / piece->total;
     if (piece->problem) {
         bad_list_add(&sweep->bad, (BadClip){piece->recording, piece->problem});
         return true;
     }
-    RESERVE(sweep->values, sweep->capacity, state_count(frozen) * piece_rows(piece) * piece->width);
-    if (frozen->scores_choices)
-        tensor_read(frozen->model->device, sweep->values, tensor_row_range(sweep->scores, window->rows));
+    RESERVE(sweep->values, sweep->capacity, wanted_states(sweep) * piece_rows(piece) * piece->width);
+    if (inference->scores_frames)
+        tensor_read(inference->model->device, sweep->values, tensor_row_range(sweep->scores, window->rows));
     else
-        read_hidden_states(frozen->model, frozen->states, window->rows, sweep->values);
+        read_hidden_states(inference->model, inference->states, window->rows, sweep->values);
     piece->values = sweep->values;
     return true;
 }
 
 bool sweep_next_mean(Sweep *sweep, Piece *piece) {
-    const int64_t states = state_count(sweep->frozen), width = state_width(sweep->frozen);
+    const int64_t states = wanted_states(sweep), width = sweep->inference.width;
     memset(sweep->means, 0, (size_t)(states * width) * sizeof(float));
     do {
         if (!sweep_next(sweep, piece))
@@ -158,16 +168,23 @@ bool sweep_next_mean(Sweep *sweep, Piece *piece) {
     return true;
 }
 
-bool sweep_finish(Sweep *sweep, Error *error) {
-    loader_stop(sweep->loader);
+bool sweep_finish(Sweep *sweep, Recordings *recordings, Error *error) {
+    const BadList bad = sweep->bad;
+    sweep->bad = (BadList){0};
+    sweep_free(sweep);
     meter_stop();
     world_meet();
-    const bool ok = skip_undecodable(sweep->recordings, &sweep->bad, error);
+    const bool ok = skip_undecodable(recordings, &bad, error);
+    free(bad.items);
+    return ok;
+}
+
+void sweep_free(Sweep *sweep) {
+    loader_stop(sweep->loader);
     free(sweep->bad.items);
     free(sweep->windows);
     pack_free(&sweep->pack);
     free(sweep->values);
     free(sweep->means);
     *sweep = (Sweep){0};
-    return ok;
 }
