@@ -23,27 +23,26 @@ static void size_batch(HostBatch *batch, MaskRule mask, int64_t rows, int64_t sa
 
 static void start_batch(HostBatch *batch, MaskRule mask, int64_t rows, int64_t samples, RandomKey key) {
     size_batch(batch, mask, rows, samples, key);
-    batch->most_labels = 0;
     batch->masked = draw_masks(mask, rows, batch->frames, key, batch->mask);
 }
 
 /* Leaves the wave and the lengths to be filled. */
-static void start_labelled_batch(HostBatch *batch, MaskRule mask, int64_t rows, int64_t samples,
-                                 int64_t most_labels, RandomKey key) {
+static void start_padded_batch(HostBatch *batch, MaskRule mask, int64_t rows, int64_t samples,
+                               int64_t most_labels, RandomKey key) {
     size_batch(batch, mask, rows, samples, key);
     batch->masked = 0;
     batch->most_labels = most_labels;
     batch->channels = mask.channels;
     RESERVE(batch->lengths, batch->lengths_capacity, rows);
     RESERVE(batch->channel_mask, batch->channel_mask_capacity, rows * mask.channels);
-    RESERVE(batch->labels, batch->labels_capacity, rows * most_labels);
+    RESERVE(batch->labels, batch->labels_capacity, max64(rows * most_labels, 1));
     RESERVE(batch->label_counts, batch->label_counts_capacity, rows);
     memset(batch->mask, 0, (size_t)(rows * batch->frames));
     memset(batch->channel_mask, 0, (size_t)(rows * mask.channels));
     memset(batch->labels, 0, (size_t)(rows * most_labels) * sizeof *batch->labels);
 }
 
-static void mask_labelled_row(HostBatch *batch, MaskRule mask, int64_t row) {
+static void mask_padded_row(HostBatch *batch, MaskRule mask, int64_t row) {
     draw_clip_masks(mask, frames_in(mask, batch->lengths[row]), batch->key, row,
                     batch->mask + row * batch->frames, batch->channel_mask + row * batch->channels);
 }
@@ -64,19 +63,18 @@ static bool read_clip(const BatchRecipe *recipe, int64_t index, HostBatch *batch
 }
 
 /* The row of a clip that cannot be read is silent, and has NO_LABELS. */
-static bool read_labelled_row(const BatchRecipe *recipe, int64_t index, int64_t row, HostBatch *batch) {
+static bool read_padded_row(const BatchRecipe *recipe, int64_t index, int64_t row, HostBatch *batch) {
     const Clip clip = recipe->clips->items[index];
-    const LabelTable *labels = &recipe->clips->labels[clip.corpus];
     const bool is_read = read_clip(recipe, index, batch);
-    const int64_t samples = is_read ? clip.length : 0,
-                  count = is_read ? labels->counts[clip.recording] : NO_LABELS;
+    const int64_t samples = is_read ? min64(clip.length, batch->samples) : 0,
+                  count = is_read ? label_count(recipe->clips, clip) : NO_LABELS;
     float *wave = batch->wave + row * batch->samples;
     memcpy(wave, batch->whole_clip, (size_t)samples * sizeof *wave);
     memset(wave + samples, 0, (size_t)(batch->samples - samples) * sizeof *wave);
     for (int64_t i = 0; i < count; i++)
-        batch->labels[row * batch->most_labels + i] = labels->ids.items[labels->first[clip.recording] + i];
+        batch->labels[row * batch->most_labels + i] = labels_of(recipe->clips, clip)[i];
     batch->clips[row] = index;
-    batch->lengths[row] = clip.length;
+    batch->lengths[row] = (int32_t)min64(clip.length, batch->samples);
     batch->label_counts[row] = (int32_t)count;
     return is_read;
 }
@@ -167,17 +165,17 @@ static void load_draw(const void *state, int64_t number, HostBatch *batch) {
     }
 }
 
-static void load_labelled_draw(const void *state, int64_t number, HostBatch *batch) {
+static void load_padded_draw(const void *state, int64_t number, HostBatch *batch) {
     (void)number;
     const BatchRecipe *recipe = &((const Training *)state)->recipe;
     const Sampler *sampler = &((const Training *)state)->sampler;
     const Draw draw = batch->draw;
     const Bucket *bucket = &sampler->buckets->items[draw.bucket];
-    start_labelled_batch(batch, recipe->mask, draw.rows, bucket->samples, bucket->most_labels,
-                         random_key(sampler->seed, draw.attempt, draw.micro_batch));
+    start_padded_batch(batch, recipe->mask, draw.rows, bucket->samples, bucket->most_labels,
+                       random_key(sampler->seed, draw.attempt, draw.micro_batch));
     for (int64_t row = 0; row < batch->rows; row++) {
-        if (read_labelled_row(recipe, drawn_clip(sampler, draw, row), row, batch))
-            mask_labelled_row(batch, recipe->mask, row);
+        if (read_padded_row(recipe, drawn_clip(sampler, draw, row), row, batch))
+            mask_padded_row(batch, recipe->mask, row);
         else if (met_outage(batch))
             batch->rows = 0;
     }
@@ -188,7 +186,7 @@ BatchSource training_source(const BatchRecipe *recipe, const Sampler *sampler, D
     Training *training = allocate(1, sizeof(Training) + (size_t)sampler->batches_per_update * sizeof(Draw));
     *training = (Training){*recipe, *sampler, position, share};
     return (BatchSource){share.end > share.begin ? INT64_MAX : 0, choose_draw,
-                         recipe->clips->labels ? load_labelled_draw : load_draw, training};
+                         recipe->clips->are_whole ? load_padded_draw : load_draw, training};
 }
 
 /* ---- Scoring ---- */
@@ -211,14 +209,15 @@ static void load_for_scoring(const void *state, int64_t number, HostBatch *batch
         batch->rows = 0;
 }
 
-static void load_labelled_for_scoring(const void *state, int64_t number, HostBatch *batch) {
+static void load_padded_for_scoring(const void *state, int64_t number, HostBatch *batch) {
     const Scoring *scoring = state;
     const ClipList *clips = scoring->recipe.clips;
     const int64_t index = scoring->first + number * scoring->step;
     const Clip clip = clips->items[index];
-    start_labelled_batch(batch, scoring->recipe.mask, 1, clip.length, max64(label_count(clips, clip), 1),
-                         (RandomKey){0, clip_identity(clips, index)});
-    if (!read_labelled_row(&scoring->recipe, index, 0, batch))
+    start_padded_batch(batch, scoring->recipe.mask, 1, min64(clip.length, scoring->max_samples),
+                       clips->labels ? max64(label_count(clips, clip), 1) : 0,
+                       (RandomKey){0, clip_identity(clips, index)});
+    if (!read_padded_row(&scoring->recipe, index, 0, batch))
         batch->rows = 0;
 }
 
@@ -226,7 +225,7 @@ BatchSource scoring_source(const BatchRecipe *recipe, int64_t max_samples, int64
     Scoring *scoring = NEW(Scoring, 1);
     *scoring = (Scoring){*recipe, max_samples, first, step};
     return (BatchSource){ceil_div(max64(recipe->clips->count - first, 0), step), NULL,
-                         recipe->clips->labels ? load_labelled_for_scoring : load_for_scoring, scoring};
+                         recipe->clips->are_whole ? load_padded_for_scoring : load_for_scoring, scoring};
 }
 
 /* ---- Noise ---- */
@@ -234,26 +233,27 @@ BatchSource scoring_source(const BatchRecipe *recipe, int64_t max_samples, int64
 typedef struct {
     MaskRule mask;
     int64_t rows, samples;
-    NoiseLabels labels; /* no classes: none */
+    bool is_padded;
+    NoiseLabels labels;
 } Noise;
 
 int64_t noise_label_count(MaskRule mask, int64_t samples, NoiseLabels labels) {
     const int64_t wanted = (int64_t)(labels.per_second * (double)samples / SAMPLE_RATE);
-    return max64(min64(wanted, frames_in(mask, samples) / 2), 1);
+    return labels.classes ? max64(min64(wanted, frames_in(mask, samples) / 2), 1) : 0;
 }
 
 /* All but the wave. */
 static void start_noise(const Noise *noise, RandomKey key, HostBatch *batch) {
-    if (noise->labels.classes == 0) {
+    if (!noise->is_padded) {
         start_batch(batch, noise->mask, noise->rows, noise->samples, key);
         return;
     }
     const int64_t count = noise_label_count(noise->mask, noise->samples, noise->labels);
-    start_labelled_batch(batch, noise->mask, noise->rows, noise->samples, count, key);
+    start_padded_batch(batch, noise->mask, noise->rows, noise->samples, count, key);
     for (int64_t row = 0; row < batch->rows; row++) {
         batch->lengths[row] = (int32_t)noise->samples;
         batch->label_counts[row] = (int32_t)count;
-        mask_labelled_row(batch, noise->mask, row);
+        mask_padded_row(batch, noise->mask, row);
     }
     const RandomStream stream = random_stream(key, RANDOM_TEST_DATA, 1);
     for (int64_t i = 0; i < batch->rows * count; i++)
@@ -266,9 +266,9 @@ static void fill_with_noise(HostBatch *batch) {
                         random_stream(batch->key, RANDOM_TEST_DATA, 0), -1, 1);
 }
 
-void generate_labelled_batch(MaskRule mask, int64_t rows, int64_t samples, NoiseLabels labels, RandomKey key,
-                             HostBatch *batch) {
-    start_noise(&(Noise){mask, rows, samples, labels}, key, batch);
+void generate_padded_batch(MaskRule mask, int64_t rows, int64_t samples, NoiseLabels labels, RandomKey key,
+                           HostBatch *batch) {
+    start_noise(&(Noise){mask, rows, samples, true, labels}, key, batch);
     fill_with_noise(batch);
 }
 
@@ -285,12 +285,8 @@ static void load_noise(const void *state, int64_t number, HostBatch *batch) {
         fill_with_noise(batch);
 }
 
-BatchSource labelled_noise_source(MaskRule mask, int64_t rows, int64_t samples, NoiseLabels labels) {
+BatchSource noise_source(MaskRule mask, int64_t rows, int64_t samples, const NoiseLabels *padded) {
     Noise *noise = NEW(Noise, 1);
-    *noise = (Noise){mask, rows, samples, labels};
+    *noise = (Noise){mask, rows, samples, padded != NULL, padded ? *padded : (NoiseLabels){0}};
     return (BatchSource){INT64_MAX, NULL, load_noise, noise};
-}
-
-BatchSource noise_source(MaskRule mask, int64_t rows, int64_t samples) {
-    return labelled_noise_source(mask, rows, samples, (NoiseLabels){0});
 }

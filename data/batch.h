@@ -26,7 +26,7 @@ void bad_list_add(BadList *list, BadClip bad);
 
 typedef struct {
     int64_t rows, samples, frames; /* no rows: nothing usable was found, or see met_outage() */
-    int64_t masked;                /* frames in each row; 0 with labels, where rows differ */
+    int64_t masked;                /* frames in each row; 0 if it is padded, since rows differ */
     RandomKey key;
     Draw draw;      /* in training */
     float *wave;    /* [rows, samples] */
@@ -34,9 +34,9 @@ typedef struct {
     int64_t *clips; /* [rows] */
     BadList bad;    /* met on the way */
 
-    /* With labels, each row is one whole clip, normalised and masked as if it were alone. Past its length,
-     * `wave` and `mask` are 0. */
-    int64_t most_labels;   /* from 1 to `frames`, and in training the bucket's. 0: there are no labels. */
+    /* If it is padded, each row is one whole clip, normalised and masked as if it were alone. Past its
+     * length, `wave` and `mask` are 0. */
+    int64_t most_labels;   /* from 1 to `frames`, and in training the bucket's. 0 without labels. */
     int64_t channels;      /* the model's width */
     int32_t *lengths;      /* [rows], in samples: always enough for one frame */
     uint8_t *channel_mask; /* [rows, channels]: 1 where a channel is to be zeroed */
@@ -58,16 +58,16 @@ static inline bool met_outage(const HostBatch *batch) {
 void generate_batch(MaskRule mask, int64_t rows, int64_t samples, RandomKey key, HostBatch *batch);
 
 typedef struct {
-    int64_t classes; /* class 0 is the blank */
+    int64_t classes; /* class 0 is the blank; with none, there are no labels */
     double per_second;
 } NoiseLabels;
 
 /* Of a row of labelled noise: few enough to be aligned, whatever they are. */
 int64_t noise_label_count(MaskRule mask, int64_t samples, NoiseLabels labels);
 
-/* The same with labels. Every row has the full length. */
-void generate_labelled_batch(MaskRule mask, int64_t rows, int64_t samples, NoiseLabels labels, RandomKey key,
-                             HostBatch *batch);
+/* The same as a padded batch. Every row has the full length. */
+void generate_padded_batch(MaskRule mask, int64_t rows, int64_t samples, NoiseLabels labels, RandomKey key,
+                           HostBatch *batch);
 void host_batch_free(HostBatch *batch);
 
 /* A numbered series of batches, for the loader. */
@@ -79,14 +79,13 @@ typedef struct {
 } BatchSource;
 
 /* This rank's `share` of the micro-batches of every update from `position` on. An unusable clip is replaced
- * by one that depends only on its place in the stream, or, if it has labels, by silence. */
+ * by one that depends only on its place in the stream, or, if it is whole, by silence. */
 BatchSource training_source(const BatchRecipe *recipe, const Sampler *sampler, DataPosition position,
                             Range share);
 
 /* Every `step`-th clip from number `first` on: alone, cut to max_samples, and with a key that comes from its
- * identity. A labelled clip is whole however long it is, and has no masks; it may have NO_LABELS. */
+ * identity. A whole clip has no masks, and it may have NO_LABELS. */
 BatchSource scoring_source(const BatchRecipe *recipe, int64_t max_samples, int64_t first, int64_t step);
 
-/* Endless noise of one shape. */
-BatchSource noise_source(MaskRule mask, int64_t rows, int64_t samples);
-BatchSource labelled_noise_source(MaskRule mask, int64_t rows, int64_t samples, NoiseLabels labels);
+/* Endless noise of one shape, in padded batches with those labels unless they are NULL. */
+BatchSource noise_source(MaskRule mask, int64_t rows, int64_t samples, const NoiseLabels *padded);

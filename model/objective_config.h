@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-typedef enum { OBJECTIVE_WAV2VEC2, OBJECTIVE_CTC } ObjectiveType;
+typedef int ObjectiveType; /* a row of the table in objectives/registry.c */
 
 typedef struct {
     ObjectiveType type;

@@ -88,6 +88,11 @@ foreach(name features probe score search transcribe)
     add_suite(eval_${name} programs)
 endforeach()
 
+add_suite(manual programs)
+add_suite(objectives programs)
+add_subdirectory(toy)
+add_dependencies(objectives_test toy-train toy-eval)
+
 add_subdirectory(fuzz)
 
 if(TARGET cuda_headers AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64) # its threads switch stacks in x86 assembly

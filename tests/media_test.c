@@ -127,15 +127,3 @@ Test(media, every_media_file_is_used_or_counted) {
     must_run(DRY_RUN "data.index_cache=cache");
     expect_files(28, 0);
 }
-
-Test(media, unreadable_media_beside_the_audio_stop_a_new_run_and_no_resume) {
-    write_samples("audio/nan.wav", (float[12000]){[6000] = NAN},
-                  12000); /* so training checks the share too */
-    must_run("w2v-train micro.ini run.stop_after=2 && tee audio/{1..30}.mkv <voice.mov >/dev/null");
-    expect_status(2, WITHOUT_MODULE "w2v-train micro.ini run.dir=new");
-    expect_printed_once("more than data.max_bad_fraction");
-    must_run(WITHOUT_MODULE "ranks 2 w2v-train micro.ini");
-    expect_printed_once("resume   after update 2");
-    expect_printed_once("30 unsupported format");
-    expect_printed_once("nan.wav");
-}

@@ -13,13 +13,10 @@ static void print_cell(const char *text) {
 }
 
 static void print_row(const Setting *setting, const char *key) {
-    const char *objective = setting->flags & CTC_ONLY           ? "Only with ctc. "
-                            : setting->flags & PRETRAINING_ONLY ? "Only with wav2vec2. "
-                                                                : "";
     char *range = describe_range(setting);
     printf("| `%s` |", key);
     print_cell(setting->default_value);
-    print_cell(phrase("%s%s", objective, setting->meaning).chars);
+    print_cell(describe_meaning(setting).chars);
     print_cell(range);
     print_cell(setting->flags & FIXED                            ? "fixed"
                : setting->flags & (ORDERS_CLIPS | SELECTS_AUDIO) ? "new epoch"

@@ -35,7 +35,6 @@ typedef struct {
     int64_t *lengths; /* 0 where the file could not be measured */
     RecordingStatus *status;
     Watch *watch;
-    bool is_resumed; /* a run has trained on this source before, so what matters is what it has lost */
 } Recordings;
 
 /* Takes the listing over, with its lengths as they stand and every entry in use. */

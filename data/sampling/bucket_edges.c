@@ -32,7 +32,7 @@ int64_t rows_for_length(BucketLimits limits, int64_t samples) {
 }
 
 static Histogram count_lengths(const ClipList *clips, const double *repeats, BucketLimits limits) {
-    Histogram histogram = {.limits = limits, .pads = clips->labels != NULL};
+    Histogram histogram = {.limits = limits, .pads = clips->are_whole};
     for (const Clip *clip = clips->items; clip < clips->items + clips->count; clip++) {
         const int64_t length = min64(clip->length, limits.lengths.max_samples);
         const int64_t cell = length_cell(limits.lengths, length);

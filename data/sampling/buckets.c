@@ -76,6 +76,7 @@ static void plan_epoch(Bucket *bucket, const ClipList *clips, const double *repe
     }
     const int64_t batches = ceil_div(rows, rows_for_length(limits, bucket->samples));
     bucket->batch_rows = ceil_div(rows, batches);
+    bucket->is_padded = true;
     bucket->short_batches = batches * bucket->batch_rows - rows;
     for (int64_t i = bucket->first; i < bucket->first + bucket->count; i++)
         bucket->most_labels = max64(bucket->most_labels, label_count(clips, clips->items[i]));
@@ -104,7 +105,7 @@ Buckets make_buckets(ClipList *clips, BucketLimits limits, MixRule mix) {
     for (int64_t i = 0; i < clips->count; i++)
         sizes[clips->items[i].corpus] += clips->items[i].length;
     find_repeats(mix, sizes, clips->corpora, repeats);
-    if (clips->labels)
+    if (clips->are_whole)
         return make_padded_buckets(clips, sizes, repeats, limits);
     const BucketEdges edges = choose_edges(clips, repeats, limits);
     Buckets buckets = sort_into_strata(clips, &edges, limits.lengths);

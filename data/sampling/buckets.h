@@ -12,7 +12,8 @@ typedef struct {
     Stratum *strata;      /* of the corpora that have clips in it */
     int64_t stratum_count;
 
-    /* Of labelled clips. No micro-batch straddles two epochs, so the last few of one may have a row less. */
+    /* Of whole clips. No micro-batch straddles two epochs, so the last few of one may have a row less. */
+    bool is_padded;
     int64_t short_batches; /* how many have batch_rows − 1 rows: the bucket's only other shape */
     int64_t most_labels;   /* of any clip: from 1 to the frames of `samples`. 0 without labels. */
 } Bucket;
@@ -32,10 +33,6 @@ void buckets_free(Buckets *buckets);
 /* The bucket's count, with each clip counted as often as an epoch draws it. */
 static inline double rows_in_epoch(const Bucket *bucket) {
     return bucket->strata[bucket->stratum_count - 1].cumulative_rows;
-}
-
-static inline bool is_padded(const Bucket *bucket) {
-    return bucket->most_labels > 0;
 }
 
 static inline double batches_in_epoch(const Bucket *bucket) {

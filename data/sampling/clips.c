@@ -30,6 +30,7 @@ void cut_into_clips(ClipList *clips, LengthLimits limits) {
 void take_whole_clips(ClipList *clips) {
     const int32_t corpus = (int32_t)clips->corpora++;
     const Recordings *recordings = &clips->recordings[corpus];
+    clips->are_whole = true;
     for (int32_t i = 0; i < recordings->count; i++)
         if (is_in_use(recordings, i))
             add_clip(clips, (Clip){0, (int32_t)recordings->lengths[i], corpus, i});
@@ -104,7 +105,8 @@ static void hold_out_of(ClipList *clips, Range run, double fraction, int64_t max
 }
 
 ClipList hold_out(ClipList *clips, double fraction, int64_t max_samples) {
-    ClipList held = {clips->recordings, clips->corpora, .labels = clips->labels};
+    ClipList held = {clips->recordings, clips->corpora, .labels = clips->labels,
+                     .are_whole = clips->are_whole};
     for (Range run = {0, 0}; fraction > 0 && run.begin < clips->count; run.begin = run.end) {
         while (run.end < clips->count && clips->items[run.end].corpus == clips->items[run.begin].corpus)
             run.end++;

@@ -16,7 +16,8 @@ typedef struct {
     int64_t corpora;
     Clip *items;
     int64_t count, capacity;
-    const LabelTable *labels; /* of each corpus, or NULL. A labelled clip is a whole recording. */
+    const LabelTable *labels; /* of each corpus, or NULL. Only whole clips have them. */
+    bool are_whole;           /* each is a recording, which batches pad and never crop */
     bool keeps_silence;       /* so that a silent clip's transcript still counts in the error rates */
 } ClipList;
 
@@ -43,9 +44,13 @@ static inline const Recordings *recordings_of(const ClipList *clips, Clip clip) 
     return &clips->recordings[clip.corpus];
 }
 
-/* Or NO_LABELS. */
+/* Or NO_LABELS; 0 if the clips have none. */
 static inline int64_t label_count(const ClipList *clips, Clip clip) {
-    return clips->labels[clip.corpus].counts[clip.recording];
+    return clips->labels ? clips->labels[clip.corpus].counts[clip.recording] : 0;
+}
+
+static inline const int32_t *labels_of(const ClipList *clips, Clip clip) {
+    return clips->labels[clip.corpus].ids.items + clips->labels[clip.corpus].first[clip.recording];
 }
 
 /* A hash of the recording's name and the window's number. */

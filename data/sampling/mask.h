@@ -11,7 +11,7 @@ typedef struct {
     double probability;
     int64_t span;
     int64_t frame_samples, hop; /* the samples under one frame, and from one frame to the next */
-    double channel_probability; /* these three are only for labelled clips */
+    double channel_probability; /* these three are only for whole clips */
     int64_t channel_span, channels;
 } MaskRule;
 
@@ -25,7 +25,7 @@ int64_t draw_masks(MaskRule rule, int64_t clips, int64_t frames, RandomKey key, 
 /* The most that draw_masks() can return. */
 int64_t most_masked(MaskRule rule, int64_t frames);
 
-/* For one labelled clip, whatever else is in its batch: fills time_mask[frames] and channel_mask[channels]. A
+/* For one whole clip, whatever else is in its batch: fills time_mask[frames] and channel_mask[channels]. A
  * probability of 0 masks nothing. */
 void draw_clip_masks(MaskRule rule, int64_t frames, RandomKey key, int64_t row, uint8_t *time_mask,
                      uint8_t *channel_mask);

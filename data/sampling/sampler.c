@@ -85,7 +85,7 @@ static int64_t padded_clip_at(const Sampler *sampler, int64_t which, int64_t pla
 int64_t drawn_clip(const Sampler *sampler, Draw draw, int64_t row) {
     const Bucket *bucket = &sampler->buckets->items[draw.bucket];
     int64_t place = draw.first + row;
-    if (is_padded(bucket))
+    if (bucket->is_padded)
         return padded_clip_at(sampler, draw.bucket, place);
     const int64_t which = stratum_at(bucket->strata, bucket->stratum_count, &place);
     const Stratum *stratum = &bucket->strata[which];

@@ -59,7 +59,7 @@ static bool repeats_clips(const Buckets *buckets, int64_t batches_per_update) {
 SyncHarm harm_of_sync(const Buckets *buckets, int64_t batches_per_update) {
     if (buckets->count == 1 || batches_per_update == 1) /* then it changes nothing */
         return SYNC_IS_HARMLESS;
-    if (is_padded(buckets->items))
+    if (buckets->items->is_padded)
         return SYNC_BREAKS_EPOCHS;
     if (parts_corpora(buckets))
         return SYNC_PARTS_CORPORA;

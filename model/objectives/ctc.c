@@ -4,8 +4,6 @@
  *
  * Its output is the logits, fp32 [B·T, classes]. */
 #include "model/objectives/ctc_layout.h"
-#include "model/objectives/ctc_scoring.h"
-#include "model/objectives/ctc_spellings.h"
 
 #include <inttypes.h>
 
@@ -86,8 +84,7 @@ const Objective CTC = {
              .score_frames = compute_logits},
     .needs = {.whole_clips = true, .targets = TARGETS_TOKENS},
     .title = "CTC fine-tuning",
-    .head_name = "CTC head",
-    .needs_labels = true,
+    .help = "fine-tunes a recogniser on audio with transcripts",
     .scoring = &CTC_SCORING,
     .spellings = &CTC_SPELLINGS,
     .check = check,

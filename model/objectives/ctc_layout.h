@@ -1,7 +1,10 @@
 /* Where the CTC objective keeps its weights and totals, and its random stream. */
 #pragma once
 
-#include "model/pass.h"
+#include "model/objectives/objective.h"
+
+extern const Scoring CTC_SCORING;
+extern const Spellings CTC_SPELLINGS;
 
 /* Of Weights.head. */
 enum { OUTPUT_LAYER };

@@ -1,6 +1,4 @@
 /* The statistics of fine-tuning, and what they say of a run. */
-#include "model/objectives/ctc_scoring.h"
-
 #include "base/log.h"
 #include "model/objectives/ctc_layout.h"
 
@@ -25,22 +23,11 @@ static const Statistic STATISTICS[MAX_STATISTICS] = {
              .about = "character errors per reference character, with greedy decoding"},
 };
 
-static int64_t histogram_size(const ModelConfig *config) {
-    (void)config;
-    return 0;
-}
-
 static void add_errors(double *totals, TranscriptErrors errors) {
     totals[AT_WORD_ERRORS] += (double)errors.word_errors;
     totals[AT_WORDS] += (double)errors.words;
     totals[AT_CHARACTER_ERRORS] += (double)errors.character_errors;
     totals[AT_CHARACTERS] += (double)errors.characters;
-}
-
-/* Most runs give only blanks for a time, and recover. */
-static bool is_collapsed(const Score *score, const ModelConfig *config) {
-    (void)score, (void)config;
-    return false;
 }
 
 /* Speech has a token in about every fourth frame. A model may also learn only the word boundary that ends
@@ -59,25 +46,17 @@ static void warn_of_guessing(const Score *score, int64_t updates_since_warmup) {
                 updates_since_warmup, score->values[LOSS_PER_TOKEN]);
 }
 
-/* Validation has no masks, so no setting changes a score. */
-static void borrow_conditions(ModelConfig *config, const ModelConfig *from, bool is_run) {
-    (void)config, (void)from, (void)is_run;
-}
-
 static const char *difference(const ModelConfig *a, const ModelConfig *b) {
     return a->classes == b->classes
                ? NULL
                : "have different vocabularies, so compare their error rates, not their losses";
 }
 
+/* Nothing counts as a collapse: most runs give only blanks for a time, and recover. */
 const Scoring CTC_SCORING = {
     .statistics = STATISTICS,
-    .histogram_size = histogram_size,
     .add_errors = add_errors,
-    .is_collapsed = is_collapsed,
     .is_guessing = is_guessing,
     .warn_of_guessing = warn_of_guessing,
-    .borrow_conditions = borrow_conditions,
-    .default_conditions = "greedy decoding",
     .difference = difference,
 };

@@ -1,7 +1,6 @@
 /* Fine-tuning's options and tensors, as transformers and fairseq call them. */
-#include "model/objectives/ctc_spellings.h"
-
 #include "model/config_keys.h"
+#include "model/objectives/ctc_layout.h"
 
 /* They are only written. The weights tell the classes and the vocabulary the blank, and a run has its own
  * settings for the rest. */

@@ -10,23 +10,23 @@ typedef struct {
     int64_t word_errors, words, character_errors, characters;
 } TranscriptErrors;
 
-/* How it is measured and judged. */
+/* How it is measured and judged. Only the statistics are needed. */
 typedef struct {
     const Statistic *statistics; /* the first is the whole loss */
 
-    /* Validation also sums a histogram over its clips, from which pool(), if there is one, corrects the
+    /* Validation also sums a histogram over its clips, from which pool() corrects the
      * totals. */
     int64_t (*histogram_size)(const ModelConfig *config);
     void (*pool)(const ModelConfig *config, double *totals, const double *histogram);
 
-    /* Only with labels. No op sees text, so validation adds these to its copy of the totals. */
+    /* Of a recogniser. No op sees text, so validation adds these to its copy of the totals. */
     void (*add_errors)(double *totals, TranscriptErrors errors);
 
     /* A run that stays collapsed is dead, and a collapsed checkpoint is never the best. */
     bool (*is_collapsed)(const Score *score, const ModelConfig *config);
     bool (*is_guessing)(const Score *score, const ModelConfig *config);
 
-    /* What the user is told of those. An objective that never collapses needs only warn_of_guessing. */
+    /* What the user is told of those. */
     void (*explain_death)(const Score *score, const ModelConfig *config, int64_t patience, int64_t update,
                           Error *error);
     void (*warn_of_collapse)(const Score *score);
@@ -37,7 +37,7 @@ typedef struct {
     void (*borrow_conditions)(ModelConfig *config, const ModelConfig *from, bool is_run);
     const char *default_conditions;
     const char *(*difference)(const ModelConfig *a, const ModelConfig *b); /* "A and B …"; NULL for none */
-    json_t *(*conditions)(const ModelConfig *config); /* optional: the settings that a score depends on */
+    json_t *(*conditions)(const ModelConfig *config); /* the settings that a score depends on */
 } Scoring;
 
 /* A start of a tensor's name, and what replaces it. # stands for a number. */
@@ -68,12 +68,13 @@ typedef struct {
 typedef struct {
     Head head;
     Needs needs;
-    const char *title;     /* of the training, as a heading */
-    const char *head_name; /* as in "this model has no …" */
-    bool needs_labels;     /* its batches are whole clips, padded, with their transcripts */
-    int64_t (*choice_groups)(const ModelConfig *config); /* if the best of each group of scores is a code */
+    const char *title; /* of the training, as a heading */
+    const char *help;  /* as in "ctc fine-tunes …" */
     const Scoring *scoring;
     const Spellings *spellings;
+
+    /* The rest is optional. */
+    int64_t (*choice_groups)(const ModelConfig *config); /* if the best of each group of scores is a code */
     bool (*check)(const ModelConfig *config, Error *error);
 
     /* Appends where its schedules start, in a new run from a model. `trained` is that model's config if it

@@ -7,16 +7,16 @@
 extern const Objective *const OBJECTIVES[];
 extern const char *const OBJECTIVE_NAMES[];
 
-static inline ObjectiveType objective_type(const ModelConfig *config) {
-    return config->objective.type;
-}
-
 static inline void set_objective(ModelConfig *config, ObjectiveType type) {
     config->objective.type = type;
 }
 
 static inline const Objective *objective_of(const ModelConfig *config) {
-    return OBJECTIVES[objective_type(config)];
+    return OBJECTIVES[config->objective.type];
+}
+
+static inline const char *objective_name(const ModelConfig *config) {
+    return OBJECTIVE_NAMES[config->objective.type];
 }
 
 static inline Needs needs_of(const ModelConfig *config) {
@@ -30,6 +30,18 @@ static inline bool is_recogniser(const ModelConfig *config) {
 
 static inline const Scoring *scoring_of(const ModelConfig *config) {
     return objective_of(config)->scoring;
+}
+
+static inline int64_t histogram_size(const ModelConfig *config) {
+    return scoring_of(config)->histogram_size ? scoring_of(config)->histogram_size(config) : 0;
+}
+
+static inline bool is_collapsed(const Score *score, const ModelConfig *config) {
+    return scoring_of(config)->is_collapsed && scoring_of(config)->is_collapsed(score, config);
+}
+
+static inline bool is_guessing(const Score *score, const ModelConfig *config) {
+    return scoring_of(config)->is_guessing && scoring_of(config)->is_guessing(score, config);
 }
 
 /* What the settings of the network and of the objective must satisfy together. */

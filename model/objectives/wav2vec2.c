@@ -1,8 +1,5 @@
 #include "model/objectives/wav2vec2.h"
 
-#include "model/objectives/wav2vec2_scoring.h"
-#include "model/objectives/wav2vec2_spellings.h"
-
 static void declare(ParameterTable *table, Affine *parts, const ModelConfig *config) {
     const ObjectiveConfig *own = &config->objective;
     declare_prefix(table, "project_q.");
@@ -69,7 +66,7 @@ const Objective WAV2VEC2 = {
     .head = {declare, sizeof(Wav2Vec2), penalty, forward, backward, code_logits, .scores_features = true},
     .needs = {.reads_only_masked = true},
     .title = "wav2vec 2.0 pretraining",
-    .head_name = "quantizer",
+    .help = "pretrains on audio alone",
     .choice_groups = codebook_count,
     .scoring = &WAV2VEC2_SCORING,
     .spellings = &WAV2VEC2_SPELLINGS,

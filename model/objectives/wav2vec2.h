@@ -6,12 +6,9 @@
 #pragma once
 
 #include "model/objectives/contrastive.h"
-#include "model/objectives/objective.h"
 #include "model/objectives/quantizer.h"
 
-extern const Objective WAV2VEC2;
-
-/* Its Model.head_activations. */
+/* Its HeadRun.activations. */
 typedef struct {
     Quantizer quantizer;
     Contrastive contrastive;

@@ -1,7 +1,10 @@
 /* Where the parts of wav2vec 2.0's objective keep their weights and totals, and their random streams. */
 #pragma once
 
-#include "model/pass.h"
+#include "model/objectives/objective.h"
+
+extern const Scoring WAV2VEC2_SCORING;
+extern const Spellings WAV2VEC2_SPELLINGS;
 
 /* Of Weights.head. */
 enum { TARGET_PROJECTION, CODEBOOK, CODE_PROJECTION, PREDICTION_PROJECTION };

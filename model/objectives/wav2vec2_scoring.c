@@ -1,6 +1,4 @@
 /* The statistics of pretraining, and what they say of a run. */
-#include "model/objectives/wav2vec2_scoring.h"
-
 #include "base/log.h"
 #include "model/objectives/wav2vec2_layout.h"
 

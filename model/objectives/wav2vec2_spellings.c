@@ -1,7 +1,6 @@
 /* Pretraining's options and tensors, as transformers and fairseq call them. */
-#include "model/objectives/wav2vec2_spellings.h"
-
 #include "model/config_keys.h"
+#include "model/objectives/wav2vec2_layout.h"
 
 /* transformers' mask_time_prob is for fine-tuning, which reads it unasked: published models have 0.05 to 0.1.
  * So it is neither written from pretraining's masks nor read as them. */

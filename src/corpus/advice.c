@@ -2,29 +2,31 @@
 
 #include "base/log.h"
 #include "dist/world.h"
+#include "model/objectives/registry.h"
 #include "src/corpus/resumed_data.h"
 
 #include <inttypes.h>
 
 /* Fine-tuning recipes do go through a few labels thousands of times. */
-static void warn_of_many_epochs(const Dataset *dataset, double epochs) {
+static void warn_of_many_epochs(const Dataset *dataset, const ModelConfig *model, double epochs) {
     enum { MANY_EPOCHS = 1000 };
     const double *repeats = dataset->buckets.repeats;
     int64_t most = 0;
     for (int64_t i = 1; i < dataset->train.count; i++)
         most = repeats[i] > repeats[most] ? i : most;
-    if (!has_labels(dataset) && epochs * repeats[most] >= MANY_EPOCHS)
+    if (needs_of(model).targets == TARGETS_NONE && epochs * repeats[most] >= MANY_EPOCHS)
         log_warning("the run makes %s epochs over %s, where the paper's BASE makes under 600, so "
                     "the model may memorise it. Add audio, or lower optimizer.max_update",
                     with_commas((int64_t)(epochs * repeats[most])).chars, dataset->train.paths.items[most]);
 }
 
 /* A toy model learns from small updates. Fine-tuning is commonly done with a tenth of fairseq's. */
-static void warn_of_small_update(const Dataset *dataset, const ModelConfig *model, double seconds) {
+static void warn_of_small_update(const ModelConfig *model, double seconds) {
     enum { BASE_WIDTH = 768, BASE_LAYERS = 12, PRETRAINING_SECONDS = 5600, FINE_TUNING_SECONDS = 1600 };
     const int64_t size = model->encoder_layers * model->encoder_embed_dim * model->encoder_embed_dim;
-    const double recipe = has_labels(dataset) ? FINE_TUNING_SECONDS : PRETRAINING_SECONDS;
-    const double least_share = has_labels(dataset) ? 0.01 : 0.05;
+    const bool fine_tunes = needs_of(model).targets != TARGETS_NONE;
+    const double recipe = fine_tunes ? FINE_TUNING_SECONDS : PRETRAINING_SECONDS;
+    const double least_share = fine_tunes ? 0.01 : 0.05;
     if (2 * size >= (int64_t)BASE_LAYERS * BASE_WIDTH * BASE_WIDTH && seconds < least_share * recipe)
         log_warning(
             "an update has %s of audio, %.2g%% of the %s in the paper's BASE recipe. At the recipe's "
@@ -70,8 +72,8 @@ void advise_on_dataset(const Dataset *dataset, const Settings *settings, int64_t
     if (epoch.updates < 1)
         log_warning(
             "an update is larger than the corpus, so it repeats clips; lower data.batches_per_update");
-    warn_of_many_epochs(dataset, (double)settings->optimizer.max_update / epoch.updates);
-    warn_of_small_update(dataset, &settings->model, epoch.seconds_per_update);
+    warn_of_many_epochs(dataset, &settings->model, (double)settings->optimizer.max_update / epoch.updates);
+    warn_of_small_update(&settings->model, epoch.seconds_per_update);
     warn_of_validation(dataset);
     note_idle_ranks(dataset->sampler.batches_per_update, ranks);
 }

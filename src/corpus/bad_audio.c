@@ -28,15 +28,6 @@ static double bad_share(const ProblemTally *tally) {
     return bad ? (double)bad / (double)(tally->skipped + tally->by_problem[AUDIO_OK]) : 0;
 }
 
-/* A resume does without media that lie in its folder and are not read. If it had them, they count as lost. */
-static double bad_share_of_files(const Recordings *recordings) {
-    ProblemTally tally = tally_files(recordings, 1);
-    if (recordings->is_resumed && recordings->listing.is_scanned)
-        tally.skipped -= tally.by_problem[AUDIO_UNSUPPORTED] + tally.by_problem[AUDIO_UNRECOGNISED] +
-                         tally.by_problem[AUDIO_NO_TRACK];
-    return bad_share(&tally);
-}
-
 Phrase describe_tally(const ProblemTally *tally) {
     Phrase text = {""};
     for (AudioProblem problem = AUDIO_OK + 1; problem < AUDIO_PROBLEM_COUNT; problem++)
@@ -101,14 +92,14 @@ void list_skipped_files(StringList *lines, const Recordings *recordings, int64_t
 bool check_bad_share(const Recordings *recordings, const char *source, double max_bad_fraction,
                      double min_seconds, Error *error) {
     const ProblemTally tally = tally_files(recordings, 1);
-    if (tally.by_problem[AUDIO_OK] > 0 && bad_share_of_files(recordings) <= max_bad_fraction)
+    if (tally.by_problem[AUDIO_OK] > 0 && bad_share(&tally) <= max_bad_fraction)
         return true;
     warn_of_skipped(recordings, 1, "");
     const Phrase causes = describe_tally(&tally);
     if (tally.by_problem[AUDIO_OK] > 0)
         return FAIL(error,
                     "%.0f%% of the files of %s are bad, which is more than data.max_bad_fraction (%g): %s",
-                    100 * bad_share_of_files(recordings), source, max_bad_fraction, causes.chars);
+                    100 * bad_share(&tally), source, max_bad_fraction, causes.chars);
     if (tally.by_problem[AUDIO_TOO_SHORT] > 0)
         return FAIL(error, "%s holds no usable audio: %s (data.min_seconds is %g)", source, causes.chars,
                     min_seconds);
@@ -144,8 +135,10 @@ BadClips bad_clips_create(const ClipList *clips, SkippedList *list) {
                     .tally.by_problem[AUDIO_OK] = clips->count,
                     .by_corpus = NEW(ProblemTally, clips->corpora),
                     .named = json_object()};
-    for (int64_t corpus = 0; corpus < clips->corpora; corpus++)
-        bad.share_skipped[corpus] = bad_share_of_files(&clips->recordings[corpus]);
+    for (int64_t corpus = 0; corpus < clips->corpora; corpus++) {
+        const ProblemTally files = tally_files(&clips->recordings[corpus], 1);
+        bad.share_skipped[corpus] = bad_share(&files);
+    }
     for (int64_t i = 0; i < clips->count; i++)
         bad.by_corpus[clips->items[i].corpus].by_problem[AUDIO_OK]++;
     return bad;
@@ -167,16 +160,16 @@ static bool is_news(const BadClips *bad, BadClip met) {
     return met.problem != known && (known == AUDIO_OK || is_transient(known));
 }
 
-static void note(BadClips *bad, BadClip met) {
+void bad_clip_note(BadClips *bad, BadClip met) {
     if (met.problem == AUDIO_OUTAGE || (is_news(bad, met) && !bad->is_fresh[met.clip])) {
         bad->is_fresh[met.clip] = true;
         bad_list_add(&bad->fresh, met);
     }
 }
 
-/* With labels, a clip that could not be read keeps its row. */
+/* A whole clip that could not be read keeps its row. */
 static bool is_listed_as_bad(const HostBatch *batch, int64_t row) {
-    for (int64_t i = 0; batch->most_labels > 0 && i < batch->bad.count; i++)
+    for (int64_t i = 0; i < batch->bad.count; i++)
         if (batch->bad.items[i].clip == batch->clips[row])
             return true;
     return false;
@@ -184,10 +177,10 @@ static bool is_listed_as_bad(const HostBatch *batch, int64_t row) {
 
 void bad_clips_note(BadClips *bad, const HostBatch *batch) {
     for (int64_t i = 0; i < batch->bad.count; i++)
-        note(bad, batch->bad.items[i]);
+        bad_clip_note(bad, batch->bad.items[i]);
     for (int64_t row = 0; row < batch->rows; row++)
-        if (!is_listed_as_bad(batch, row))
-            note(bad, (BadClip){batch->clips[row], AUDIO_OK});
+        if (!bad->clips->are_whole || !is_listed_as_bad(batch, row))
+            bad_clip_note(bad, (BadClip){batch->clips[row], AUDIO_OK});
 }
 
 /* Once for each file, and for no more files than anyone would read. */
@@ -224,7 +217,7 @@ static void report(BadClips *bad, BadClip found) {
     if (bad->list && is_leader())
         skipped_list_add(bad->list, found.problem,
                          recording_path(recordings_of(bad->clips, clip), clip.recording).chars);
-    if (found.problem != AUDIO_SILENT || bad->clips->labels || !bad->list)
+    if (found.problem != AUDIO_SILENT || bad->clips->are_whole || !bad->list)
         warn_of_clip(bad, clip, found.problem);
 }
 
@@ -249,7 +242,7 @@ int64_t bad_clips_skip_recordings(const BadClips *bad, Recordings *recordings) {
     for (const BadClip *met = all.items; met < all.items + all.count; met++) {
         const Clip clip = bad->clips->items[met->clip];
         silent += met->problem == AUDIO_SILENT;
-        if (met->problem != AUDIO_OUTAGE && (met->problem != AUDIO_SILENT || bad->clips->labels))
+        if (met->problem != AUDIO_OUTAGE && (met->problem != AUDIO_SILENT || bad->clips->are_whole))
             skip_recording(&recordings[clip.corpus], clip.recording, met->problem);
     }
     free(all.items);

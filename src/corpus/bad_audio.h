@@ -58,6 +58,7 @@ BadClips bad_clips_create(const ClipList *clips, SkippedList *list);
 void bad_clips_destroy(BadClips *bad);
 
 /* Also notes a clip that was out of reach, and has now been read. */
+void bad_clip_note(BadClips *bad, BadClip met);
 void bad_clips_note(BadClips *bad, const HostBatch *batch);
 
 /* Collective: reports what the ranks have noted. */

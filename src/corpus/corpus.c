@@ -31,13 +31,6 @@ static Corpus corpus_named(const char *sources) {
     return (Corpus){recordings, paths.count, paths, short_names(&paths), survey, {recordings}};
 }
 
-IndexOptions index_options(const DataSettings *data) {
-    return (IndexOptions){.channel = data->channel,
-                          .min_samples = length_limits(data).min_samples,
-                          .cache_folder = data->index_cache[0] ? data->index_cache : NULL,
-                          .may_trust_lengths = true};
-}
-
 bool corpus_index(Corpus *corpus, const char *sources, IndexOptions options, Error *error) {
     *corpus = corpus_named(sources);
     if (corpus->count == 0 || corpus->count > MAX_CORPORA)
@@ -50,18 +43,14 @@ bool corpus_index(Corpus *corpus, const char *sources, IndexOptions options, Err
     return true;
 }
 
-bool corpus_open(Corpus *corpus, const char *sources, const DataSettings *data, bool is_resumed,
-                 Error *error) {
-    const IndexOptions options = index_options(data);
-    if (!corpus_index(corpus, sources, options, error))
-        return false;
+bool cut_corpus(Corpus *corpus, const DataSettings *data, Error *error) {
     for (int64_t i = 0; i < corpus->count; i++) {
-        corpus->recordings[i].is_resumed = is_resumed;
+        skip_short_recordings(&corpus->recordings[i], length_limits(data).min_samples);
         cut_into_clips(&corpus->clips, length_limits(data));
     }
     return corpus_check(corpus, data, error) &&
            (data->min_speech == 0 ||
-            leave_out_pauses(&corpus->clips, &corpus->paths, data->min_speech, options.cache_folder, error));
+            leave_out_pauses(&corpus->clips, &corpus->paths, data->min_speech, cache_folder_of(data), error));
 }
 
 bool open_whole_recordings(Recordings *recordings, const char *source, LabelRequest labels,

@@ -14,15 +14,13 @@ typedef struct {
     LabelTable *labels; /* one for each source, or NULL */
 } Corpus;
 
-/* Collective. A source with nothing usable, or too many bad files, is an error that sums up the causes. Close
- * it either way. */
-bool corpus_open(Corpus *corpus, const char *sources, const DataSettings *data, bool is_resumed,
-                 Error *error);
+/* Collective. Makes no clips yet. Close it either way. */
+bool corpus_index(Corpus *corpus, const char *sources, IndexOptions options, Error *error);
 void corpus_close(Corpus *corpus);
 
-/* Its first step, which makes no clips. */
-IndexOptions index_options(const DataSettings *data);
-bool corpus_index(Corpus *corpus, const char *sources, IndexOptions options, Error *error);
+/* Collective. Makes clips that batches will crop. A source with nothing usable, or too many bad files, is an
+ * error that sums up the causes. */
+bool cut_corpus(Corpus *corpus, const DataSettings *data, Error *error);
 
 /* That check again, for when more recordings have been skipped. */
 bool corpus_check(const Corpus *corpus, const DataSettings *data, Error *error);
@@ -34,6 +32,10 @@ bool open_whole_recordings(Recordings *recordings, const char *source, LabelRequ
                            ChannelChoice channel, int64_t min_samples, Error *error);
 bool corpus_open_whole(Corpus *corpus, const char *sources, LabelRequest labels, ChannelChoice channel,
                        int64_t min_samples, Error *error);
+
+static inline const char *cache_folder_of(const DataSettings *data) {
+    return data->index_cache[0] ? data->index_cache : NULL;
+}
 
 /* The data settings, with the index cache in the run's folder if that exists and no other is named. */
 DataSettings data_of_run(const Settings *settings);

@@ -46,17 +46,40 @@ static bool weights_fit(const DataSettings *data, Error *error) {
     return true;
 }
 
-static bool open_corpus(Corpus *corpus, const char *sources, const Settings *settings, bool is_resumed,
-                        Error *error) {
-    return objective_of(&settings->model)->needs_labels
-               ? corpus_open_labelled(corpus, sources, settings, error)
-               : corpus_open(corpus, sources, &settings->data, is_resumed, error);
+static bool has_transcripts(const Corpus *corpus) {
+    for (int64_t i = 0; i < corpus->count; i++)
+        if (corpus->recordings[i].listing.labels.count == 0)
+            return false;
+    return true;
 }
 
-bool open_training(Corpus *corpus, const Settings *settings, bool is_resumed, ClipList *held_out,
-                   Error *error) {
+static bool open_corpus(Corpus *corpus, const char *sources, const Settings *settings, LabelKind transcripts,
+                        Error *error) {
     const DataSettings *data = &settings->data;
-    if (!open_corpus(corpus, data->train, settings, is_resumed, error))
+    const bool whole = needs_of(&settings->model).whole_clips;
+    const IndexOptions options = {{is_recogniser(&settings->model) ? transcripts : LABELS_NONE,
+                                   data->label_column[0] ? data->label_column : NULL},
+                                  data->channel,
+                                  whole ? samples_for_frames(&settings->model, 1)
+                                        : length_limits(data).min_samples,
+                                  cache_folder_of(data),
+                                  .may_trust_lengths = !whole /* a rounded length would crop the clip */};
+    if (!corpus_index(corpus, sources, options, error)) {
+        const Error reason = *error;
+        return options.labels.kind == LABELS_TRANSCRIPTS && !reason.cause &&
+               FAIL(error,
+                    "%s. Fine-tuning needs a transcript for each recording, as in a table with the columns "
+                    "path and text",
+                    reason.message);
+    }
+    return whole && (options.labels.kind != LABELS_ANY_TRANSCRIPTS || has_transcripts(corpus))
+               ? make_whole_clips(corpus, settings, error)
+               : cut_corpus(corpus, data, error);
+}
+
+bool open_training(Corpus *corpus, const Settings *settings, ClipList *held_out, Error *error) {
+    const DataSettings *data = &settings->data;
+    if (!open_corpus(corpus, data->train, settings, LABELS_TRANSCRIPTS, error))
         return false;
     if (!data->valid[0])
         *held_out =
@@ -64,9 +87,9 @@ bool open_training(Corpus *corpus, const Settings *settings, bool is_resumed, Cl
     return true;
 }
 
-bool open_validation(Corpus *corpus, const Settings *settings, Error *error) {
+bool open_validation(Corpus *corpus, const Settings *settings, LabelKind transcripts, Error *error) {
     char *sources = sources_for_validation(settings->data.valid);
-    const bool ok = open_corpus(corpus, sources, settings, false, error);
+    const bool ok = open_corpus(corpus, sources, settings, transcripts, error);
     free(sources);
     return ok;
 }
@@ -77,22 +100,26 @@ static bool syncs_buckets(const Buckets *buckets, const DataSettings *data) {
                : data->sync_buckets == SYNC_ALWAYS;
 }
 
-bool dataset_open(Dataset *dataset, const Settings *settings, KnownHead head, bool is_resumed, Error *error) {
+bool dataset_open(Dataset *dataset, const Settings *settings, KnownHead head, Error *error) {
     const DataSettings data = data_of_run(settings);
     Settings with_cache = *settings;
     with_cache.data = data;
     *dataset = (Dataset){0};
     if (!weights_fit(&data, error))
         return false;
-    if (!open_training(&dataset->train, &with_cache, is_resumed, &dataset->valid.clips, error))
+    if (!open_training(&dataset->train, &with_cache, &dataset->valid.clips, error))
         return FAIL_IN(error, "data.train");
-    if (data.valid[0] && !open_validation(&dataset->valid, &with_cache, error))
+    if (data.valid[0] && !open_validation(&dataset->valid, &with_cache, LABELS_TRANSCRIPTS, error))
         return FAIL_IN(error, "data.valid");
-    dataset->valid.clips.keeps_silence = has_labels(dataset);
-    if (has_labels(dataset) &&
+    dataset->valid.clips.keeps_silence = is_recogniser(&settings->model);
+    if (has_whole_clips(dataset))
+        skip_by_length(&dataset->train, length_limits(&data));
+    if (is_recogniser(&settings->model) &&
         !label_clips(&dataset->train, &dataset->valid, settings, head, &dataset->vocabulary,
                      &dataset->keeps_head, &dataset->findings, error))
         return false;
+    if (has_whole_clips(dataset) && !check_clips_left(&dataset->train, &data, error))
+        return FAIL_IN(error, "data.train");
 
     const MixRule mix = {data.mix_exponent, data.weights.count ? data.weights.items : NULL};
     dataset->buckets = make_buckets(&dataset->train.clips, bucket_limits(&data), mix);
@@ -117,7 +144,7 @@ void dataset_close(Dataset *dataset) {
 int64_t longest_validation_clip(const ClipList *clips, const Settings *settings) {
     const ModelConfig *config = &settings->model;
     const int64_t trained = length_limits(&settings->data).max_samples;
-    if (!clips->labels || clips->count == 0)
+    if (!clips->are_whole || clips->count == 0)
         return trained;
     const int64_t window = frame_count(config, max64(trained, seconds_to_samples(DEFAULT_WINDOW_SECONDS)));
     int64_t longest = 0;
@@ -135,8 +162,8 @@ EpochFigures epoch_figures(const Dataset *dataset) {
     for (int64_t i = 0; i < dataset->train.count; i++)
         kept += buckets->kept[i] / SAMPLE_RATE;
     return (EpochFigures){updates, kept / updates,
-                          has_labels(dataset) ? 0 : fmax(1 - kept / (3600 * dataset->stamp.hours), 0),
-                          has_labels(dataset) ? fmax(1 - kept / computed, 0) : 0};
+                          has_whole_clips(dataset) ? 0 : fmax(1 - kept / (3600 * dataset->stamp.hours), 0),
+                          has_whole_clips(dataset) ? fmax(1 - kept / computed, 0) : 0};
 }
 
 double drawn_share(const Dataset *dataset, int64_t corpus) {
@@ -151,7 +178,7 @@ double drawn_seconds(const Dataset *dataset, const Draw *draws) {
     for (const Draw *draw = draws; draw < draws + dataset->sampler.batches_per_update; draw++) {
         const Bucket *bucket = &dataset->buckets.items[draw->bucket];
         for (int64_t row = 0; row < draw->rows; row++)
-            samples += is_padded(bucket)
+            samples += bucket->is_padded
                            ? dataset->train.clips.items[drawn_clip(&dataset->sampler, *draw, row)].length
                            : bucket->samples;
     }

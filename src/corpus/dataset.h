@@ -1,9 +1,9 @@
 /* A run's audio: training clips in buckets, and validation clips. */
 #pragma once
 
-#include "src/corpus/labelled.h"
 #include "src/corpus/overlap.h"
 #include "src/corpus/stamp.h"
+#include "src/corpus/whole_clips.h"
 
 typedef struct {
     Corpus train;
@@ -13,30 +13,30 @@ typedef struct {
     CorpusStamp stamp;
     Overlap overlap; /* the leader's */
 
-    /* If the objective needs labels. They are the same on every rank. */
+    /* Of a recogniser. They are the same on every rank. */
     Vocabulary vocabulary;
     bool keeps_head; /* the vocabulary is that of the known head, whose weights therefore suit it */
     TranscriptFindings findings;
 } Dataset;
 
-/* Collective. Only the leader's head counts. `is_resumed` is as in Recordings. */
-bool dataset_open(Dataset *dataset, const Settings *settings, KnownHead head, bool is_resumed, Error *error);
+/* Collective. Only the leader's head counts. */
+bool dataset_open(Dataset *dataset, const Settings *settings, KnownHead head, Error *error);
 void dataset_close(Dataset *dataset);
 
 /* Its first steps, which take the index cache as the settings name it: data.train with the clips that are
- * held out of it, or data.valid. Close the corpus either way. */
-bool open_training(Corpus *corpus, const Settings *settings, bool is_resumed, ClipList *held_out,
-                   Error *error);
-bool open_validation(Corpus *corpus, const Settings *settings, Error *error);
+ * held out of it, or data.valid. If a recogniser's transcripts are optional and missing, the clips are cut.
+ * Close the corpus either way. */
+bool open_training(Corpus *corpus, const Settings *settings, ClipList *held_out, Error *error);
+bool open_validation(Corpus *corpus, const Settings *settings, LabelKind transcripts, Error *error);
 
 /* All but what the sampler and a resume add. */
 CorpusStamp stamp_of(const Corpus *train, const Corpus *valid);
 
-static inline bool has_labels(const Dataset *dataset) {
-    return dataset->train.labels != NULL;
+static inline bool has_whole_clips(const Dataset *dataset) {
+    return dataset->train.clips.are_whole;
 }
 
-/* The most samples that validation gives the model at once. A labelled clip may pass data.max_seconds, and
+/* The most samples that validation gives the model at once. A whole clip may pass data.max_seconds, and
  * then has NO_LABELS. One that passes this length too goes in windows. */
 int64_t longest_validation_clip(const ClipList *clips, const Settings *settings);
 

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "data/sampling/sync_choice.h"
+#include "model/objectives/registry.h"
 #include "src/corpus/advice.h"
 #include "src/corpus/transcripts_summary.h"
 
@@ -12,7 +13,7 @@ static void describe_mixture(const Dataset *dataset) {
     for (int64_t i = 0; dataset->train.count > 1 && i < dataset->train.count; i++)
         log_info("corpus   %s: %.2f hours%s, %.1f%% of the training audio, used %.2f times per epoch",
                  dataset->train.names.items[i], dataset->buckets.kept[i] / SAMPLE_RATE / 3600,
-                 has_labels(dataset) ? "" : " after cropping", 100 * drawn_share(dataset, i),
+                 has_whole_clips(dataset) ? "" : " after cropping", 100 * drawn_share(dataset, i),
                  dataset->buckets.repeats[i]);
 }
 
@@ -38,7 +39,7 @@ static void describe_files(const Corpus *corpus, const DataSettings *data) {
 
 static void describe_buckets(const Dataset *dataset, EpochFigures epoch) {
     const Buckets *buckets = &dataset->buckets;
-    const Phrase effect = has_labels(dataset)
+    const Phrase effect = has_whole_clips(dataset)
                               ? phrase("in which %.1f%% is padding", 100 * epoch.padded_share)
                               : phrase("which crop %.1f%% away and leave out %" PRId64 " clip%s",
                                        100 * epoch.cropped_share, buckets->dropped, plural(buckets->dropped));
@@ -51,7 +52,7 @@ typedef enum { BY_SECONDS, BY_CLIPS, BY_BUCKET, LIMIT_COUNT } BatchLimit;
 
 static BatchLimit binding_limit(const Bucket *bucket, BucketLimits limits) {
     const int64_t rows = rows_for_length(limits, bucket->samples);
-    if (is_padded(bucket) ? rows_in_epoch(bucket) < (double)rows : bucket->batch_rows < rows)
+    if (bucket->is_padded ? rows_in_epoch(bucket) < (double)rows : bucket->batch_rows < rows)
         return BY_BUCKET;
     limits.max_clips = 0;
     return rows < rows_for_length(limits, bucket->samples) ? BY_CLIPS : BY_SECONDS;
@@ -85,7 +86,7 @@ static void describe_sync(const Dataset *dataset, const DataSettings *data) {
         log_note("this run takes each update from one bucket, which %s; in a new run, data.sync_buckets=auto "
                  "does not",
                  HARMS[harm]);
-    else if (harm && !has_labels(dataset) && data->sync_buckets == SYNC_AUTO)
+    else if (harm && !has_whole_clips(dataset) && data->sync_buckets == SYNC_AUTO)
         log_info("         they come from several buckets, since a single one %s", HARMS[harm]);
 }
 
@@ -95,12 +96,12 @@ void describe_dataset(const Dataset *dataset, const Settings *settings, int64_t 
     const int64_t batches = dataset->sampler.batches_per_update;
     describe_files(&dataset->train, &settings->data);
     describe_buckets(dataset, epoch);
-    if (has_labels(dataset))
+    if (is_recogniser(&settings->model))
         describe_vocabulary(dataset, settings);
     describe_mixture(dataset);
     log_info("valid    %.2f hours in %s clip%s", hours_of(valid), with_commas(valid->count).chars,
              plural(valid->count));
-    if (has_labels(dataset))
+    if (is_recogniser(&settings->model))
         warn_of_transcripts(dataset, is_dry_run);
     log_info("update   %.1f s of audio in %" PRId64 " micro-batch%s; %.1f updates per epoch",
              epoch.seconds_per_update, batches, batches == 1 ? "" : "es", epoch.updates);

@@ -68,11 +68,8 @@ static bool check_sources(const Corpus *corpus, const StringList *names_then, co
     return true;
 }
 
-/* Sizes that were stored without a sketch may come from another way of listing, so they prove no loss. */
 static bool check_losses(Dataset *dataset, const DataSettings *data, const CorpusStamp *then,
                          const DataSettings *data_then, Error *error) {
-    if (then->trained.count == 0)
-        return true;
     CorpusStamp *now = &dataset->stamp;
     const Corpus *train = &dataset->train;
     const bool has_same_sources = strcmp(data->train, data_then->train) == 0 || is_same_audio(then, now);

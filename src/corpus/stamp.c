@@ -46,6 +46,8 @@ bool stamp_from_json(json_t *json, CorpusStamp *stamp) {
     stamp->is_unclean = json_is_false(json_object_get(json, "validation_is_clean"));
     stamp->trained = sketch_from_json(json_object_get(json, "train_sketch"));
     stamp->validated = sketch_from_json(json_object_get(json, "valid_sketch"));
+    if (json_integer_value(json_object_get(json, "listing_rules")) == 1) /* not comparable with today's */
+        train = valid = NULL;
     const json_t *transcripts = json_object_get(json, "transcripts");
     return (!transcripts || json_hash_value(transcripts, &stamp->transcripts)) &&
            json_hash_value(fingerprint, &stamp->fingerprint) && sizes_from_json(train, &stamp->train) &&

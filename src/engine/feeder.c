@@ -1,6 +1,7 @@
 #include "src/engine/feeder.h"
 
 #include "base/alloc.h"
+#include "model/objectives/registry.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -92,8 +93,9 @@ static void send_origins(const Feeder *feeder, const FeederSlot *slot, Tensor st
 
 Batch *feeder_send(Feeder *feeder, const HostBatch *host) {
     const FeederSize size = feeder->size;
-    const BatchShape shape = {host->rows, host->samples, host->masked, host->most_labels,
-                              host->most_labels > 0};
+    const Needs needs = needs_of(feeder->config);
+    const BatchShape shape = {host->rows, host->samples, needs.reads_only_masked ? host->masked : 0,
+                              host->most_labels, needs.whole_clips};
     Layout layout = {feeder->staging + feeder->batches_sent++ % feeder->block_count * size.block_bytes};
     const Batch staged = lay_out_batch(&layout, shape, feeder->config);
     const int64_t bytes = layout.bytes;

@@ -8,7 +8,8 @@
 #include <inttypes.h>
 #include <omp.h>
 
-/* On the CPU, the CTC loss keeps two floats for each frame and state of the clips that its threads have. */
+/* On the CPU, a loss over alignments keeps two floats for each frame and state of the clips that its threads
+ * have. */
 static int64_t path_bytes(const Shapes *shapes, const ModelConfig *config) {
     int64_t clips = 0, cells = 0;
     for (const BatchShape *shape = shapes->items; shape < shapes->items + shapes->count; shape++) {
@@ -130,7 +131,7 @@ static void suggest_smaller_batch(const Settings *settings, MemoryBudget budget,
 static int64_t keepable_bytes(const Settings *settings, const Device *device, const Shapes *shapes) {
     const ModelConfig *config = &settings->model;
     const bool keeps =
-        settings->run.keep_features && objective_of(config)->needs_labels && config->feature_grad_mult == 0;
+        settings->run.keep_features && needs_of(config).whole_clips && config->feature_grad_mult == 0;
     return keeps ? shapes->frames * config->conv_dim * type_size(device->compute_type) : 0;
 }
 

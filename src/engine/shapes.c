@@ -8,9 +8,9 @@ void add_shape(Shapes *shapes, BatchShape shape, const ModelConfig *config) {
 
 BatchShape lone_clip_shape(const ModelConfig *config, int64_t samples) {
     const int64_t frames = frame_count(config, samples);
-    return objective_of(config)->needs_labels
-               ? (BatchShape){1, samples, .labels = frames, .is_padded = true}
-               : (BatchShape){1, samples, most_masked(mask_rule(config), frames)};
+    const Needs needs = needs_of(config);
+    return (BatchShape){1, samples, needs.reads_only_masked ? most_masked(mask_rule(config), frames) : 0,
+                        needs.targets == TARGETS_TOKENS ? frames : 0, needs.whole_clips};
 }
 
 Shapes bucket_shapes(const Buckets *buckets, const ModelConfig *config) {
@@ -35,7 +35,7 @@ Shapes bucket_shapes(const Buckets *buckets, const ModelConfig *config) {
 Shapes dataset_shapes(const Dataset *dataset, const Settings *settings) {
     Shapes shapes = bucket_shapes(&dataset->buckets, &settings->model);
     shapes.are_mixed = !dataset->sampler.sync_buckets;
-    if (has_labels(dataset))
+    if (has_whole_clips(dataset))
         shapes.longest_scored = longest_validation_clip(&dataset->valid.clips, settings);
     return shapes;
 }

@@ -30,8 +30,7 @@ bool validation_prepare(Validation *validation, SkippedList *bad_clip_list, Erro
     return feeder_create(&validation->feeder, model, feeder_size((FeederSize){0}, longest, &model->config),
                          CLIPS_BETWEEN_WAITS, error) &&
            tensor_create(model->device, TYPE_F64, clips->corpora,
-                         TOTAL_COUNT + scoring_of(&model->config)->histogram_size(&model->config),
-                         &validation->sums, error);
+                         TOTAL_COUNT + histogram_size(&model->config), &validation->sums, error);
 }
 
 void validation_destroy(Validation *validation) {
@@ -103,10 +102,11 @@ static void score_own_clips(Validation *validation, int64_t counts[COUNT_KINDS])
             counts[RANKS_STOPPED]++;
             break;
         }
-        BadClip met = {batch->clips[0], batch->rows == 0 ? batch->bad.items[0].problem
-                                                         : score_clip(validation, &pass, batch,
-                                                                      counts[SCORED] % shown_every == 0)};
-        bad_clips_note(&validation->bad, &(HostBatch){.bad = {&met, 1}});
+        const BadClip met = {batch->clips[0],
+                             batch->rows == 0
+                                 ? batch->bad.items[0].problem
+                                 : score_clip(validation, &pass, batch, counts[SCORED] % shown_every == 0)};
+        bad_clip_note(&validation->bad, met);
         counts[OUT_OF_REACH] += is_transient(met.problem) || met.problem == AUDIO_CHANGED;
         if (validation->meter)
             meter_show(validation->meter, batch->clips[0]);

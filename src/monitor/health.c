@@ -19,29 +19,26 @@ Score recent_score(const Health *health, const Settings *settings) {
 }
 
 void warn_if_guessing(const Settings *settings, int64_t update, const Score *score, bool *has_warned) {
-    const Scoring *scoring = scoring_of(&settings->model);
     const OptimizerSettings *optimizer = &settings->optimizer;
     const int64_t thaw =
         optimizer->freeze_finetune_updates < optimizer->max_update ? optimizer->freeze_finetune_updates : 0;
     const int64_t since_warmup = update - max64(warmup_length(optimizer), thaw);
-    if (*has_warned || since_warmup < UPDATES_TO_LEAVE_CHANCE ||
-        !scoring->is_guessing(score, &settings->model))
+    if (*has_warned || since_warmup < UPDATES_TO_LEAVE_CHANCE || !is_guessing(score, &settings->model))
         return;
-    scoring->warn_of_guessing(score, since_warmup);
+    scoring_of(&settings->model)->warn_of_guessing(score, since_warmup);
     *has_warned = true;
 }
 
 bool health_check(Health *health, const Settings *settings, int64_t update, const Score *score,
                   bool *has_warned, Error *error) {
     const ModelConfig *config = &settings->model;
-    const Scoring *scoring = scoring_of(config);
     const int64_t patience = settings->run.collapse_patience;
     average_in(health, score);
     const Score recent = recent_score(health, settings);
-    if (patience > 0 && scoring->is_collapsed(&recent, config)) {
+    if (patience > 0 && is_collapsed(&recent, config)) {
         if (++health->collapsed_for < patience)
             return true;
-        scoring->explain_death(&recent, config, health->collapsed_for, update, error);
+        scoring_of(config)->explain_death(&recent, config, health->collapsed_for, update, error);
         return false;
     }
     health->collapsed_for = 0;

@@ -35,9 +35,3 @@ char *finish_decoding(Decoding *decoding, const Vocabulary *vocabulary) {
     clear_decoding(decoding);
     return text;
 }
-
-char *greedy_text(const Vocabulary *vocabulary, const float *logits, int64_t frames, int64_t stride) {
-    Decoding decoding = {0};
-    decode_logits(&decoding, vocabulary, logits, frames, stride);
-    return finish_decoding(&decoding, vocabulary);
-}

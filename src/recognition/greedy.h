@@ -4,9 +4,7 @@
 
 #include "src/recognition/emissions.h"
 
-char *greedy_text(const Vocabulary *vocabulary, const float *logits, int64_t frames, int64_t stride);
-
-/* The same for frames that come in pieces. Start from {0}. */
+/* For frames that come in pieces. Start from {0}. */
 typedef struct {
     Emissions emissions;
     int64_t frames; /* so far */

@@ -137,13 +137,13 @@ Rig case_rig(const Case *test, const Settings *settings, Device *device) {
 
 /* Of every four clips, each is shorter than the one before, and padded with NaN. The third of all has no
  * labels, and the fourth counts for nothing. */
-static void generate_padded_batch(BatchShape shape, const ModelConfig *config, RandomKey key,
+static void generate_ragged_batch(BatchShape shape, const ModelConfig *config, RandomKey key,
                                   HostBatch *batch) {
     enum { EMPTY_CLIP = 2, STAND_IN };
     const double labels_a_frame = 0.3, frames = (double)frame_count(config, shape.samples);
     const NoiseLabels labels = {config->classes,
                                 labels_a_frame * frames * SAMPLE_RATE / (double)shape.samples};
-    generate_labelled_batch(mask_rule(config), shape.clips, shape.samples, labels, key, batch);
+    generate_padded_batch(mask_rule(config), shape.clips, shape.samples, labels, key, batch);
     for (int64_t clip = 1; clip < shape.clips; clip++) {
         batch->lengths[clip] =
             clip % 4 == 0 ? batch->lengths[0]
@@ -159,8 +159,8 @@ static void generate_padded_batch(BatchShape shape, const ModelConfig *config, R
 void case_batch(const Case *test, const Settings *settings, int64_t index, HostBatch *batch) {
     const RandomKey key = random_key(SEED, 3, index);
     const BatchShape shape = case_shape(test, &settings->model, index);
-    if (objective_of(&settings->model)->needs_labels)
-        generate_padded_batch(shape, &settings->model, key, batch);
+    if (needs_of(&settings->model).whole_clips)
+        generate_ragged_batch(shape, &settings->model, key, batch);
     else
         generate_batch(mask_rule(&settings->model), shape.clips, shape.samples, key, batch);
     for (int64_t i = 0; i < shape.clips * shape.samples; i++) /* an offset, and loudness that varies */
@@ -212,7 +212,7 @@ void exercise_case(const Case *test, const Settings *settings, Rig *rig) {
     const Case shorter = {.clips = 1, .samples = test->samples * 4 / 5};
     case_batch(&shorter, settings, 2, &batch);
     Pass pass = rig_pass(rig, &batch, false, 1);
-    const int64_t bins = scoring_of(&settings->model)->histogram_size(&settings->model);
+    const int64_t bins = histogram_size(&settings->model);
     if (bins > 0)
         pass.histogram = rig_tensor(rig, TYPE_F64, 1, bins, NULL);
     model_forward(rig->model, &pass);

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "data/sampling/buckets.h"
+#include "model/objectives/registry.h"
 #include "src/settings/sections.h"
 
 #include <string.h>
@@ -93,9 +94,9 @@ const Setting SETTINGS[] = {
      "The encoding of manifests, labels and a list of tokens, as iconv names it, such as WINDOWS-1251 or "
      "CP932. If empty, it is UTF-8. A byte-order mark overrides it."},
     {DATA(label_column), VALUE_NAME, "",
-     "The column or key that holds the transcripts. If empty, the usual names are tried.", .flags = CTC_ONLY},
-    {DATA(verbatim), VALUE_FLAG, "false", "Keep the case and the punctuation of transcripts.",
-     .flags = FIXED | CTC_ONLY},
+     "The column or key that holds the transcripts. If empty, the usual names are tried.", .used_by = "ctc"},
+    {DATA(verbatim), VALUE_FLAG, "false", "Keep the case and the punctuation of transcripts.", .flags = FIXED,
+     .used_by = "ctc"},
     {DATA(weights), VALUE_WEIGHTS, "",
      "Each corpus's share of the training audio, such as 3, 1. If empty, mix_exponent decides.", 0, 1e9,
      ABOVE_LOW | ORDERS_CLIPS},
@@ -109,8 +110,8 @@ const Setting SETTINGS[] = {
      "recording of its own (each), or one channel, counted from 0.",
      0, MAX_CHANNELS - 1, FIXED},
     {DATA(min_speech), VALUE_REALS, "0",
-     "Leave out clips with a smaller share of speech, judged by energy; 0 keeps all.", 0, 1,
-     SELECTS_AUDIO | PRETRAINING_ONLY},
+     "Leave out clips with a smaller share of speech, judged by energy; 0 keeps all.", 0, 1, SELECTS_AUDIO,
+     .used_by = "wav2vec2"},
     {DATA(min_seconds), VALUE_REALS, "2", "Shorter files are skipped. With ctc, the default is 0.", 0, 600,
      SELECTS_AUDIO},
     {DATA(max_seconds), VALUE_REALS, "15.625",
@@ -170,50 +171,54 @@ const Setting SETTINGS[] = {
     {MODEL(attention_dropout), VALUE_REALS, "0.1", "Dropout of attention probabilities.", DROPOUT_RANGE},
     {MODEL(activation_dropout), VALUE_REALS, "0", "Dropout inside the feed-forward networks.", DROPOUT_RANGE},
     {MODEL(dropout_input), VALUE_REALS, "0.1", "Dropout of the projected features.", DROPOUT_RANGE},
-    {MODEL(dropout_features), VALUE_REALS, "0.1", "Dropout of the quantizer's input.", 0, 1,
-     BELOW_HIGH | PRETRAINING_ONLY},
-    {MODEL(final_dropout), VALUE_REALS, "0", "Dropout before the CTC head.", 0, 1, BELOW_HIGH | CTC_ONLY},
+    {MODEL(dropout_features), VALUE_REALS, "0.1", "Dropout of the quantizer's input.", 0, 1, BELOW_HIGH,
+     .used_by = "wav2vec2"},
+    {MODEL(final_dropout), VALUE_REALS, "0", "Dropout before the CTC head.", 0, 1, BELOW_HIGH,
+     .used_by = "ctc"},
     {MODEL(encoder_layerdrop), VALUE_REALS, "0.05", "Probability that a micro-batch skips a layer.",
      DROPOUT_RANGE},
     {MODEL(feature_grad_mult), VALUE_REALS, "0.1",
      "Multiplies the gradients of the feature extractor; 0 freezes it.", 0, 1000},
 
-    {OBJECTIVE(type), VALUE_CHOICE, "wav2vec2",
-     "wav2vec2 pretrains on audio alone. ctc fine-tunes a recogniser on audio with transcripts.",
-     .flags = FIXED, CHOICES("wav2vec2", "ctc")},
-    {OBJECTIVE(final_dim), VALUE_INTEGER, "256", "Width of predictions and targets.", 1, WIDEST,
-     FIXED | PRETRAINING_ONLY},
-    {OBJECTIVE(latent_groups), VALUE_INTEGER, "2", "Number of codebooks.", 1, 64, FIXED | PRETRAINING_ONLY},
-    {OBJECTIVE(latent_vars), VALUE_INTEGER, "320", "Entries in each codebook.", 2, 8192,
-     FIXED | PRETRAINING_ONLY},
+    {OBJECTIVE(type), VALUE_CHOICE, "wav2vec2", "What the model learns.", .flags = FIXED,
+     .choices = OBJECTIVE_NAMES},
+    {OBJECTIVE(final_dim), VALUE_INTEGER, "256", "Width of predictions and targets.", 1, WIDEST, FIXED,
+     .used_by = "wav2vec2"},
+    {OBJECTIVE(latent_groups), VALUE_INTEGER, "2", "Number of codebooks.", 1, 64, FIXED,
+     .used_by = "wav2vec2"},
+    {OBJECTIVE(latent_vars), VALUE_INTEGER, "320", "Entries in each codebook.", 2, 8192, FIXED,
+     .used_by = "wav2vec2"},
     {OBJECTIVE(latent_dim), VALUE_INTEGER, "0", "Width of the chosen entries together; 0 means final_dim.", 0,
-     WIDEST, FIXED | PRETRAINING_ONLY},
+     WIDEST, FIXED, .used_by = "wav2vec2"},
     {OBJECTIVE(latent_temp), VALUE_REALS, "2, 0.5, 0.999995",
      "Gumbel temperature: the first value, the lowest value, and the factor for each update.", 0, 1000,
-     ABOVE_LOW | PRETRAINING_ONLY, 3},
+     ABOVE_LOW, 3, .used_by = "wav2vec2"},
     {OBJECTIVE(logit_temp), VALUE_REALS, "0.1",
      "Temperature of the contrastive loss: cosine similarities are divided by it.", 0, 1000,
-     ABOVE_LOW | SCORED | PRETRAINING_ONLY},
+     ABOVE_LOW | SCORED, .used_by = "wav2vec2"},
     {MASKS(mask_prob), VALUE_REALS, "0.65",
      "How much to mask: a clip of T frames gets about mask_prob*T/mask_length spans. Spans overlap, so 0.65 "
      "masks about half of the frames. With ctc, 0 masks nothing.",
      0, 1, SCORED},
     {MASKS(mask_length), VALUE_INTEGER, "10", "Frames in a masked span.", 1, 1000, SCORED},
     {MASKS(mask_channel_prob), VALUE_REALS, "0",
-     "Like mask_prob, for spans of channels. They become zero in every frame of a clip.", 0, 1, CTC_ONLY},
-    {MASKS(mask_channel_length), VALUE_INTEGER, "64", "Channels in a masked span.", 1, 4096, CTC_ONLY},
+     "Like mask_prob, for spans of channels. They become zero in every frame of a clip.", 0, 1,
+     .used_by = "ctc"},
+    {MASKS(mask_channel_length), VALUE_INTEGER, "64", "Channels in a masked span.", 1, 4096,
+     .used_by = "ctc"},
     {"objective.vocabulary", offsetof(Settings, vocabulary), VALUE_PATH, "",
      "A dict.ltr.txt or vocab.json. If empty, the vocabulary of run.init is used if it can spell the "
      "transcripts, and otherwise their characters.",
-     .flags = CTC_ONLY},
-    {OBJECTIVE(num_negatives), VALUE_INTEGER, "100", "Negatives from the same clip.", 0, 2048,
-     SCORED | PRETRAINING_ONLY},
+     .used_by = "ctc"},
+    {OBJECTIVE(num_negatives), VALUE_INTEGER, "100", "Negatives from the same clip.", 0, 2048, SCORED,
+     .used_by = "wav2vec2"},
     {OBJECTIVE(cross_sample_negatives), VALUE_INTEGER, "0", "More negatives, from the whole micro-batch.", 0,
-     2048, SCORED | PRETRAINING_ONLY},
+     2048, SCORED, .used_by = "wav2vec2"},
     {OBJECTIVE(diversity_weight), VALUE_REALS, "0.1", "Weight of the codebook diversity loss.", 0, 1e6,
-     SCORED | PRETRAINING_ONLY},
+     SCORED, .used_by = "wav2vec2"},
     {OBJECTIVE(penalty_weight), VALUE_REALS, "10",
-     "Weight of the L2 penalty on the output of the feature extractor.", 0, 1e6, SCORED | PRETRAINING_ONLY},
+     "Weight of the L2 penalty on the output of the feature extractor.", 0, 1e6, SCORED,
+     .used_by = "wav2vec2"},
 
     {OPTIMIZER(lr), VALUE_REALS, "5e-4", "Peak learning rate.", 0, 1e38},
     {OPTIMIZER(schedule), VALUE_CHOICE, "linear",
@@ -228,7 +233,7 @@ const Setting SETTINGS[] = {
      0, 1, .count = 3},
     {OPTIMIZER(max_update), VALUE_INTEGER, "400000", "The last update, where the schedule ends.", 1, MANY},
     {OPTIMIZER(freeze_finetune_updates), VALUE_INTEGER, "0",
-     "Updates at the start in which only the head learns.", 0, MANY, CTC_ONLY},
+     "Updates at the start in which only the head learns.", 0, MANY, .used_by = "ctc"},
     {OPTIMIZER(adam_betas), VALUE_REALS, "0.9, 0.98", "Decay factors of Adam's two moments.", 0, 1,
      BELOW_HIGH, 2},
     {OPTIMIZER(adam_eps), VALUE_REALS, "1e-6", "Added to the square root of Adam's second moment.", 1e-30, 1},
@@ -246,7 +251,16 @@ bool is_in_model_config(const Setting *setting) {
 }
 
 bool is_used_with(const Setting *setting, const ModelConfig *config) {
-    return !(setting->flags & (config->objective.type == OBJECTIVE_CTC ? PRETRAINING_ONLY : CTC_ONLY));
+    return !setting->used_by ||
+           strstr(phrase(" %s ", setting->used_by).chars, phrase(" %s ", objective_name(config)).chars);
+}
+
+Phrase describe_meaning(const Setting *setting) {
+    Phrase meaning = setting->used_by ? phrase("Only with %s. %s", setting->used_by, setting->meaning)
+                                      : phrase("%s", setting->meaning);
+    for (int i = 0; setting->choices == OBJECTIVE_NAMES && OBJECTIVES[i]; i++)
+        meaning = phrase("%s %s %s.", meaning.chars, OBJECTIVE_NAMES[i], OBJECTIVES[i]->help);
+    return meaning;
 }
 
 Setting within_model_config(const Setting *setting) {

@@ -10,6 +10,9 @@ extern const int64_t SETTING_COUNT;
 /* Whether that model's objective reads it. */
 bool is_used_with(const Setting *setting, const ModelConfig *config);
 
+/* With what the objectives have to say of it. */
+Phrase describe_meaning(const Setting *setting);
+
 /* Those of [model] and [objective], but for a file's name. */
 bool is_in_model_config(const Setting *setting);
 

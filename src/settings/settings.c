@@ -116,9 +116,9 @@ void set_giver(Settings *settings, const char *name, Giver giver) {
     settings->given[setting_named(name) - SETTINGS] = (uint8_t)giver;
 }
 
-/* Pretraining needs clips of some length, but one short word with its transcript is good data. Labelled clips
+/* Cropped clips must have some length, but one short word with its transcript is good data. Whole clips
  * thus span more lengths, and take more buckets to keep their padding small. */
-static void take_defaults_for_labels(Settings *settings) {
+static void take_defaults_for_whole_clips(Settings *settings) {
     enum { PADDED_BUCKETS = 20 };
     if (giver_of(settings, "data.min_seconds") == NOT_GIVEN)
         settings->data.min_seconds = 0;
@@ -133,8 +133,8 @@ bool settings_load(Settings *settings, const char *path, char *const *overrides,
         return false;
     if (!settings_override_all(settings, overrides, override_count, error))
         return FAIL_IN(error, "command line");
-    if (objective_of(&settings->model)->needs_labels)
-        take_defaults_for_labels(settings);
+    if (needs_of(&settings->model).whole_clips)
+        take_defaults_for_whole_clips(settings);
     if (!settings->run.init[0] && !settings_check(settings, error))
         return FAIL_IN(error, "%s%s", path, override_count ? " with the command line" : "");
     return true;
@@ -154,9 +154,16 @@ static bool check_unused_settings(const Settings *settings, Error *error) {
             text_append(&unused, "%s%s", unused.length ? ", " : "", setting->name);
     if (unused.length)
         error_set(error, "objective.type is %s, which does not use %s. Leave such keys out",
-                  settings->model.objective.type == OBJECTIVE_CTC ? "ctc" : "wav2vec2", unused.chars);
+                  objective_name(&settings->model), unused.chars);
     free(unused.chars);
     return unused.length == 0;
+}
+
+void settings_reset_unused(Settings *settings) {
+    Error error;
+    for (const Setting *setting = SETTINGS; setting < SETTINGS + SETTING_COUNT; setting++)
+        if (!is_used_with(setting, &settings->model))
+            REQUIRE(parse_value(setting, setting->default_value, settings, &error));
 }
 
 static bool check_phases(const double ratio[3], Error *error) {
@@ -170,7 +177,7 @@ bool settings_check(const Settings *settings, Error *error) {
         !check_phases(settings->optimizer.phase_ratio, error))
         return false;
     const int64_t fewest = samples_for_frames(&settings->model, MIN_MASKABLE_FRAMES);
-    if (!objective_of(&settings->model)->needs_labels && seconds_to_samples(data->min_seconds) < fewest)
+    if (!needs_of(&settings->model).whole_clips && seconds_to_samples(data->min_seconds) < fewest)
         return FAIL(error, "data.min_seconds must be at least %g, which gives %d frames",
                     (double)fewest / SAMPLE_RATE, MIN_MASKABLE_FRAMES);
     if (data->min_seconds > data->max_seconds)
@@ -224,11 +231,8 @@ void settings_print_help(void) {
         const Setting *setting = &SETTINGS[i];
         char *range = describe_range(setting);
         const char *key = enter_section(&text, setting, i ? setting - 1 : NULL);
-        text_append(&text, "%s =%s%s\n    ; %s\n    ; (%s%s%s)\n", key, *setting->default_value ? " " : "",
-                    setting->default_value, setting->meaning, range,
-                    setting->flags & CTC_ONLY           ? "; ctc only"
-                    : setting->flags & PRETRAINING_ONLY ? "; wav2vec2 only"
-                                                        : "",
+        text_append(&text, "%s =%s%s\n    ; %s\n    ; (%s%s)\n", key, *setting->default_value ? " " : "",
+                    setting->default_value, describe_meaning(setting).chars, range,
                     setting->flags & FIXED ? "; cannot change on resume"
                     : setting->flags & (ORDERS_CLIPS | SELECTS_AUDIO)
                         ? "; a change on resume starts a new epoch"
@@ -270,10 +274,10 @@ bool settings_from_json(Settings *settings, json_t *json, Error *error) {
     return settings_check(settings, error);
 }
 
-/* Validation with labels masks nothing. */
+/* Validation masks no whole clips. */
 static bool is_scored(const Setting *setting, const ModelConfig *config) {
     return setting->flags & SCORED && is_used_with(setting, config) &&
-           !(objective_of(config)->needs_labels && starts_with(setting->name, "objective.mask_"));
+           !(needs_of(config).whole_clips && starts_with(setting->name, "objective.mask_"));
 }
 
 uint64_t settings_scoring_hash(const Settings *settings) {

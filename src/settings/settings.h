@@ -24,6 +24,9 @@ void warn_of_repeated_overrides(char *const *overrides, int count);
 Giver giver_of(const Settings *settings, const char *name);
 void set_giver(Settings *settings, const char *name, Giver giver);
 
+/* Gives those that the objective does not use their defaults. */
+void settings_reset_unused(Settings *settings);
+
 /* What the settings must satisfy together. */
 bool settings_check(const Settings *settings, Error *error);
 

@@ -26,13 +26,9 @@ enum {
     FIXED = 8,   /* cannot change on resume */
     SCORED = 16, /* validation scores with other values of it cannot be compared */
 
-    /* Under the other objective, it must have its default. */
-    PRETRAINING_ONLY = 32,
-    CTC_ONLY = 64,
-
     /* These may change on resume, which then starts a new epoch. */
-    ORDERS_CLIPS = 128,
-    SELECTS_AUDIO = 256, /* it also decides which recordings are used */
+    ORDERS_CLIPS = 32,
+    SELECTS_AUDIO = 64, /* it also decides which recordings are used */
 };
 
 typedef struct {
@@ -44,6 +40,7 @@ typedef struct {
     unsigned flags;
     int count;
     const char *const *choices; /* in the enum's order, and then NULL */
+    const char *used_by;        /* objectives, with spaces between; under another it must have its default */
 } Setting;
 
 /* `values` is the struct in which the setting's offset counts. */

@@ -112,9 +112,9 @@ static void run_bench(Trainer *trainer, const Settings *settings, const Hardware
     parameters_upload(parameters, hardware->device, flat);
     free(flat);
     const NoiseLabels labels = shape.labels > 0 ? USUAL_LABELS : (NoiseLabels){0};
-    trainer->loader =
-        loader_start(labelled_noise_source(mask_rule(&settings->model), shape.clips, shape.samples, labels),
-                     hardware->workers);
+    trainer->loader = loader_start(noise_source(mask_rule(&settings->model), shape.clips, shape.samples,
+                                                shape.is_padded ? &labels : NULL),
+                                   hardware->workers);
 
     /* One update warms up the device, and the profile too. */
     Profile *profile = profile_create(hardware->device);

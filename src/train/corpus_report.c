@@ -120,8 +120,8 @@ void report_corpus(const Dataset *dataset, const DataSettings *data, json_t *jso
     json_object_set_new(json, "corpora", mixture_json(dataset));
     json_object_set_new(json, "durations", report_durations(&dataset->train));
     json_object_set_new(json, "buckets", report_buckets(&dataset->buckets, data));
-    if (has_labels(dataset)) {
+    if (has_whole_clips(dataset))
         json_object_set_new(json, "padded_share", json_real(epoch_figures(dataset).padded_share));
+    if (dataset->vocabulary.tokens.count > 0)
         report_alphabet(dataset, json);
-    }
 }

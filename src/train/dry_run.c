@@ -59,7 +59,8 @@ static void report_dataset(const Dataset *dataset, const Settings *settings, int
     const double budget = settings->data.batch_seconds * (double)settings->data.batches_per_update;
     log_info("recipe   this config allows %s of audio per update and gets %.0f%% of it; the paper's %s",
              as_duration(budget).chars, 100 * epoch.seconds_per_update / budget,
-             has_labels(dataset) ? "fine-tuning allows 26.7 min" : "BASE allows 1.6 h, and LARGE 2.7 h");
+             needs_of(&settings->model).targets != TARGETS_NONE ? "fine-tuning allows 26.7 min"
+                                                                : "BASE allows 1.6 h, and LARGE 2.7 h");
     log_info("run      %s updates, %.1f epochs", with_commas(settings->optimizer.max_update).chars, epochs);
 
     const ProblemTally train = tally_files(dataset->train.recordings, dataset->train.count);
@@ -172,7 +173,7 @@ static void report_run(DryRun *run, const Dataset *dataset) {
         run->would_start = false;
         run->refusal = shortage;
     }
-    if (dataset && !has_labels(dataset))
+    if (dataset && !has_whole_clips(dataset))
         report_pauses(&dataset->train.clips, run->figures);
     if (dataset)
         report_corpus(dataset, &run->settings->data, run->figures);

@@ -1,12 +1,11 @@
 #include "src/train/help.h"
 
-#include "base/numbers.h"
-#include "base/text.h"
+#include "model/objectives/registry.h"
 
 #include <stdio.h>
 
 static const char OVERVIEW[] =
-    "Pretrains wav2vec 2.0, or fine-tunes it with CTC, alone or under mpirun.\n"
+    "Trains a wav2vec 2.0 model, alone or under mpirun.\n"
     "\n"
     "  w2v-train CONFIG [section.key=value ...]    train, or resume if run.dir holds a checkpoint\n"
     "  w2v-train RUN [section.key=value ...]       resume a run folder with its own settings\n"
@@ -23,7 +22,9 @@ static const char OVERVIEW[] =
     "\n"
     "Each command has its own help, as in w2v-train --dry-run --help.\n"
     "Exit status: 0 finished or stopped as asked, 1 failure while running,\n"
-    "2 bad usage, settings or input, 3 training collapsed or diverged.\n";
+    "2 bad usage, settings or input, 3 training collapsed or diverged.\n"
+    "\n"
+    "The setting objective.type chooses what the model learns:\n";
 
 static const struct {
     const char *option, *help;
@@ -65,4 +66,6 @@ void print_train_help(int argc, char **argv) {
             if (starts_with(argv[word], COMMANDS[i].option))
                 help = COMMANDS[i].help;
     fputs(help, stdout);
+    for (int i = 0; help == OVERVIEW && OBJECTIVES[i]; i++)
+        printf("  %-10s %s\n", OBJECTIVE_NAMES[i], OBJECTIVES[i]->help);
 }

@@ -95,13 +95,11 @@ bool origin_find(Origin *origin, Settings *settings, const RunFolder *folder, Er
 
 bool origin_open_dataset(const Origin *origin, Settings *settings, Dataset *dataset, Error *error) {
     const char *path = origin->checkpoint ? origin->checkpoint : settings->run.init;
-    const bool may_have_head = is_leader() && *path && objective_of(&settings->model)->needs_labels;
-    const bool is_resumed =
-        world_any(origin->checkpoint && strcmp(origin->state.settings.data.train, settings->data.train) == 0);
+    const bool may_have_head = is_leader() && *path && is_recogniser(&settings->model);
     Pretrained model = {0};
     const KnownHead head = {&model.vocabulary, .is_binding = origin->checkpoint != NULL};
     const bool ok = world_agree(!may_have_head || pretrained_open(path, &model, error), error) &&
-                    dataset_open(dataset, settings, head, is_resumed, error);
+                    dataset_open(dataset, settings, head, error);
     pretrained_close(&model);
     settings->model.classes = dataset->vocabulary.tokens.count;
     settings->model.blank = dataset->vocabulary.blank;

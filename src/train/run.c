@@ -32,7 +32,7 @@ static bool open_data(Run *run, Origin *origin, Settings *settings, Error *error
 }
 
 static const Vocabulary *vocabulary_of(const Dataset *dataset) {
-    return has_labels(dataset) ? &dataset->vocabulary : NULL;
+    return dataset->vocabulary.tokens.count > 0 ? &dataset->vocabulary : NULL;
 }
 
 static bool build_model(Run *run, const Origin *origin, Error *error) {

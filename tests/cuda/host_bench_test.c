@@ -64,7 +64,7 @@ Test(host_bench, ceilings_come_from_a_copy_of_random_values) {
 }
 
 Test(host_bench, a_benchmarks_batch_keeps_its_noise_and_draws_new_masks) {
-    const BatchSource source = noise_source((MaskRule){0.5, 3, 400, 320}, 2, 16000);
+    const BatchSource source = noise_source((MaskRule){0.5, 3, 400, 320}, 2, 16000, NULL);
     HostBatch batch = {0};
     source.load(source.state, 0, &batch);
     const HostBatch first = batch;

@@ -27,7 +27,7 @@ static HostGpuCounts base_update(char *budget, json_t **answers) {
                   tune_kernels(&trainer, &settings, &shapes, &tuning, &error),
               "%s", error.message);
     trainer.loader = loader_start(
-        noise_source(mask_rule(&settings.model), shapes.items[0].clips, shapes.items[0].samples), 0);
+        noise_source(mask_rule(&settings.model), shapes.items[0].clips, shapes.items[0].samples, NULL), 0);
     *host_gpu_counts() = (HostGpuCounts){0};
     trainer_update(&trainer, 0);
     const HostGpuCounts counts = *host_gpu_counts();

@@ -97,7 +97,8 @@ static void check_recipe(const char *config, Precision precision, bool shortest_
     Model *model = model_create(&settings.model, device);
     Trainer trainer;
     cr_assert(trainer_create(&trainer, model, &settings, &shapes, &error), "%s", error.message);
-    trainer.loader = loader_start(noise_source(mask_rule(&settings.model), shape.clips, shape.samples), 1);
+    trainer.loader =
+        loader_start(noise_source(mask_rule(&settings.model), shape.clips, shape.samples, NULL), 1);
     device->observer = &(Observer){check_tensors, note_draws};
     drawn.count = drawn.weight_norms = drawn.weight_norm_backwards = 0;
     trainer_update(&trainer, 0);
@@ -168,8 +169,8 @@ static void check_fine_tuning(Precision precision, double seconds, int64_t class
     Model *model = model_create(&settings.model, device);
     Trainer trainer;
     cr_assert(trainer_create(&trainer, model, &settings, &shapes, &error), "%s", error.message);
-    noise = labelled_noise_source(mask_rule(&settings.model), shapes.items[0].clips, shapes.items[0].samples,
-                                  (NoiseLabels){classes, USUAL_LABELS.per_second});
+    noise = noise_source(mask_rule(&settings.model), shapes.items[0].clips, shapes.items[0].samples,
+                         &(NoiseLabels){classes, USUAL_LABELS.per_second});
     trainer.loader = loader_start((BatchSource){INT64_MAX, NULL, load_labelled_noise, noise.state}, 1);
 
     for (int64_t done = 0; done < 3; done++) {
@@ -241,7 +242,7 @@ Test(host_updates, the_all_reduce_overlaps_the_backward_of_a_joined_pass) {
     Error error;
     cr_assert(trainer_create(&trainer, model, &settings, &shapes, &error) && trainer.batches_per_pass == 8);
     trainer.loader = loader_start(
-        noise_source(mask_rule(&settings.model), shapes.items[0].clips, shapes.items[0].samples), 0);
+        noise_source(mask_rule(&settings.model), shapes.items[0].clips, shapes.items[0].samples, NULL), 0);
     const Reducer alone = trainer.reducer;
     EventPair times[2 * CHUNKS] = {0};
     trainer.reducer.collective = &(Collective){"", ignore_exchange, ignore_call, ignore_call};
@@ -279,7 +280,7 @@ Test(host_updates, one_that_lacks_a_batch_changes_no_weight_and_still_waits_once
     float *before = NEW(float, parameters->length), *after = NEW(float, parameters->length);
     parameters_draw(parameters, 1, before);
     parameters_upload(parameters, device, before);
-    noise = noise_source(mask_rule(&settings.model), shapes.items[0].clips, shapes.items[0].samples);
+    noise = noise_source(mask_rule(&settings.model), shapes.items[0].clips, shapes.items[0].samples, NULL);
     trainer.loader = loader_start((BatchSource){INT64_MAX, NULL, load_three_batches, noise.state}, 0);
     cr_assert(isfinite(gradient_norm(trainer_update(&trainer, 1).totals)));
     tensor_read(device, before, parameters->master);

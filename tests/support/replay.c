@@ -207,7 +207,7 @@ static void inspect(void *context, Phase next, Pass *pass) {
 
 /* As a line of metrics would have it. */
 static void expect_score(const Replayer *r, const double *totals) {
-    const Score score = score_from_totals(WAV2VEC2.scoring->statistics, totals);
+    const Score score = score_from_totals(WAV2VEC2_SCORING.statistics, totals);
     json_t *line = metrics_line(&score, IN_TRAINING, r->update);
     cr_expect_eq(r->micro, r->fixture.micro_batches);
     if (r->exact) {

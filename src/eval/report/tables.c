@@ -71,7 +71,7 @@ static void append_notes(Text *page, const History *run) {
     const Reading *latest =
         valid && valid->update == history_updates(run) ? valid : last_reading(&run->train);
     const Scoring *scoring = scoring_of(&run->settings.model);
-    if (latest && scoring->is_collapsed(&latest->score, &run->settings.model)) {
+    if (latest && is_collapsed(&latest->score, &run->settings.model)) {
         begin_note(page, run);
         text_append(page, scoring->collapse_note, with_commas(latest->update).chars);
         text_append(page, "</p>\n");

@@ -6,48 +6,56 @@
 #include "src/corpus/references.h"
 #include "src/corpus/resumed_data.h"
 #include "src/eval/frozen_model.h"
-#include "src/settings/architecture.h"
 #include "src/store/checkpoint.h"
 
 #include <string.h>
 
-/* A published model's config holds masks for fine-tuning, and no audio. It takes both from the `guide` run,
- * with the weights of the loss's terms; or from the default recipe, if that is NULL. */
-static void borrow_conditions(Evaluation *evaluation, const Settings *guide, const Settings *defaults) {
-    const Settings *from = guide ? guide : defaults;
-    ModelConfig *model = &evaluation->settings.model;
-    const Scoring *scoring = scoring_of(model);
-    evaluation->settings.data = from->data;
-    scoring->borrow_conditions(model, &from->model, guide != NULL);
-    if (!guide && has_head(&evaluation->source))
+/* The first run of the list that has this objective, or NULL. */
+static const Settings *find_guide(const Evaluation *evaluations, const Request *request,
+                                  const Objective *objective) {
+    for (const Evaluation *run = evaluations; run < evaluations + request->path_count; run++)
+        if (run->source.trained_here && objective_of(&run->settings.model) == objective)
+            return &run->settings;
+    return NULL;
+}
+
+/* The network is still measured, as that of a pretrained model would be. */
+static void set_head_aside(Evaluation *evaluation) {
+    ignore_head(&evaluation->source.match);
+    set_objective(&evaluation->settings.model, 0);
+}
+
+/* A published model names no audio, and its config has no masks to be scored with. It takes both from a run
+ * in the list, which is returned; or else from the default recipe. */
+static const Settings *borrow_conditions(Evaluation *evaluation, const Evaluation *all,
+                                         const Request *request) {
+    Settings *own = &evaluation->settings;
+    const Settings *guide = find_guide(all, request, objective_of(&own->model));
+    if (is_recogniser(&own->model) &&
+        (evaluation->source.vocabulary.tokens.count == 0 || !(guide || request->data))) {
+        set_head_aside(evaluation);
+        guide = NULL;
+    }
+    const Scoring *scoring = scoring_of(&own->model);
+    guide = guide ? guide : find_guide(all, request, OBJECTIVES[0]);
+    const Settings *from = guide ? guide : &request->settings;
+    own->data = from->data;
+    if (scoring->borrow_conditions)
+        scoring->borrow_conditions(&own->model, &from->model, guide != NULL);
+    if (scoring->borrow_conditions && !guide && has_score(evaluation))
         log_note("%s is scored with %s; if a run were in the list, its settings would be used",
                  evaluation->name, scoring->default_conditions);
+    settings_reset_unused(own);
+    return guide;
 }
 
-/* A published recogniser is scored as if the fine-tuning run had started from it. */
-static void borrow_labels(Evaluation *evaluation, const Settings *guide) {
-    Settings *own = &evaluation->settings;
-    *own = *guide;
-    memset(own->given, 0, sizeof own->given);
-    settings_inherit(own, &evaluation->source.config, evaluation->source.normalize);
-    own->model.mask_channel_prob = 0; /* it may not suit this width, and no score has masks */
-}
-
-static bool set_conditions(Evaluation *evaluation, const Settings *guide, const Request *request,
+static bool set_conditions(Evaluation *evaluation, const Evaluation *all, const Request *request,
                            Error *error) {
     Settings *own = &evaluation->settings;
-    if (!evaluation->source.trained_here && guide && objective_of(&guide->model)->needs_labels)
-        borrow_labels(evaluation, guide);
-    else if (!evaluation->source.trained_here)
-        borrow_conditions(evaluation, guide, &request->settings);
-    if (is_scored_on_labels(evaluation)) {
-        if (evaluation->source.vocabulary.tokens.count == 0)
-            return FAIL(error, "%s has lost its " VOCABULARY_FILE, evaluation->source.path);
-        own->model.classes = evaluation->source.config.classes;
-        own->model.blank = evaluation->source.config.blank;
-    }
+    const Settings *run = evaluation->source.trained_here ? own : borrow_conditions(evaluation, all, request);
+    if (is_recogniser(&own->model) && evaluation->source.vocabulary.tokens.count == 0)
+        return FAIL(error, "%s has lost its " VOCABULARY_FILE, evaluation->source.path);
     DataSettings *data = &own->data;
-    const Settings *run = evaluation->source.trained_here ? own : guide;
     if (run && !request->data)
         *data = data_of_run(run);
     if (request->max_seconds != AUTO) {
@@ -84,7 +92,7 @@ static bool same_lengths(const DataSettings *a, const DataSettings *b) {
 }
 
 bool same_clips(const Evaluation *a, const Evaluation *b) {
-    return !is_scored_on_labels(a) && !is_scored_on_labels(b) &&
+    return !needs_of(&a->settings.model).whole_clips && !needs_of(&b->settings.model).whole_clips &&
            same_audio(&a->settings.data, &b->settings.data) &&
            same_lengths(&a->settings.data, &b->settings.data);
 }
@@ -100,7 +108,8 @@ static void note_differences(const Evaluation *first, const Evaluation *evaluati
                  "set both",
                  first->name, ours->min_seconds, ours->max_seconds, evaluation->name, theirs->min_seconds,
                  theirs->max_seconds);
-    const char *difference = scoring_of(a) == scoring_of(b) ? scoring_of(a)->difference(a, b) : NULL;
+    const char *difference =
+        scoring_of(a) == scoring_of(b) && scoring_of(a)->difference ? scoring_of(a)->difference(a, b) : NULL;
     if (difference)
         log_note("%s and %s %s", first->name, evaluation->name, difference);
 }
@@ -112,10 +121,10 @@ static bool open_model(Evaluation *evaluation, const Request *request, Error *er
         return false;
     CheckpointState state;
     settings_default(&state.settings);
-    state.settings.model = source->config;
     if (source->trained_here && !checkpoint_state_from(source->state, &state, error))
         return FAIL_IN(error, "%s/" STATE_FILE, source->path);
     evaluation->settings = state.settings;
+    evaluation->settings.model = source->config;
     if (source->trained_here && !request->data) {
         evaluation->stamp = state.corpus;
         evaluation->validation_fingerprint = state.validation.fingerprint;
@@ -123,47 +132,35 @@ static bool open_model(Evaluation *evaluation, const Request *request, Error *er
     return true;
 }
 
-/* The first run of the list, as it was trained. */
-typedef struct {
-    bool is_found;
-    Settings settings;
-} Guide;
-
-/* A published recogniser follows a fine-tuning run if there is one, and any other model a pretraining run. */
+/* Published models come first, while the runs still have the settings that they were trained with. */
 bool open_evaluations(Evaluation *evaluations, const Request *request, Error *error) {
-    Guide pretraining = {0}, fine_tuning = pretraining;
     for (int i = 0; i < request->path_count; i++) {
-        Evaluation *evaluation = &evaluations[i];
-        evaluation->name = request->paths[i];
-        if (!open_model(evaluation, request, error))
+        evaluations[i].name = request->paths[i];
+        if (!open_model(&evaluations[i], request, error))
             return false;
-        Guide *guide = is_scored_on_labels(evaluation) ? &fine_tuning : &pretraining;
-        if (!guide->is_found && evaluation->source.trained_here)
-            *guide = (Guide){true, evaluation->settings};
     }
-    for (int i = 0; i < request->path_count; i++) {
-        Evaluation *evaluation = &evaluations[i];
-        const bool can_spell = evaluation->source.vocabulary.tokens.count > 0;
-        const Guide *guide = fine_tuning.is_found && can_spell ? &fine_tuning : &pretraining;
-        if (!set_conditions(evaluation, guide->is_found ? &guide->settings : NULL, request, error))
-            return false;
-        note_differences(&evaluations[0], evaluation);
-    }
+    for (int are_runs = 0; are_runs <= 1; are_runs++)
+        for (int i = 0; i < request->path_count; i++)
+            if (evaluations[i].source.trained_here == are_runs &&
+                !set_conditions(&evaluations[i], evaluations, request, error))
+                return false;
+    for (int i = 1; i < request->path_count; i++)
+        note_differences(&evaluations[0], &evaluations[i]);
     return true;
 }
 
 /* What a run skipped in its training audio is not part of its validation set, and is not named again. */
-static bool find_clips(ScoredClips *scored, const Settings *settings, Error *error) {
+static bool find_clips(ScoredClips *scored, const Settings *settings, LabelKind transcripts, Error *error) {
     Corpus *corpus = &scored->corpus;
     if (settings->data.valid[0]) {
-        if (!open_validation(corpus, settings, error))
+        if (!open_validation(corpus, settings, transcripts, error))
             return false;
         warn_of_skipped_files(corpus, NULL);
         scored->files_skipped = count_skipped(corpus->recordings, corpus->count, settings->data.valid);
         return true;
     }
     Corpus held_out = {0};
-    if (!open_training(corpus, settings, false, &held_out.clips, error))
+    if (!open_training(corpus, settings, &held_out.clips, error))
         return FAIL_IN(error, "the run's validation set (--data names other audio)");
     scored->stamp = stamp_of(corpus, &held_out);
     clip_list_free(&corpus->clips);
@@ -171,13 +168,17 @@ static bool find_clips(ScoredClips *scored, const Settings *settings, Error *err
     return corpus->clips.count > 0 || FAIL(error, "the run held out no audio; name some with --data");
 }
 
-bool open_clips(ScoredClips *scored, const Evaluation *evaluation, Error *error) {
+bool open_clips(ScoredClips *scored, Evaluation *evaluation, Error *error) {
+    const Settings *settings = &evaluation->settings;
     *scored = (ScoredClips){0};
-    if (!use_encoding(evaluation->settings.data.encoding, "--encoding", error) ||
-        !find_clips(scored, &evaluation->settings, error))
+    if (!use_encoding(settings->data.encoding, "--encoding", error) ||
+        !find_clips(scored, settings,
+                    evaluation->source.trained_here ? LABELS_TRANSCRIPTS : LABELS_ANY_TRANSCRIPTS, error))
         return false;
-    if (is_scored_on_labels(evaluation))
-        label_scored_clips(&scored->corpus, &evaluation->settings, &evaluation->source.vocabulary);
+    if (scored->corpus.labels)
+        label_scored_clips(&scored->corpus, settings, &evaluation->source.vocabulary);
+    else if (is_recogniser(&settings->model))
+        set_head_aside(evaluation);
     return true;
 }
 

@@ -14,8 +14,8 @@ typedef struct {
     CorpusStamp stamp; /* if they are held out */
 } ScoredClips;
 
-/* Collective. Close the corpus either way. */
-bool open_clips(ScoredClips *scored, const Evaluation *evaluation, Error *error);
+/* Collective. A published recogniser has no score if they lack transcripts. Close the corpus either way. */
+bool open_clips(ScoredClips *scored, Evaluation *evaluation, Error *error);
 
 /* Sets is_unclean, and warns of it. */
 void judge_cleanness(Evaluation *evaluation, const ScoredClips *scored);

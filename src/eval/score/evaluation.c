@@ -10,14 +10,13 @@
 static const char *verdict_on(const Evaluation *evaluation) {
     const ModelConfig *config = &evaluation->settings.model;
     const double last_effective_rank = evaluation->effective_ranks[config->encoder_layers], least_healthy = 2;
-    if (isnan(last_effective_rank) ||
-        (has_head(&evaluation->source) && !isfinite(evaluation->score.values[0])))
+    if (isnan(last_effective_rank) || (has_score(evaluation) && !isfinite(evaluation->score.values[0])))
         return "diverged";
     if (!has_score(evaluation))
         return last_effective_rank < least_healthy ? "collapsed" : "not collapsed";
-    if (scoring_of(config)->is_collapsed(&evaluation->score, config))
+    if (is_collapsed(&evaluation->score, config))
         return "collapsed";
-    return scoring_of(config)->is_guessing(&evaluation->score, config) ? "at chance" : "healthy";
+    return is_guessing(&evaluation->score, config) ? "at chance" : "healthy";
 }
 
 /* The settings that its score depends on, or NULL. The caller releases them. */
@@ -180,6 +179,7 @@ void print_evaluations(const Evaluation *evaluations, int count) {
     print_corpora(evaluations, count);
     for (int i = 0; i < count; i++)
         if (!has_score(&evaluations[i]))
-            log_note("%s has no %s, so it has no loss; `w2v-eval probe` can tell it from random weights",
-                     evaluations[i].name, objective_of(&evaluations[i].settings.model)->head_name);
+            log_note("%s has no head that can be scored on this audio, so it has no loss; `w2v-eval probe` "
+                     "can tell it from random weights",
+                     evaluations[i].name);
 }

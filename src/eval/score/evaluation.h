@@ -20,13 +20,8 @@ typedef struct {
     double effective_ranks[MAX_LAYERS + 1]; /* of each hidden state */
 } Evaluation;
 
-/* With labels, the objective's head is the source's CTC head. */
-static inline bool is_scored_on_labels(const Evaluation *evaluation) {
-    return objective_of(&evaluation->settings.model)->needs_labels;
-}
-
 static inline bool has_score(const Evaluation *evaluation) {
-    return has_head(&evaluation->source) || is_scored_on_labels(evaluation);
+    return has_head(&evaluation->source);
 }
 
 void print_evaluation_json(const Evaluation *evaluation);

@@ -32,10 +32,9 @@ static int64_t add_own_clips(Validation *validation, double *grams) {
         meter_show(&meter, batch->clips[0] / step);
         if (batch->rows == 0)
             continue;
-        const int64_t samples = min64(batch->samples, validation->max_samples), /* a labelled clip is whole */
-            frames = frames_in(validation->recipe.mask, samples);
+        const int64_t frames = batch->frames;
         pack.count = 0;
-        const Range rows = pack_add(&pack, &validation->model->config, batch->wave, samples);
+        const Range rows = pack_add(&pack, &validation->model->config, batch->wave, batch->samples);
         compute_hidden_states(validation->model, &pack, states.end - 1, used > 0);
         read_hidden_states(validation->model, states, rows, values);
 #pragma omp parallel for schedule(dynamic)

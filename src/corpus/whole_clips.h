@@ -1,4 +1,4 @@
-/* Corpora with transcripts. Each recording is one clip, and is used whole or not at all. */
+/* Corpora in which each recording is one clip, used whole or not at all; and their transcripts. */
 #pragma once
 
 #include "src/corpus/corpus.h"
@@ -13,8 +13,12 @@ typedef struct {
 
 void findings_free(TranscriptFindings *findings);
 
-/* Collective, in place of corpus_open(). It skips only what validation cannot use either. */
-bool corpus_open_labelled(Corpus *corpus, const char *sources, const Settings *settings, Error *error);
+/* In place of cut_corpus(). It skips only what validation cannot use either. */
+bool make_whole_clips(Corpus *corpus, const Settings *settings, Error *error);
+
+/* Of the training clips: before and after they are labelled. */
+void skip_by_length(Corpus *train, LengthLimits limits);
+bool check_clips_left(const Corpus *train, const DataSettings *data, Error *error);
 
 /* Collective, once the validation clips are known: its own, or held out. Chooses the vocabulary and spells
  * the transcripts. A clip that gives no loss is skipped in training, and has NO_LABELS in validation. */

@@ -1,7 +1,8 @@
-#include "src/corpus/labelled.h"
+#include "src/corpus/whole_clips.h"
 
 #include "base/alloc.h"
 #include "base/log.h"
+#include "model/objectives/registry.h"
 #include "src/corpus/references.h"
 #include "src/corpus/speller.h"
 #include "src/recognition/spelling.h"
@@ -26,12 +27,12 @@ static char *text_to_spell(const char *written, bool verbatim) {
     return text;
 }
 
-static void skip_unusable(Recordings *recordings, bool verbatim) {
+static void skip_unusable(Recordings *recordings, bool needs_transcripts, bool verbatim) {
     for (int64_t i = 0; i < recordings->count; i++) {
         if (!is_in_use(recordings, i))
             continue;
-        char *text = text_to_spell(written_transcript(recordings, i), verbatim);
-        if (!*text)
+        char *text = needs_transcripts ? text_to_spell(written_transcript(recordings, i), verbatim) : NULL;
+        if (text && !*text)
             skip_recording(recordings, i, AUDIO_NO_TRANSCRIPT);
         else if (recordings->lengths[i] > seconds_to_samples(LONGEST_CLIP_SECONDS))
             skip_recording(recordings, i, AUDIO_TOO_LONG);
@@ -39,34 +40,20 @@ static void skip_unusable(Recordings *recordings, bool verbatim) {
     }
 }
 
-static bool say_what_is_expected(Error *error) {
-    const Error reason = *error;
-    return FAIL(error,
-                "%s. Fine-tuning needs a transcript for each recording, as in a table with the columns path "
-                "and text",
-                reason.message);
-}
-
-bool corpus_open_labelled(Corpus *corpus, const char *sources, const Settings *settings, Error *error) {
-    const DataSettings *data = &settings->data;
-    IndexOptions options = index_options(data);
-    options.labels = (LabelRequest){LABELS_TRANSCRIPTS, data->label_column[0] ? data->label_column : NULL};
-    options.min_samples = mask_rule(&settings->model).frame_samples;
-    options.may_trust_lengths = false; /* a rounded length would crop the clip */
-    if (!corpus_index(corpus, sources, options, error))
-        return error->cause ? false : say_what_is_expected(error);
-    corpus->labels = NEW(LabelTable, corpus->count);
-    corpus->clips.labels = corpus->labels;
+bool make_whole_clips(Corpus *corpus, const Settings *settings, Error *error) {
+    if (is_recogniser(&settings->model))
+        corpus->clips.labels = corpus->labels = NEW(LabelTable, corpus->count);
     for (int64_t i = 0; i < corpus->count; i++) {
         const int64_t count = corpus->recordings[i].count;
-        corpus->labels[i] = (LabelTable){.first = NEW(int64_t, count), .counts = NEW(int32_t, count)};
-        skip_unusable(&corpus->recordings[i], data->verbatim);
+        if (corpus->labels)
+            corpus->labels[i] = (LabelTable){.first = NEW(int64_t, count), .counts = NEW(int32_t, count)};
+        skip_unusable(&corpus->recordings[i], corpus->labels != NULL, settings->data.verbatim);
         take_whole_clips(&corpus->clips);
     }
-    return corpus_check(corpus, data, error);
+    return corpus_check(corpus, &settings->data, error);
 }
 
-static void skip_by_length(Corpus *train, LengthLimits limits) {
+void skip_by_length(Corpus *train, LengthLimits limits) {
     for (const Clip *clip = train->clips.items; clip < train->clips.items + train->clips.count; clip++)
         if (clip->length < limits.min_samples || clip->length > limits.max_samples)
             skip_recording(&train->recordings[clip->corpus], clip->recording,
@@ -146,7 +133,7 @@ static void warn_of_unknown(const Alphabet *unknown) {
                     unknown->items->code == ' ' ? ". The token for a space is " WORD_BOUNDARY_TOKEN : "");
 }
 
-static bool each_source_has_clips(const Corpus *train, const DataSettings *data, Error *error) {
+bool check_clips_left(const Corpus *train, const DataSettings *data, Error *error) {
     bool has_clips[MAX_CORPORA] = {0};
     for (int64_t i = 0; i < train->clips.count; i++)
         has_clips[train->clips.items[i].corpus] = true;
@@ -159,13 +146,12 @@ static bool each_source_has_clips(const Corpus *train, const DataSettings *data,
                 "%s has no clip left to train on: %s (data.min_seconds is %g, and data.max_seconds %g)",
                 train->paths.items[i], describe_tally(&tally).chars, data->min_seconds, data->max_seconds);
         }
-    return true;
+    return corpus_check(train, data, error);
 }
 
 bool label_clips(Corpus *train, Corpus *valid, const Settings *settings, KnownHead head,
                  Vocabulary *vocabulary, bool *keeps_head, TranscriptFindings *findings, Error *error) {
     const DataSettings *data = &settings->data;
-    skip_by_length(train, length_limits(data));
     StringList texts = texts_of(&train->clips, data->verbatim),
                valid_texts = texts_of(&valid->clips, data->verbatim);
     findings->alphabet = alphabet_of(&texts, &train->clips);
@@ -182,8 +168,7 @@ bool label_clips(Corpus *train, Corpus *valid, const Settings *settings, KnownHe
     string_list_free(&texts);
     string_list_free(&valid_texts);
     warn_of_unknown(&findings->unknown);
-    return is_chosen && ((each_source_has_clips(train, data, error) && corpus_check(train, data, error)) ||
-                         FAIL_IN(error, "data.train"));
+    return is_chosen;
 }
 
 void label_scored_clips(Corpus *corpus, const Settings *settings, const Vocabulary *vocabulary) {

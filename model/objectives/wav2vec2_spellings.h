@@ -1,5 +1,0 @@
-#pragma once
-
-#include "model/objectives/objective.h"
-
-extern const Spellings WAV2VEC2_SPELLINGS;
