@@ -14,6 +14,11 @@ void *allocate(int64_t count, size_t size) __attribute__((returns_nonnull));
 void *reserve(void *items, int64_t *capacity, int64_t needed, size_t size) __attribute__((returns_nonnull));
 #define RESERVE(items, capacity, needed) ((items) = reserve(items, &(capacity), needed, sizeof *(items)))
 
+/* To a struct with items, count and capacity. The item may not depend on those. */
+#define APPEND(list, ...)                                         \
+    (RESERVE((list)->items, (list)->capacity, (list)->count + 1), \
+     (list)->items[(list)->count++] = __VA_ARGS__)
+
 char *copy_string(const char *text) __attribute__((returns_nonnull));
 char *format_string(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
 

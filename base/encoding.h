@@ -1,14 +1,17 @@
-/* How the bytes of a file become UTF-8: by its byte-order mark, or by the encoding that the user has named.
- * With neither they stay as they are, since a path may be any bytes; a reader then checks what must be text.
- */
+/* How the bytes of a file become UTF-8: through iconv, from the encoding of a byte-order mark if there is
+ * one. */
 #pragma once
 
 #include "base/text.h"
 
 #include <iconv.h>
 
-/* The named encoding is that of data alone. Configs, and the files of models and runs, are their own. */
-typedef enum { OWN_TEXT, DATA_TEXT } TextKind;
+/* What they are without a mark. */
+typedef enum {
+    RAW_TEXT,  /* left as they are: configs and a run's own files, whose paths may be any bytes */
+    UTF8_TEXT, /* the files of a model */
+    DATA_TEXT, /* in the encoding that the user has named, or else UTF-8 */
+} TextKind;
 
 /* For the data that is read from now on: one of iconv's names, or "". Messages point to the option. */
 bool use_encoding(const char *name, const char *option, Error *error);
@@ -18,26 +21,21 @@ typedef struct {
     const char *path;
     TextKind kind;
     const char *encoding; /* NULL before the first piece */
-    iconv_t converter;    /* NULL if the bytes stay */
-    int64_t line_ends;    /* in what has been converted */
-    char last;            /* likewise */
+    iconv_t converter;    /* NULL for raw text */
+    int64_t line_ends;    /* so far: LF, CRLF or CR */
+    char last;
 } TextDecoder;
 
-/* Moves the bytes to the end of the text, but for a character that the next piece completes. The first piece
- * must be the whole file, or longer than a mark. On failure the text ends before the fault, the error has its
- * line, and the cause is EILSEQ. */
+/* Moves the bytes to the end of the text, but for a character that the next piece completes. On failure the
+ * rest is moved as it is, the error has the line of the fault, and the cause is EILSEQ. */
 bool decode_text_piece(TextDecoder *decoder, Text *bytes, bool is_last, Text *text, Error *error);
 void text_decoder_close(TextDecoder *decoder);
 
-/* The same for a whole file, in place. A zero byte is an error too. */
-bool decode_file(const char *path, TextKind kind, Text *content, Error *error);
-bool check_no_zero(const char *path, const Text *text, int64_t from, Error *error);
+/* The same for a whole file of data, in place. A zero byte is an error too, which says this of the file. */
+#define NOT_TEXT " is not a text file (save it as UTF-8)"
+bool decode_file(const char *path, Text *content, Error *error);
 
 /* Text as the named encoding has it, or NULL. The caller frees it. */
 char *in_data_encoding(const char *text);
 
 bool is_utf8(const char *text);
-
-/* These fail likewise. The first is for a part of a line, whose place the caller adds. */
-bool check_utf8(const char *text, TextKind kind, Error *error);
-bool check_utf8_file(const char *path, const char *text, TextKind kind, Error *error);

@@ -1,6 +1,5 @@
 #include "base/machine.h"
 
-#include "base/alloc.h"
 #include "base/files.h"
 #include "base/numbers.h"
 #include "base/text_file.h"

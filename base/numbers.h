@@ -42,3 +42,8 @@ PORTABLE Range share_of(int64_t count, int64_t part, int64_t parts) {
     const Range range = {ceil_div(count * part, parts), ceil_div(count * (part + 1), parts)};
     return range;
 }
+
+/* For qsort(). */
+static inline int compare_doubles(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}

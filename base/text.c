@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include "base/alloc.h"
+#include "base/numbers.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -10,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 
 void text_append(Text *text, const char *format, ...) {
     va_list arguments;
@@ -24,8 +26,7 @@ void text_append(Text *text, const char *format, ...) {
 }
 
 void string_list_take(StringList *list, char *item) {
-    RESERVE(list->items, list->capacity, list->count + 1);
-    list->items[list->count++] = item;
+    APPEND(list, item);
 }
 
 static int compare_strings(const void *a, const void *b) {
@@ -137,4 +138,21 @@ Label as_exact_real(double value) {
             break;
     }
     return label;
+}
+
+int32_t take_character(const char **text) {
+    int32_t character;
+    *text += max64(utf8proc_iterate((const uint8_t *)*text, -1, &character), 1);
+    return character;
+}
+
+int32_t first_character(const char *text) {
+    return take_character(&text);
+}
+
+int64_t characters_in(const char *text) {
+    int64_t count = 0;
+    for (; *text; text += character_size(text))
+        count++;
+    return count;
 }

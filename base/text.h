@@ -35,6 +35,11 @@ char *next_line(char **cursor);
 bool parse_integer(const char *text, int64_t *value);
 bool parse_real(const char *text, double *value); /* finite values only */
 
+/* Of UTF-8. The first moves past it, or past one bad byte, which gives −1. */
+int32_t take_character(const char **text);
+int32_t first_character(const char *text);
+int64_t characters_in(const char *text);
+
 /* The bytes of the UTF-8 character at the start of a text that is not empty. */
 static inline int64_t character_size(const char *text) {
     int64_t size = 1;

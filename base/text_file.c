@@ -93,7 +93,11 @@ bool is_gzipped(const TextStream *stream) {
 bool text_stream_fill(TextStream *stream, int64_t length, Error *error) {
     while (!stream->has_ended && stream->window.length < length) {
         const int64_t checked = stream->window.length;
-        if (!text_stream_read(stream, error) || !check_no_zero(stream->path, &stream->window, checked, error))
+        const bool is_read = text_stream_read(stream, error);
+        if (stream->window.chars &&
+            checked + (int64_t)strlen(stream->window.chars + checked) < stream->window.length)
+            return FAIL(error, "%s" NOT_TEXT, stream->path);
+        if (!is_read)
             return false;
     }
     return true;
@@ -115,7 +119,7 @@ char *read_text(const char *path, TextKind kind, int64_t limit, Error *error) {
 }
 
 bool read_text_file(const char *path, int64_t limit, char **text, Error *error) {
-    *text = read_text(path, OWN_TEXT, limit, error);
+    *text = read_text(path, RAW_TEXT, limit, error);
     return *text != NULL;
 }
 

@@ -6,7 +6,7 @@
 
 /* All of it, or NULL if it has more than `limit` bytes or is binary. The caller frees it. */
 char *read_text(const char *path, TextKind kind, int64_t limit, Error *error);
-bool read_text_file(const char *path, int64_t limit, char **text, Error *error); /* of OWN_TEXT */
+bool read_text_file(const char *path, int64_t limit, char **text, Error *error); /* of RAW_TEXT */
 
 /* The same, a piece at a time. */
 typedef struct {

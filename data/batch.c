@@ -5,11 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-void bad_list_add(BadList *list, BadClip bad) {
-    RESERVE(list->items, list->capacity, list->count + 1);
-    list->items[list->count++] = bad;
-}
-
 static void size_batch(HostBatch *batch, MaskRule mask, int64_t rows, int64_t samples, RandomKey key) {
     batch->rows = rows;
     batch->samples = samples;
@@ -56,7 +51,7 @@ static bool read_clip(const BatchRecipe *recipe, int64_t index, HostBatch *batch
     if (!problem && !recipe->clips->keeps_silence)
         problem = check_audible(batch->whole_clip, clip.length);
     if (problem)
-        bad_list_add(&batch->bad, (BadClip){index, problem});
+        APPEND(&batch->bad, (BadClip){index, problem});
     else if (recipe->normalize)
         normalize_wave(batch->whole_clip, clip.length, recipe->wave_epsilon);
     return !problem;

@@ -22,8 +22,6 @@ typedef struct {
     int64_t count, capacity;
 } BadList;
 
-void bad_list_add(BadList *list, BadClip bad);
-
 typedef struct {
     int64_t rows, samples, frames; /* no rows: nothing usable was found, or see met_outage() */
     int64_t masked;                /* frames in each row; 0 if it is padded, since rows differ */

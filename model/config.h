@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     int64_t family; /* a row of the table in families.c */
 
+    double normalize_epsilon; /* if its audio is normalised: x ← (x − mean)/√(variance + ε) */
     ExtractorMode extractor_mode;
     int64_t conv_dim;
     BlockSizes conv_kernel, conv_stride;
@@ -48,3 +49,11 @@ static inline int64_t frame_count(const ModelConfig *config, int64_t samples) {
 
 /* The fewest samples that give this many frames. */
 int64_t samples_for_frames(const ModelConfig *config, int64_t frames);
+
+/* Attention grows with the square of the frames, so a long recording goes through in windows. */
+enum { DEFAULT_WINDOW_SECONDS = 30 };
+
+/* The most samples that give no more than this many frames. */
+static inline int64_t window_capacity(const ModelConfig *config, int64_t frames) {
+    return samples_for_frames(config, frames + 1) - 1;
+}

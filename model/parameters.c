@@ -7,7 +7,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { ALIGNMENT = 128 }; /* elements: 256 bytes in bf16 */
 
@@ -213,13 +212,6 @@ void parameters_destroy(Parameters *p, Device *device) {
     free(p->entries);
     free(p->weights);
     *p = (Parameters){0};
-}
-
-int64_t parameter_index(const Parameters *parameters, const char *name) {
-    for (int64_t i = 0; i < parameters->entry_count; i++)
-        if (strcmp(parameters->entries[i].name, name) == 0)
-            return i;
-    return -1;
 }
 
 void parameters_round(const Parameters *p, Device *device, int64_t end) {

@@ -106,9 +106,6 @@ void parameters_destroy(Parameters *parameters, Device *device);
 /* Before they are allocated: gives the flat buffers a longer gap at their end. */
 void parameters_pad(Parameters *parameters, int64_t length);
 
-/* Of its entry, or -1. */
-int64_t parameter_index(const Parameters *parameters, const char *name);
-
 /* Sets the weights from a flat buffer on the host. */
 void parameters_upload(const Parameters *parameters, Device *device, const float *flat);
 

@@ -397,19 +397,19 @@ Test(manifests, letters_survive_the_ends_of_pieces_and_of_the_file) {
     expect_printed_once("m/metadata.csv:3: the text is not WINDOWS-1251");
 }
 
-Test(manifests, the_names_of_files_are_bytes) {
-    must_run("cp clips/u.wav m/$'\\xff.wav' && cp clips/v.wav m && find m -type f >list && " DRY_RUN "list");
-    cr_expect_eq(printed_number("files_used"), 2);
-    must_run("LC_ALL=C sed 's/$/,é/' list >table && " TRANSCRIBE "table");
-    cr_expect_eq(times_printed("\"reference\": \"é\""), 2);
+Test(manifests, the_files_of_a_list_may_have_names_in_its_encoding_or_in_utf8) {
+    must_run("cp clips/u.wav m/$'\\xff.wav' && cp clips/v.wav m && find m -type f | LC_ALL=C sort >list");
+    expect_status(2, DRY_RUN "list");
+    expect_printed_once("list:2: the text is not UTF-8; name the file's encoding with data.encoding");
     must_run(DRY_RUN "list data.encoding=WINDOWS-1251");
     cr_expect_eq(printed_number("files_used"), 2);
-
-    expect_status(2, "mv m/$'\\xff.wav' m/я.wav && sort -o list list && " DRY_RUN "list");
-    expect_printed_once("no file has this name: the text is not UTF-8");
-    expect_printed_once("with data.encoding");
-    must_run("ranks 2 " DRY_RUN "list data.encoding=WINDOWS-1251");
+    must_run("mv m/$'\\xff.wav' m/я.wav && ranks 2 " DRY_RUN "list data.encoding=WINDOWS-1251");
     cr_expect_eq(printed_number("files_used"), 2);
+}
+
+Test(manifests, a_number_past_the_end_of_unicode_is_no_character) {
+    expect_status(2, "printf 'clips/u.wav,a\\nclips/v.wav,\\xf4\\x90\\x80\\x80' >list && " TRANSCRIBE "list");
+    expect_printed_once("list:2: the text is not UTF-8");
 }
 
 Test(manifests, an_unknown_encoding_is_refused_at_once) {

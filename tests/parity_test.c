@@ -35,7 +35,7 @@ static void expect_first_clip(const Fixture *fixture) {
     for (int64_t i = 0; i < length; i++)
         wave[i] = stored_value(&pcm, i) / 32768;
     if (fixture->settings.data.normalize)
-        normalize_wave(wave, length, FAIRSEQ_WAVE_EPSILON);
+        normalize_wave(wave, length, fixture->settings.model.normalize_epsilon);
     const int64_t count = min64(source.shape[1], length - offset);
     double *found = NEW(double, count), *expected = stored_values(source);
     for (int64_t i = 0; i < count; i++)

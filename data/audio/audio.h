@@ -16,5 +16,3 @@ AudioProblem check_audible(const float *samples, int64_t count);
 
 /* x ← (x − mean)/√(variance + epsilon) */
 void normalize_wave(float *samples, int64_t count, double epsilon);
-
-#define FAIRSEQ_WAVE_EPSILON 1e-5

@@ -147,17 +147,7 @@ AudioProblem inspect_container(ByteRange *range) {
 }
 
 AudioProblem why_refused(ByteRange *range) {
-    static const char *const UNSUPPORTED[] = {"\x1a\x45\xdf\xa3" /* WebM */,
-                                              "\x30\x26\xb2\x75" /* WMA */,
-                                              "\xff\xf1" /* AAC */,
-                                              "\xff\xf9",
-                                              "#!AMR",
-                                              "OggS",
-                                              "wvpk"};
     static const char *const SUPPORTED[] = {"RIFF", "RF64", "FORM", "NIST_1A"};
-    for (int64_t i = 0; i < COUNT_OF(UNSUPPORTED); i++)
-        if (range_has_text(range, 0, UNSUPPORTED[i]) || range_has_text(range, 4, "ftyp") /* M4A */)
-            return AUDIO_UNSUPPORTED;
     for (int64_t i = 0; i < COUNT_OF(SUPPORTED); i++)
         if (range_has_text(range, 0, SUPPORTED[i]))
             return AUDIO_BAD_HEADER;

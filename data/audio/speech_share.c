@@ -29,18 +29,13 @@ static void measure_powers(const float *samples, int64_t frames, double *powers)
     }
 }
 
-static int compare_powers(const void *a, const void *b) {
-    const double left = *(const double *)a, right = *(const double *)b;
-    return (left > right) - (left < right);
-}
-
 static double background_of(const double *powers, int64_t frames) {
     double *sorted = NEW(double, frames);
     int64_t count = 0;
     for (int64_t i = 0; i < frames; i++)
         if (powers[i] > DIGITAL_SILENCE)
             sorted[count++] = powers[i];
-    qsort(sorted, (size_t)count, sizeof *sorted, compare_powers);
+    qsort(sorted, (size_t)count, sizeof *sorted, compare_doubles);
     const double background = sorted[count * BACKGROUND_PERCENTILE / 100];
     free(sorted);
     return background;

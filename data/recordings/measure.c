@@ -6,7 +6,6 @@
 #include "base/outage.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { ROUNDING = SAMPLE_RATE / 100 }; /* manifests give seconds to two places */
 enum { ONE_MAY_DISAGREE_IN = 100 };

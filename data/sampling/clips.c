@@ -6,11 +6,6 @@
 
 #include <stdlib.h>
 
-static void add_clip(ClipList *clips, Clip clip) {
-    RESERVE(clips->items, clips->capacity, clips->count + 1);
-    clips->items[clips->count++] = clip;
-}
-
 void cut_into_clips(ClipList *clips, LengthLimits limits) {
     const int32_t corpus = (int32_t)clips->corpora++;
     const Recordings *recordings = &clips->recordings[corpus];
@@ -21,8 +16,8 @@ void cut_into_clips(ClipList *clips, LengthLimits limits) {
         const int64_t windows = min64(wanted, length / limits.min_samples); /* none if it is too short */
         for (int64_t window = 0; window < windows; window++) {
             const Range samples = share_of(length, window, windows);
-            add_clip(clips, (Clip){samples.begin, (int32_t)(samples.end - samples.begin), corpus, (int32_t)i,
-                                   (int32_t)window});
+            APPEND(clips, (Clip){samples.begin, (int32_t)(samples.end - samples.begin), corpus, (int32_t)i,
+                                 (int32_t)window});
         }
     }
 }
@@ -33,7 +28,7 @@ void take_whole_clips(ClipList *clips) {
     clips->are_whole = true;
     for (int32_t i = 0; i < recordings->count; i++)
         if (is_in_use(recordings, i))
-            add_clip(clips, (Clip){0, (int32_t)recordings->lengths[i], corpus, i});
+            APPEND(clips, (Clip){0, (int32_t)recordings->lengths[i], corpus, i});
 }
 
 void drop_empty_clips(ClipList *clips) {
@@ -98,7 +93,7 @@ static void hold_out_of(ClipList *clips, Range run, double fraction, int64_t max
         samples += clip->length;
         if (samples > max_samples)
             break;
-        add_clip(held, *clip);
+        APPEND(held, *clip);
         clip->length = 0;
     }
     free(candidates);

@@ -36,10 +36,8 @@ static char *join_letters(char *line) {
 /* A blank line is an empty label, except past the last entry. */
 bool add_fairseq_labels(const char *path, Listing *listing, Error *error) {
     char *text = read_text(path, DATA_TEXT, MAX_MANIFEST_BYTES, error);
-    if (!text || !check_utf8_file(path, text, DATA_TEXT, error)) {
-        free(text);
+    if (!text)
         return false;
-    }
     const bool is_spelled = has_extension(path, "ltr");
     for (char *cursor = text, *line; (line = next_line(&cursor));)
         if (listing->labels.count < listing->count || *trim(line))

@@ -1,6 +1,5 @@
 #include "data/sources/json_records.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
@@ -91,8 +90,7 @@ bool next_record(JsonRecords *records, const JsonNode **record, Error *error) {
             continue;
         }
         if (!end) {
-            if (error->cause != EILSEQ)
-                error_prefix(error, "expected one JSON object on each line");
+            error_prefix(error, "expected one JSON object on each line");
             return fail_in_record(records, error);
         }
         move_to(records, end);

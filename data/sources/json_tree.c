@@ -41,15 +41,6 @@ static const char *keep_text(Parser *parser, const char *text, size_t size) {
     return kept;
 }
 
-/* In another encoding, half of a letter may look like a backslash. */
-static bool refuse_string(const Parser *parser, const char *open, const char *close, const char *reason) {
-    char *written = format_string("%.*s", (int)(close - open), open);
-    if (check_utf8(written, DATA_TEXT, parser->error))
-        error_set(parser->error, "%s", reason);
-    free(written);
-    return false;
-}
-
 /* Escapes are left to jansson. */
 static bool parse_string(Parser *parser, const char **text) {
     const char *open = parser->at, *close = open + 1;
@@ -61,7 +52,7 @@ static bool parse_string(Parser *parser, const char **text) {
     if (!move_to(parser, close))
         return false;
     if (*close != '"')
-        return refuse_string(parser, open, close, "a string has no closing quote");
+        return FAIL(parser->error, "a string has no closing quote");
     parser->at++;
     if (!has_escapes) {
         *text = keep_text(parser, open + 1, (size_t)(close - open - 1));
@@ -70,7 +61,7 @@ static bool parse_string(Parser *parser, const char **text) {
     json_error_t problem;
     json_t *string = json_loadb(open, (size_t)(parser->at - open), JSON_DECODE_ANY, &problem);
     if (!string)
-        return refuse_string(parser, open, close, problem.text);
+        return FAIL(parser->error, "%s", problem.text);
     *text = keep_text(parser, json_string_value(string), json_string_length(string));
     json_decref(string);
     return true;

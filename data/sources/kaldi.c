@@ -161,7 +161,7 @@ static bool add_label(Kaldi *kaldi, Line line, Error *error) {
     free(*label);
     *label = copy_string(line.rest);
     json_object_set_new_nocheck(kaldi->utterance_ids, line.id, json_null());
-    return check_utf8(*label, DATA_TEXT, error);
+    return true;
 }
 
 /* ---- The folder ---- */

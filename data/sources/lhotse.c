@@ -75,7 +75,7 @@ static bool add_span(Lhotse *lhotse, const JsonNode *record, double origin, List
     entry.label = label_of(lhotse, record);
     entry.place.line = (uint32_t)lhotse->line;
     listing_add(lhotse->listing, entry);
-    return !entry.label || check_utf8(entry.label, DATA_TEXT, error);
+    return true;
 }
 
 static bool add_cut(Lhotse *lhotse, const JsonNode *cut, Error *error) {

@@ -57,8 +57,7 @@ bool add_tracks(Tracks *tracks, const JsonNode *recording, Listing *listing, Err
             Track track = {0, file.name, count > 1 ? (uint8_t)(1 + i) : file.channel, count};
             if (count > MAX_CHANNELS || !parse_integer(ids[1 + i].text, &track.id))
                 return FAIL(error, "\"channels\" must be a list of up to %d numbers", MAX_CHANNELS);
-            RESERVE(tracks->items, tracks->capacity, tracks->count + 1);
-            tracks->items[tracks->count++] = track;
+            APPEND(tracks, track);
         }
     }
     if (tracks->count == before)

@@ -5,20 +5,17 @@
 #include "base/json.h"
 #include "data/sources/forms.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* `stems` maps each path below the root, without its extension, to its transcript. */
 static bool read_transcripts(const char *root, const char *name, json_t *stems, Error *error) {
     char *path = path_join(root, name), *text = read_text(path, DATA_TEXT, MAX_MANIFEST_BYTES, error);
-    bool ok = text != NULL;
+    const bool ok = text != NULL;
     const int chapter_size = (int)(path_name(name) - name);
-    char *cursor = text, *line;
-    for (int64_t number = 1; ok && (line = next_line(&cursor)); number++) {
+    for (char *cursor = text, *line; ok && (line = next_line(&cursor));) {
         line = trim(line);
         const int size = (int)strcspn(line, " \t");
-        ok = check_utf8(line + size, DATA_TEXT, error) || FAIL_IN(error, "%s:%" PRId64, path, number);
         if (size > 0)
             json_object_set_new_nocheck(stems, phrase("%.*s%.*s", chapter_size, name, size, line).chars,
                                         json_string_nocheck(line + size));

@@ -1,7 +1,6 @@
 #include "data/sources/rows.h"
 
 #include "base/alloc.h"
-#include "base/encoding.h"
 #include "base/log.h"
 #include "base/numbers.h"
 #include "data/audio/audio_file.h"
@@ -185,8 +184,7 @@ static bool keep_segment(RowReader *reader, Segment segment, Error *error) {
     if (unit != segments->unit || columns->convention != segments->convention)
         return FAIL(error, "earlier lines mark their segments in another way, with \"%s\"",
                     segments->start_name.chars);
-    RESERVE(segments->items, segments->capacity, segments->count + 1);
-    segments->items[segments->count++] = segment;
+    APPEND(segments, segment);
     return true;
 }
 
@@ -253,8 +251,7 @@ bool add_row(RowReader *reader, const char *const text[FIELD_COUNT], int64_t lin
     int64_t shard;
     if (parse_integer(text[FIELD_SHARD], &shard))
         entry.member = member_of_shard(shard);
-    return (!entry.label || check_utf8(entry.label, DATA_TEXT, error)) &&
-           read_position(reader, text, &entry, error) &&
+    return read_position(reader, text, &entry, error) &&
            read_channel(reader, text[FIELD_CHANNEL], line, &entry.channel, error) &&
            add_written_entry(reader->listing, entry, error);
 }

@@ -34,8 +34,6 @@ static bool read_label(Sidecars *sidecars, const char *name, char **label, Error
             ok = label_in_json(sidecars, content.chars, label, error) || FAIL_IN(error, "%s", path.chars);
         else
             *label = copy_string(trim(content.chars));
-        if (!ok || (*label && !is_utf8(*label))) /* the encoding comes first, as the likely cause */
-            ok = check_utf8_file(path.chars, content.chars, DATA_TEXT, error) && ok;
     }
     free(content.chars);
     return ok;

@@ -10,8 +10,6 @@
 #include "data/sources/patterns.h"
 #include "data/sources/tar.h"
 
-#include <errno.h>
-
 static void list_one_file(const char *path, Listing *listing) {
     listing->root = path_parent(path);
     listing_add(listing, (ListedFile){keep_name(listing, path_name(path))});
@@ -51,23 +49,6 @@ static bool read_pattern(const char *pattern, LabelRequest request, Listing *lis
     return ok;
 }
 
-/* A path may be any bytes. But if none that is not UTF-8 is found, the manifest has another encoding. */
-static bool check_names(const Listing *listing, Error *error) {
-    enum { MOST_TRIED = 32 };
-    ListedFile first = {0};
-    for (int64_t i = 0, tried = 0; listing->places && i < listing->count && tried < MOST_TRIED; i++) {
-        if (is_utf8(listing->names[i]))
-            continue;
-        const ListedFile entry = listing_entry(listing, i);
-        struct stat status;
-        if (patient_stat(file_of(listing, entry).chars, &status) != ENOENT)
-            return true;
-        first = tried++ ? first : entry;
-    }
-    return !first.name || check_utf8(first.name, DATA_TEXT, error) ||
-           FAIL_IN(error, "%s: no file has this name", written_at(listing, first).chars);
-}
-
 static bool refuse_without_labels(const char *source, const Listing *listing, Error *error) {
     if (listing->archives.count > 0)
         return FAIL(error,
@@ -96,8 +77,6 @@ static bool list_entries(const char *source, LabelRequest request, Listing *list
                     source);
     if (listing->count > MAX_FILES)
         return FAIL(error, "%s holds more than the limit of %s files", source, with_commas(MAX_FILES).chars);
-    if (!check_names(listing, error))
-        return false;
     sort_listing(listing);
     return true;
 }

@@ -169,8 +169,6 @@ static bool find_audio(const Table *table, TableLayout *layout, Error *error) {
     use_pairs(labelled ? labelled : preview, has_root, 0, FIELD_SAMPLES, layout);
     if (labelled)
         layout->columns.at[FIELD_SAMPLES] = NO_COLUMN;
-    if (has_root && !finds_folder(layout->root) && !check_utf8(layout->root, DATA_TEXT, error))
-        return FAIL_IN(error, "%s:%d: no folder has this name", table->manifest, (int)first->line);
     if (has_root && !finds_folder(layout->root))
         return FAIL(error,
                     "%s:%d: the first line should name the audio's root folder, and \"%.200s\" is not one",

@@ -28,11 +28,7 @@ static bool read_row(const Rows *row, const TableLayout *layout, RowReader *read
     const char *text[FIELD_COUNT];
     for (Field field = 0; field < FIELD_COUNT; field++)
         text[field] = field_in(row, layout, field);
-    if (check_width(row, layout, error))
-        return add_row(reader, text, row->line, error);
-    for (int64_t i = 0; i < row->count; i++) /* in another encoding, half of a letter may look like a bar */
-        check_utf8(row->fields[i], DATA_TEXT, error);
-    return false;
+    return check_width(row, layout, error) && add_row(reader, text, row->line, error);
 }
 
 static bool check_repeated_header(const Rows *row, const RowReader *reader, Error *error) {

@@ -174,7 +174,7 @@ static bool read_other_member(void *context, const char *name, Text *content, Er
         content->length =
             range_peek(&reader->file, json_integer_value(json_array_get(place, 0)), content->chars, size);
     }
-    return !place || decode_file(name, DATA_TEXT, content, error);
+    return !place || decode_file(name, content, error);
 }
 
 static bool read_members(TarReader *reader, Error *error) {

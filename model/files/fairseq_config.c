@@ -32,6 +32,7 @@ static const ConfigKey KEYS[] = {
     SAME_NAME(encoder_layerdrop, KEY_REAL, "0"),
     SAME_NAME(mask_prob, KEY_REAL, "0.65"),
     SAME_NAME(mask_length, KEY_INTEGER, "10"),
+    SAME_NAME(normalize_epsilon, KEY_REAL, "1e-5"), /* it has no such option */
     {0},
 };
 

@@ -187,8 +187,10 @@ static bool read_entry(const NamedTensor *tensor, const ParameterEntry *entry, f
 }
 
 ParameterSource source_of(const TensorMatch *match, const char *name) {
-    const int64_t index = parameter_index(&match->parameters, name);
-    return index >= 0 ? match->sources[index] : (ParameterSource){SOURCE_SEED};
+    for (int64_t i = 0; i < match->parameters.entry_count; i++)
+        if (strcmp(match->parameters.entries[i].name, name) == 0)
+            return match->sources[i];
+    return (ParameterSource){SOURCE_SEED};
 }
 
 void ignore_head(TensorMatch *match) {
@@ -200,17 +202,8 @@ void ignore_head(TensorMatch *match) {
     match->has_head = false;
 }
 
-static int64_t network_size(const Parameters *parameters) {
-    int64_t count = 0;
-    for (int64_t i = 0; i < parameters->entry_count; i++)
-        count += !is_in_head(parameters, &parameters->entries[i]);
-    return count;
-}
-
 bool read_matched_tensors(const TensorMatch *match, const Parameters *parameters, uint64_t seed, float *flat,
                           Error *error) {
-    if (network_size(parameters) != network_size(&match->parameters))
-        return FAIL(error, "the model's architecture is not the run's");
     for (int64_t i = 0; i < parameters->entry_count; i++) {
         const ParameterEntry *entry = &parameters->entries[i];
         const ParameterSource source = source_of(match, entry->name);

@@ -113,13 +113,12 @@ static bool opens_object(const char *text) {
 
 bool read_token_list(const char *path, Vocabulary *vocabulary, Error *error) {
     *vocabulary = (Vocabulary){.word_boundary = -1, .unknown = -1};
-    const TextKind kind = has_extension(path, "json") ? OWN_TEXT : DATA_TEXT;
+    const TextKind kind = has_extension(path, "json") ? UTF8_TEXT : DATA_TEXT;
     char *text = read_text(path, kind, MAX_FILE_BYTES, error);
     if (!text)
         return false;
-    const bool ok = check_utf8_file(path, text, kind, error) &&
-                    (kind == OWN_TEXT || opens_object(text) ? read_ids(text, path, vocabulary, error)
-                                                            : read_dictionary(text, path, vocabulary, error));
+    const bool ok = kind == UTF8_TEXT || opens_object(text) ? read_ids(text, path, vocabulary, error)
+                                                            : read_dictionary(text, path, vocabulary, error);
     free(text);
     return ok;
 }

@@ -28,6 +28,7 @@ static const ConfigKey KEYS[] = {
     {"activation_dropout", KEY_REAL, CONFIG_FIELD(activation_dropout), "0.1"},
     {"layerdrop", KEY_REAL, CONFIG_FIELD(encoder_layerdrop), "0.1"},
     {"feat_proj_dropout", KEY_REAL, CONFIG_FIELD(dropout_input), "0"},
+    {"normalize_epsilon", KEY_REAL, CONFIG_FIELD(normalize_epsilon), "1e-7"}, /* it has no such option */
     {0},
 };
 

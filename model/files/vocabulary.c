@@ -57,12 +57,6 @@ int64_t find_token(const Vocabulary *vocabulary, const char *token) {
 }
 
 /* Negative where the text is not UTF-8. */
-static int32_t first_character(const char *text) {
-    int32_t character;
-    utf8proc_iterate((const uint8_t *)text, -1, &character);
-    return character;
-}
-
 static bool has_case(int32_t character) {
     return utf8proc_isupper(character) || utf8proc_islower(character);
 }

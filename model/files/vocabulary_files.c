@@ -151,16 +151,15 @@ bool read_transformers_vocabulary(const char *folder, int64_t count, Vocabulary 
 
 /* A line is a token, a space and a count. */
 static bool read_dictionary(const char *path, Vocabulary *vocabulary, Error *error) {
-    char *text;
-    if (!read_text_file(path, MAX_FILE_BYTES, &text, error))
+    char *text = read_text(path, UTF8_TEXT, MAX_FILE_BYTES, error);
+    if (!text)
         return false;
-    const bool ok = check_utf8_file(path, text, OWN_TEXT, error);
     char *cursor = text;
     for (const char *line; (line = next_line(&cursor));)
         if (*line)
             vocabulary_add(vocabulary, format_string("%.*s", (int)strcspn(line, " "), line));
     free(text);
-    return ok;
+    return true;
 }
 
 bool read_fairseq_vocabulary(const PickleValue *root, const char *folder, int64_t count,

@@ -13,8 +13,7 @@ static bool add_tensor(TensorSet *set, NamedTensor tensor, Error *error) {
         return FAIL(error, "it has more than %d tensors", MAX_TENSORS);
     if (strnlen(tensor.name, MAX_NAME) == MAX_NAME)
         return FAIL(error, "the name of the tensor %.60s... is too long", tensor.name);
-    RESERVE(set->items, set->capacity, set->count + 1);
-    set->items[set->count++] = tensor;
+    APPEND(set, tensor);
     return true;
 }
 

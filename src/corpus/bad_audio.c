@@ -163,7 +163,7 @@ static bool is_news(const BadClips *bad, BadClip met) {
 void bad_clip_note(BadClips *bad, BadClip met) {
     if (met.problem == AUDIO_OUTAGE || (is_news(bad, met) && !bad->is_fresh[met.clip])) {
         bad->is_fresh[met.clip] = true;
-        bad_list_add(&bad->fresh, met);
+        APPEND(&bad->fresh, met);
     }
 }
 

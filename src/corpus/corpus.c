@@ -120,5 +120,6 @@ MaskRule mask_rule(const ModelConfig *model) {
 }
 
 BatchRecipe batch_recipe(const ClipList *clips, const Settings *settings) {
-    return (BatchRecipe){clips, mask_rule(&settings->model), settings->data.normalize, FAIRSEQ_WAVE_EPSILON};
+    return (BatchRecipe){clips, mask_rule(&settings->model), settings->data.normalize,
+                         settings->model.normalize_epsilon};
 }

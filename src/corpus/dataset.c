@@ -5,7 +5,6 @@
 #include "data/sources/folder.h"
 #include "dist/world.h"
 #include "model/objectives/registry.h"
-#include "model/windows.h"
 #include "src/corpus/references.h"
 
 #include <inttypes.h>

@@ -1,21 +1,14 @@
 #include "src/corpus/speller.h"
 
 #include "base/alloc.h"
+#include "base/encoding.h"
 #include "base/numbers.h"
-#include "base/text_file.h"
 #include "src/recognition/spelling.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum { MAX_TOKEN_CHARACTERS = 64, MAX_CHARACTER_BYTES = 4 };
-
-static int64_t characters_in(const char *text) {
-    int64_t count = 0;
-    for (; *text; text += character_size(text))
-        count++;
-    return count;
-}
 
 /* No text may give one of these. An id that a model's files do not name has the unknown token's text. */
 static bool is_special(const Vocabulary *vocabulary, int64_t id) {
@@ -74,8 +67,7 @@ static int64_t take_longest_token(const Speller *speller, const char **text) {
 }
 
 static void append_id(TokenIds *ids, int64_t id) {
-    RESERVE(ids->items, ids->capacity, ids->count + 1);
-    ids->items[ids->count++] = (int32_t)id;
+    APPEND(ids, (int32_t)id);
 }
 
 bool spell_text(const Speller *speller, const char *text, const ClipList *clips, Clip clip, TokenIds *ids,

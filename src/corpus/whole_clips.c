@@ -112,7 +112,7 @@ static BadList spell_clips(const Spelling *spelling, const ClipList *clips, cons
         const Clip clip = clips->items[i];
         const AudioProblem problem = spell_clip(spelling, clips, clip, texts->items[i], &tables[clip.corpus]);
         if (problem)
-            bad_list_add(&without_loss, (BadClip){i, problem});
+            APPEND(&without_loss, (BadClip){i, problem});
     }
     return without_loss;
 }

@@ -2,7 +2,6 @@
 
 #include "base/alloc.h"
 #include "dist/world.h"
-#include "model/windows.h"
 #include "src/corpus/bad_audio.h"
 
 #include <stdlib.h>
@@ -11,15 +10,25 @@
 /* A recording, or a part of a long one, that is one clip for the model. */
 struct Window {
     Piece kept;
-    FrameWindow place;
+    int64_t first_sample, samples, first_frame;
     Range rows; /* of the kept frames in its pack, once it is in one */
 };
 
+/* Windows start on a frame of the whole recording, and the last is moved back to be as long as the others. */
 static Window window_at(const Sweep *sweep, int64_t recording, int64_t number) {
+    enum { MARGINS_IN_A_WINDOW = 6 };
     const ModelConfig *config = &sweep->inference.model->config;
-    const int64_t samples = sweep->recordings->lengths[recording];
-    const FrameWindow place = frame_window(config, samples, sweep->inference.window_frames, number);
-    return (Window){{recording, place.kept, frame_count(config, samples), sweep->inference.width}, place};
+    const int64_t samples = sweep->recordings->lengths[recording], total = frame_count(config, samples),
+                  size = sweep->inference.window_frames;
+    Piece kept = {recording, {0, total}, total, sweep->inference.width};
+    if (total <= size)
+        return (Window){kept, .samples = samples};
+    const int64_t margin = size / MARGINS_IN_A_WINDOW, start = number * (size - 2 * margin);
+    const int64_t first = min64(start, total - size);
+    kept.frames =
+        (Range){start == 0 ? 0 : start + margin, start + size >= total ? total : start + size - margin};
+    return (Window){kept, samples_for_frames(config, first + 1) - samples_for_frames(config, 1),
+                    samples_for_frames(config, size), first};
 }
 
 static int64_t wanted_states(const Sweep *sweep) {
@@ -42,15 +51,14 @@ static void list_windows(Sweep *sweep) {
 static void load_window(const void *state, int64_t number, HostBatch *batch) {
     const Sweep *sweep = state;
     const Window *window = &sweep->windows[number];
-    RESERVE(batch->wave, batch->wave_capacity, window->place.samples);
-    const AudioProblem problem =
-        recording_read(sweep->recordings, window->kept.recording, window->place.first_sample,
-                       window->place.samples, batch->wave);
+    RESERVE(batch->wave, batch->wave_capacity, window->samples);
+    const AudioProblem problem = recording_read(sweep->recordings, window->kept.recording,
+                                                window->first_sample, window->samples, batch->wave);
     batch->bad.count = 0;
     if (problem)
-        bad_list_add(&batch->bad, (BadClip){window->kept.recording, problem});
+        APPEND(&batch->bad, (BadClip){window->kept.recording, problem});
     else if (sweep->inference.normalize)
-        normalize_wave(batch->wave, window->place.samples, sweep->inference.wave_epsilon);
+        normalize_wave(batch->wave, window->samples, sweep->inference.model->config.normalize_epsilon);
 }
 
 /* The first recording that starts at or after a sample of them all, laid end to end. */
@@ -92,15 +100,15 @@ static void fill_pack(Sweep *sweep) {
     for (sweep->pack.count = 0; sweep->loaded < sweep->window_count; sweep->loaded++) {
         Window *window = &sweep->windows[sweep->loaded];
         const HostBatch *batch =
-            pack_has_room(&sweep->pack, config, window->place.samples) ? loader_next(sweep->loader) : NULL;
+            pack_has_room(&sweep->pack, config, window->samples) ? loader_next(sweep->loader) : NULL;
         if (!batch)
             return;
         if (batch->bad.count > 0) {
             window->kept.problem = batch->bad.items[0].problem;
         } else {
-            const int64_t first = pack_add(&sweep->pack, config, batch->wave, window->place.samples).begin;
-            const Range kept = kept_within(window->place);
-            window->rows = (Range){first + kept.begin, first + kept.end};
+            const int64_t shift =
+                pack_add(&sweep->pack, config, batch->wave, window->samples).begin - window->first_frame;
+            window->rows = (Range){window->kept.frames.begin + shift, window->kept.frames.end + shift};
         }
     }
 }
@@ -138,7 +146,7 @@ bool sweep_next(Sweep *sweep, Piece *piece) {
                    min64(sweep->samples_done * world().size / SAMPLE_RATE, sweep->meter.total));
     sweep->samples_done += sweep->recordings->lengths[piece->recording] * piece_rows(piece) / piece->total;
     if (piece->problem) {
-        bad_list_add(&sweep->bad, (BadClip){piece->recording, piece->problem});
+        APPEND(&sweep->bad, (BadClip){piece->recording, piece->problem});
         return true;
     }
     RESERVE(sweep->values, sweep->capacity, wanted_states(sweep) * piece_rows(piece) * piece->width);

@@ -1,7 +1,8 @@
 /* Inference: takes recordings through a model, in order, with the audio decoded ahead.
  *
- * Short ones go through together, in the packs of model/hidden_states.h. A long one goes in the windows of
- * model/windows.h, each normalised by itself. */
+ * Short ones go through together, in the packs of model/hidden_states.h. A long one goes in overlapping
+ * windows, each normalised by itself. Each frame is kept from one window, in which it has a sixth of the
+ * window on either side. */
 #pragma once
 
 #include "base/meter.h"
@@ -12,7 +13,6 @@
 typedef struct {
     Model *model;
     bool normalize;
-    double wave_epsilon;
     int64_t window_frames; /* the most that go through at once */
     int64_t workers;
     Range states;

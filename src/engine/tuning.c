@@ -1,7 +1,6 @@
 #include "src/engine/tuning.h"
 
 #include "base/activity.h"
-#include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "dist/world.h"

@@ -3,7 +3,6 @@
 #include "base/activity.h"
 #include "base/alloc.h"
 #include "dist/world.h"
-#include "src/corpus/references.h"
 #include "src/engine/shapes.h"
 #include "src/engine/sweep.h"
 
@@ -48,10 +47,9 @@ enum { SCORED, OUT_OF_REACH, RANKS_STOPPED, COUNT_KINDS };
 static AudioProblem decode_long_clip(Validation *validation, Clip clip) {
     const BatchRecipe *recipe = &validation->recipe;
     const ModelConfig *config = &validation->model->config;
-    const Inference inference = {validation->model,       recipe->normalize,
-                                 recipe->wave_epsilon,    frame_count(config, validation->max_samples),
-                                 .states = {0, 1},        .scores_frames = true,
-                                 .width = config->classes};
+    const Inference inference = {
+        validation->model, recipe->normalize,     frame_count(config, validation->max_samples),
+        .states = {0, 1},  .scores_frames = true, .width = config->classes};
     DecodedClips *decoded = &validation->decoded;
     Sweep sweep = sweep_alone(&inference, recordings_of(recipe->clips, clip),
                               (Range){clip.recording, clip.recording + 1});

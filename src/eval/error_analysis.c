@@ -10,11 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void add_clip(ErrorsByClip *list, ErrorCounts errors) {
-    RESERVE(list->items, list->capacity, list->count + 1);
-    list->items[list->count++] = errors;
-}
-
 static int64_t count_in(const json_t *clip, const char *key) {
     return json_integer_value(json_object_get(clip, key));
 }
@@ -39,7 +34,7 @@ static void keep_if_worst(json_t **worst, int64_t wanted, json_t *clip) {
 ErrorCounts analysis_add(ErrorAnalysis *analysis, int64_t worst_wanted, const char *place,
                          const char *reference, const char *answer) {
     const ErrorCounts errors = count_errors(reference, answer);
-    add_clip(&analysis->own, errors);
+    APPEND(&analysis->own, errors);
     if (errors.word_errors > 0 && place_among(analysis->own_worst, errors.word_errors) < worst_wanted)
         keep_if_worst(&analysis->own_worst, worst_wanted,
                       json_pack("{s:s, s:I, s:I, s:o}", "clip", place, "word_errors",
@@ -73,7 +68,7 @@ void analysis_end_source(ErrorAnalysis *analysis, int64_t worst_wanted) {
     int64_t count;
     ErrorCounts *clips = world_concatenate(analysis->own.items, analysis->own.count, sizeof *clips, &count);
     for (int64_t i = 0; i < count; i++)
-        add_clip(&analysis->all, clips[i]);
+        APPEND(&analysis->all, clips[i]);
     free(clips);
     analysis->own.count = 0;
     RESERVE(analysis->source_ends, analysis->source_capacity, analysis->source_count + 1);

@@ -4,7 +4,6 @@
 #include "dist/world.h"
 #include "model/initial_weights.h"
 #include "model/objectives/registry.h"
-#include "model/windows.h"
 #include "src/selftest/first_use.h"
 
 #include <inttypes.h>
@@ -38,7 +37,6 @@ bool frozen_open(FrozenModel *frozen, const Request *request, Error *error) {
     const double window = request->window == AUTO ? DEFAULT_WINDOW_SECONDS : request->window;
     frozen->inference = (Inference){
         .normalize = frozen->source.normalize,
-        .wave_epsilon = frozen->source.normalize_epsilon,
         .window_frames = max64(frame_count(config, seconds_to_samples(window)), 1),
         .states = request->output == OUTPUT_ALL_LAYERS ? all_states(config) : (Range){state, state + 1},
         .scores_frames = request->command == COMMAND_TRANSCRIBE || request->output == OUTPUT_LOGITS ||

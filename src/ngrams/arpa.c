@@ -180,8 +180,6 @@ static bool read_entry(Parser *parser, int order, Error *error) {
     if (weights.probability > 0)
         weights.probability = 0;
     if (order == 1) {
-        if (!check_utf8(words[0], parser->lines.text.decoder.kind, error))
-            return FAIL_IN(error, "%s:%" PRId64, parser->lines.text.path, parser->lines.number);
         parser->repeated += !add_unigram(parser->model, words[0], weights);
         return true;
     }

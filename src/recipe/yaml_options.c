@@ -1,6 +1,5 @@
 #include "src/recipe/yaml_options.h"
 
-#include "base/alloc.h"
 #include "base/text_file.h"
 
 #include <stdlib.h>

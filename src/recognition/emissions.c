@@ -6,11 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-void emissions_add(Emissions *emissions, Emission emission) {
-    RESERVE(emissions->items, emissions->capacity, emissions->count + 1);
-    emissions->items[emissions->count++] = emission;
-}
-
 char *spell_emissions(const Vocabulary *vocabulary, const Emission *items, int64_t count) {
     int32_t *ids = NEW(int32_t, count);
     for (int64_t i = 0; i < count; i++)
@@ -44,11 +39,10 @@ TimedWords time_words(const Vocabulary *vocabulary, const Emissions *emissions, 
             confidence = fmin(confidence, tokens[length].probability);
         if (length == 0)
             continue;
-        RESERVE(words.items, words.capacity, words.count + 1);
-        words.items[words.count++] = (TimedWord){.text = spell_emissions(vocabulary, tokens, length),
-                                                 .start = seconds_at(clock, tokens[0].frames.begin),
-                                                 .end = seconds_at(clock, tokens[length - 1].frames.end),
-                                                 .confidence = confidence};
+        APPEND(&words, (TimedWord){.text = spell_emissions(vocabulary, tokens, length),
+                                   .start = seconds_at(clock, tokens[0].frames.begin),
+                                   .end = seconds_at(clock, tokens[length - 1].frames.end),
+                                   .confidence = confidence});
     }
     return words;
 }

@@ -17,8 +17,6 @@ typedef struct {
     int64_t count, capacity;
 } Emissions;
 
-void emissions_add(Emissions *emissions, Emission emission);
-
 /* The caller frees it. */
 char *spell_emissions(const Vocabulary *vocabulary, const Emission *items, int64_t count);
 

@@ -1,5 +1,6 @@
 #include "src/recognition/greedy.h"
 
+#include "base/alloc.h"
 #include "src/recognition/choices.h"
 
 #include <math.h>
@@ -13,7 +14,7 @@ static void decode_frame(Decoding *decoding, const Vocabulary *vocabulary, const
     Emissions *emissions = &decoding->emissions;
     if (emissions->count == 0 || emissions->items[emissions->count - 1].token != best ||
         emissions->items[emissions->count - 1].frames.end != frame)
-        emissions_add(emissions, (Emission){best, .frames = {frame}});
+        APPEND(emissions, (Emission){best, .frames = {frame}});
     Emission *newest = &emissions->items[emissions->count - 1];
     newest->frames.end = frame + 1;
     newest->probability = fmaxf(newest->probability, (float)exp(best_log_probability(logits, count, best)));

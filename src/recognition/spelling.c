@@ -21,16 +21,6 @@ static const int32_t APOSTROPHES[] = {'\'', OPENING_QUOTE, 0x2019, '`', PRIME, 0
 /* ı İ ğ Ğ, of Turkish and its relatives, in which I is the capital of ı. */
 static const int32_t TURKISH_LETTERS[] = {0x131, 0x130, 0x11f, 0x11e};
 
-static int32_t take_character(const char **text) {
-    int32_t character;
-    *text += utf8proc_iterate((const uint8_t *)*text, -1, &character);
-    return character;
-}
-
-static int32_t first_character(const char *text) {
-    return take_character(&text);
-}
-
 static bool is_among(int32_t character, const int32_t *list, int64_t count) {
     while (count > 0 && list[count - 1] != character)
         count--;

@@ -11,13 +11,6 @@ enum { LINE_CHARACTERS = 42, CUE_LINES = 2 };
 /* Seconds. A cue lingers after its last word, since a token's frames are far shorter than its sound. */
 static const double LONGEST_CUE = 7, LONGEST_PAUSE = 1, LINGERING = 0.5;
 
-static int64_t characters_in(const char *text) {
-    int64_t count = 0;
-    for (; *text; text += character_size(text))
-        count++;
-    return count;
-}
-
 /* The end of the line that starts with words[first]. */
 static int64_t fill_line(const TimedWord *words, int64_t first, int64_t end, bool spaced) {
     int64_t next = first + 1, length = characters_in(words[first].text);

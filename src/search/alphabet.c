@@ -23,12 +23,6 @@ static uint64_t key_of_character(int32_t character) {
 }
 
 /* Moves past it. */
-static int32_t next_character(const char **text) {
-    int32_t character;
-    *text += max64(utf8proc_iterate((const uint8_t *)*text, -1, &character), 1);
-    return character;
-}
-
 /* Such as <unk> or [PAD]. */
 static bool is_special(const char *token) {
     const size_t length = strlen(token);
@@ -43,7 +37,7 @@ Alphabet alphabet_of(const Vocabulary *vocabulary) {
             continue;
         *key_index_entry(&alphabet.tokens, extend_spelling(0, token)) = true;
         while (*token)
-            *key_index_entry(&alphabet.characters, key_of_character(next_character(&token))) = true;
+            *key_index_entry(&alphabet.characters, key_of_character(take_character(&token))) = true;
     }
     return alphabet;
 }
@@ -74,7 +68,7 @@ static char *respell_characters(const Alphabet *alphabet, const char *word) {
     char *spelling = NEW(char, MAX_CHARACTER_BYTES *(int64_t)strlen(word) + 1), *end = spelling;
     int32_t character = 0;
     while (*word && character != NO_CHARACTER) {
-        character = next_character(&word);
+        character = take_character(&word);
         character = nearest_character(alphabet, character, !*word);
         end += utf8proc_encode_char(character, (uint8_t *)end);
     }

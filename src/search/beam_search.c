@@ -38,8 +38,7 @@ struct BeamSearch {
 };
 
 static void append(Hypotheses *list, const Hypothesis *hypothesis) {
-    RESERVE(list->items, list->capacity, list->count + 1);
-    list->items[list->count++] = *hypothesis;
+    APPEND(list, *hypothesis);
 }
 
 /* Appends the hypothesis and returns NULL, or else returns the one in the list that it is to be merged with:

@@ -84,7 +84,7 @@ static bool judge_fit(const LanguageModel *model, Fit fit, const char *path, Err
 bool language_model_read(LanguageModel *model, const char *path, const Vocabulary *vocabulary, Error *error) {
     *model = (LanguageModel){.alphabet = alphabet_of(vocabulary)};
     char *folder = path_parent(path);
-    const TextKind kind = strcmp(path_name(folder), LANGUAGE_MODEL_FOLDER) == 0 ? OWN_TEXT : DATA_TEXT;
+    const TextKind kind = strcmp(path_name(folder), LANGUAGE_MODEL_FOLDER) == 0 ? UTF8_TEXT : DATA_TEXT;
     free(folder);
     return read_arpa(path, kind, &model->ngrams, error) && judge_fit(model, fill_lexicon(model), path, error);
 }

@@ -147,6 +147,10 @@ const Setting SETTINGS[] = {
     {DATA(workers), VALUE_INTEGER, "auto", "Loader threads of each rank; 0 loads in the training thread.", 0,
      256, OR_AUTO},
 
+    {MODEL(normalize_epsilon), VALUE_REALS, "1e-7",
+     "With data.normalize, it is added to a clip's variance. The default is that of transformers, and "
+     "fairseq has 1e-5.",
+     0, 1, ABOVE_LOW | FIXED, .if_not_stored = "1e-5"},
     {MODEL(extractor_mode), VALUE_CHOICE, "group_norm",
      "A group norm in the first block (fairseq's \"default\"), or a layer norm in every block.",
      .flags = FIXED, CHOICES("group_norm", "layer_norm")},

@@ -17,6 +17,7 @@ bool model_config_from_json(ModelConfig *config, const json_t *json, Error *erro
             continue;
         const Setting setting = within_model_config(&SETTINGS[i]);
         const char *given = json_string_value(json_object_get(json, setting.name));
+        given = given || !json ? given : setting.if_not_stored;
         if (!parse_value(&setting, given ? given : setting.default_value, config, error))
             return false;
     }

@@ -6,7 +6,7 @@
 
 ModelConfig default_model_config(void);
 
-/* From an object of "section.key": "value". A key that it lacks keeps its default. */
+/* From an object of "section.key": "value". A key that it lacks has the value of a checkpoint without it. */
 bool model_config_from_json(ModelConfig *config, const json_t *json, Error *error);
 
 /* Checks a config that was filled from another program's file, and gives it our spelling. */

@@ -259,6 +259,9 @@ json_t *settings_json(const Settings *settings) {
 
 bool settings_from_json(Settings *settings, json_t *json, Error *error) {
     settings_default(settings);
+    for (const Setting *setting = SETTINGS; setting < SETTINGS + SETTING_COUNT; setting++)
+        if (setting->if_not_stored)
+            REQUIRE(parse_value(setting, setting->if_not_stored, settings, error));
     const char *name;
     const json_t *value;
     json_object_foreach (json, name, value) {

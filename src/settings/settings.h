@@ -34,8 +34,8 @@ bool settings_check(const Settings *settings, Error *error);
 char *settings_text(const Settings *settings);
 char *given_settings_text(const Settings *settings); /* without those that were never set */
 
-/* An object of "section.key": "value". A key that it lacks keeps its default. A value that is not UTF-8 is
- * escaped as in a config. */
+/* An object of "section.key": "value". A key that it lacks has its default, or Setting.if_not_stored. A value
+ * that is not UTF-8 is escaped as in a config. */
 json_t *settings_json(const Settings *settings);
 bool settings_from_json(Settings *settings, json_t *json, Error *error);
 

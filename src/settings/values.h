@@ -41,6 +41,7 @@ typedef struct {
     int count;
     const char *const *choices; /* in the enum's order, and then NULL */
     const char *used_by;        /* objectives, with spaces between; under another it must have its default */
+    const char *if_not_stored;  /* what a checkpoint without it was trained with, if not the default */
 } Setting;
 
 /* `values` is the struct in which the setting's offset counts. */

@@ -2,7 +2,6 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "data/audio/audio.h"
 #include "model/files/fairseq_config.h"
 #include "model/files/transformers_config.h"
 #include "model/files/vocabulary_files.h"
@@ -14,8 +13,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define TRANSFORMERS_WAVE_EPSILON 1e-7
 
 enum { NAMES_TO_SHOW = 8 };
 
@@ -156,7 +153,6 @@ bool pretrained_open(const char *path, Pretrained *model, Error *error) {
     *model = (Pretrained){0};
     if (!(is_trained_here(path) ? open_trained(path, model, error) : open_published(path, model, error)))
         return false;
-    model->normalize_epsilon = model->trained_here ? FAIRSEQ_WAVE_EPSILON : TRANSFORMERS_WAVE_EPSILON;
     const bool ok = match_tensors(tensors_of(model), &model->config, &model->match, error) &&
                     (!is_recogniser(&model->config) || read_vocabulary(model, error));
     model->config.blank = model->vocabulary.blank;

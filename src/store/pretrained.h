@@ -10,7 +10,6 @@ typedef struct {
     char *path;         /* the folder or file that the user's path led to */
     ModelConfig config; /* with the objective of its head, or of pretraining if it has none that we know */
     bool normalize;
-    double normalize_epsilon; /* x ← (x − mean)/√(variance + ε) */
 
     bool trained_here;
     int64_t update; /* 0 if not trained here */

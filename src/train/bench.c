@@ -17,11 +17,6 @@
 
 enum { MIN_TIMED = 3, MAX_TIMED = 200, TIMED_SECONDS = 10 };
 
-static int compare_doubles(const void *a, const void *b) {
-    const double left = *(const double *)a, right = *(const double *)b;
-    return (left > right) - (left < right);
-}
-
 static int slowest_first(const void *a, const void *b) {
     return compare_doubles(&((const OpRecord *)b)->seconds, &((const OpRecord *)a)->seconds);
 }

@@ -56,6 +56,8 @@ static bool accept_checkpoint(Origin *origin, Settings *settings, Error *error) 
     const int64_t update = origin->state.progress.update;
     if (origin->is_own)
         keep_kept_checkpoints(settings, &origin->state.settings);
+    if (giver_of(settings, "model.normalize_epsilon") == NOT_GIVEN)
+        settings->model.normalize_epsilon = origin->state.settings.model.normalize_epsilon;
     if (!keeps_initial_model(origin->state.settings.run.init, settings->run.init, error) ||
         !settings_allow_resume(&origin->state.settings, settings, error))
         return FAIL_IN(error, "%s", origin->checkpoint);
@@ -90,6 +92,7 @@ bool origin_find(Origin *origin, Settings *settings, const RunFolder *folder, Er
     bool ok = !is_leader() || find_checkpoint(origin, &settings->run, folder, error);
     if (ok && origin->checkpoint)
         ok = accept_checkpoint(origin, settings, error);
+    world_broadcast(&settings->model.normalize_epsilon, sizeof settings->model.normalize_epsilon);
     return check_storage(error) && share_progress(origin, ok, error);
 }
 

@@ -19,8 +19,8 @@ typedef struct {
     RunningFigures running;
 } Origin;
 
-/* These are all collective. The first also refuses settings that do not suit the checkpoint, and may raise
- * the leader's run.keep_checkpoints. */
+/* These are all collective. The first also refuses settings that do not suit the checkpoint, takes its
+ * model.normalize_epsilon, and may raise the leader's run.keep_checkpoints. */
 bool origin_find(Origin *origin, Settings *settings, const RunFolder *folder, Error *error);
 
 /* A run that is resumed keeps its vocabulary. A new one may take

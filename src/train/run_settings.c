@@ -1,6 +1,5 @@
 #include "src/train/run_settings.h"
 
-#include "base/alloc.h"
 #include "base/log.h"
 #include "src/store/checkpoint.h"
 #include "src/store/checkpoint_names.h"

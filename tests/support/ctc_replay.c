@@ -63,7 +63,7 @@ static void fill_row(const Replayer *r, int update, int clip, int64_t row, HostB
     for (int64_t i = 0; i < batch->samples; i++)
         wave[i] = i < pcm.count ? stored_value(&pcm, i) / 32768 : NAN;
     if (r->fixture.settings.data.normalize)
-        normalize_wave(wave, pcm.count, FAIRSEQ_WAVE_EPSILON);
+        normalize_wave(wave, pcm.count, r->fixture.settings.model.normalize_epsilon);
     batch->clips[row] = clip;
     batch->lengths[row] = pcm.count;
     batch->label_counts[row] = labels.count;

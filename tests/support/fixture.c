@@ -53,6 +53,7 @@ void fixture_open(Fixture *fixture, const char *path, const char *objective) {
     ModelConfig *model = &fixture->settings.model;
     model->dropout = model->attention_dropout = model->dropout_input = model->dropout_features = 0;
     model->encoder_layerdrop = 0;
+    model->normalize_epsilon = 1e-5; /* fairseq's */
     cr_assert(settings_set(&fixture->settings, "objective.type", objective, &error), "%s", error.message);
     if (is_recogniser(model)) {
         model->feature_grad_mult = 0;

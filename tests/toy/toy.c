@@ -5,12 +5,12 @@
  * It comes in two forms, for cropped and for whole clips, and so has needs that no other objective has. It
  * computes its loss on the host, and so only runs on the CPU. */
 #include "model/config_keys.h"
-#include "model/objectives/objective.h"
+#include "model/objectives/registry.h"
 
 enum { AT_LOSS = TOTAL_DIVISOR + 1 };
 
 static void declare(ParameterTable *table, Affine *parts, const ModelConfig *config) {
-    declare_prefix(table, "toy.");
+    declare_prefix(table, "%s.", objective_name(config));
     declare_projection(table, parts, config->objective.final_dim, config->encoder_embed_dim);
 }
 

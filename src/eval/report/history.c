@@ -35,8 +35,7 @@ static Reading reading_from(const History *history, const json_t *line, int64_t 
 static void add_reading(Readings *readings, Reading reading) {
     while (readings->count > 0 && readings->items[readings->count - 1].update >= reading.update)
         readings->count--;
-    RESERVE(readings->items, readings->capacity, readings->count + 1);
-    readings->items[readings->count++] = reading;
+    APPEND(readings, reading);
 }
 
 static void add_corpora(History *history, json_t *corpora, int64_t update) {

@@ -58,6 +58,7 @@ static bool set_conditions(Evaluation *evaluation, const Evaluation *all, const 
     DataSettings *data = &own->data;
     if (run && !request->data)
         *data = data_of_run(run);
+    data->normalize = evaluation->source.normalize;
     if (request->max_seconds != AUTO) {
         data->batch_seconds = data->max_seconds = request->max_seconds;
         data->min_seconds = fmin(data->min_seconds, data->max_seconds);

@@ -37,8 +37,7 @@ static bool score_model(Evaluation *evaluation, const ClipList *clips, const Har
                         Error *error) {
     const Settings *settings = &evaluation->settings;
     Validation validation = {model_create(&settings->model, hardware->device),
-                             {clips, mask_rule(&settings->model), evaluation->source.normalize,
-                              evaluation->source.normalize_epsilon},
+                             batch_recipe(clips, settings),
                              longest_validation_clip(clips, settings),
                              hardware->workers,
                              .meter = &(Meter){0},
