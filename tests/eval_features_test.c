@@ -57,7 +57,9 @@ Test(eval_features, short_clips_that_share_a_pack_get_what_they_get_alone) {
 
 Test(eval_features, the_default_layer_is_the_last) {
     must_run("for n in 0 1 2; do " FEATURES " --data audio/0.wav --out $n --layer $n || exit; done");
-    must_run(FEATURES " --data audio/0.wav --out last && diff -r last 2 && ! diff -r 1 2 && ! diff -r 0 1");
+    must_run(FEATURES " --data audio/0.wav --out last && diff -r last 2");
+    expect_status(1, "cmp {1,2}/0.wav.npy");
+    expect_status(1, "cmp {0,1}/0.wav.npy");
     expect_status(2, FEATURES " --data audio --out f --layer 3");
     expect_printed("from 0 to 2");
 }
@@ -109,8 +111,9 @@ Test(eval_features, all_layers_of_a_long_clip_are_each_layer_in_turn) {
     must_run("for n in 0 1 2 all; do " FEATURES
              " --data long.wav --window 1.21 --out $n --layer $n --json || exit; done");
     expect_printed("\"layer\": \"all\"");
-    must_run("cmp <(tail -qc +%d {0,1,2}/long.wav.npy) <(tail -c +%d all/long.wav.npy)", NPY_HEADER_BYTES + 1,
-             NPY_HEADER_BYTES + 1);
+    must_run("tail -qc +%d {0,1,2}/long.wav.npy >each && tail -c +%d all/long.wav.npy >both && test -s each "
+             "&& cmp each both",
+             NPY_HEADER_BYTES + 1, NPY_HEADER_BYTES + 1);
 }
 
 /* A window of 1.21 s is 60 frames, with margins of 10. The clip has 154. */

@@ -201,6 +201,16 @@ Test(fine_tuning, a_long_validation_clip_goes_in_the_windows_of_transcribe) {
     cr_expect_float_neq(printed_number("cer"), cer, 1e-6);
 }
 
+Test(fine_tuning, a_copy_is_scored_as_its_run_is) {
+    must_run(TRAIN "&& w2v-eval convert run --out copy && w2v-eval run --data words.tsv --json");
+    const double loss = printed_number("loss"), cer = printed_number("cer");
+    must_run("w2v-eval copy --data words.tsv --json");
+    cr_expect_eq(printed_number("loss"), loss);
+    cr_expect_eq(printed_number("cer"), cer);
+    must_run("w2v-eval copy pretrained");
+    expect_printed_once("copy has no head that can be scored on this audio");
+}
+
 Test(fine_tuning, an_update_without_a_usable_clip_is_no_divergence) {
     write_samples("silent.wav", (float[8000]){0}, 8000);
     must_run(

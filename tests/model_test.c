@@ -20,7 +20,7 @@ static void close_cpu(void) {
 
 TestSuite(model, .init = open_cpu, .fini = close_cpu);
 
-/* A second head, as a recogniser's will be: a linear layer on every frame. Its loss is half their squares. */
+/* Another head: a linear layer on every frame. Its loss is half their squares. */
 enum { TOY_LOSS = TOTAL_DIVISOR + 1, TOY_PENALTY };
 
 typedef struct {

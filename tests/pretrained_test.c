@@ -2,7 +2,9 @@
 #include "base/alloc.h"
 #include "model/files/vocabulary_files.h"
 #include "src/store/pretrained.h"
+#include "tests/support/npy.h"
 #include "tests/support/programs.h"
+#include "tests/support/sounds.h"
 
 #include <stdlib.h>
 
@@ -95,6 +97,7 @@ Test(pretrained, fairseq_and_transformers_describe_the_same_architecture) {
                                            {"ctc.pt", "transformers5/ctc"},
                                            {"large.pt", "transformers4/zip-views"},
                                            {"large-omegaconf.pt", "transformers4/old-views"}};
+    must_run("sed -i '1s/{/{\"normalize_epsilon\": 1e-5,/' models/transformers4/*-views/config.json");
     for (int64_t i = 0; i < COUNT_OF(PAIRS); i++) {
         must_run(
             "rm -rf a b && w2v-train continue.ini run.stop_after=2 run.dir=a run.init=models/fairseq/%s && "
@@ -204,13 +207,87 @@ Test(pretrained, weights_under_a_wrappers_prefix_are_the_same_model) {
     };
     for (int64_t i = 0; i < COUNT_OF(SCRIPTS); i++) {
         rename_tensors(SCRIPTS[i]);
-        must_run("rm -rf out && ! cmp {wrapped,models/transformers5/ctc}/model.safetensors && "
-                 "w2v-eval convert wrapped --out out");
+        expect_status(1, "cmp {wrapped,models/transformers5/ctc}/model.safetensors");
+        must_run("rm -rf out && w2v-eval convert wrapped --out out");
         expect_tensors("out/model.safetensors", "ctc", "");
     }
     rename_tensors("s/lm_head.bias/teacher.feature_extractor.conv_layers.0.conv.weight/");
     expect_status(2, "w2v-eval convert wrapped --out two");
     expect_printed("holds two networks");
+}
+
+/* An x-vector's head has a feature_extractor, and a head of one's own may have any name of the network's. */
+Test(pretrained, a_head_that_is_not_known_is_ignored) {
+    static const char *const NAMES[] = {"classifier", "feature_extractor", "encoder.pooler", "adapter.0"};
+    for (int64_t i = 0; i < COUNT_OF(NAMES); i++) {
+        rename_tensors(phrase("s/lm_head/%s/", NAMES[i]).chars);
+        must_run("rm -rf out && w2v-eval convert wrapped --out out");
+        expect_printed_once("ignored  2 tensors");
+        expect_printed_once("as a Wav2Vec2Model");
+        expect_tensors("out/model.safetensors", "ctc", "wav2vec2.");
+    }
+    rename_tensors("s/lm_head/wav2vec2.encoder.pooler/");
+    expect_status(2, "w2v-eval convert wrapped --out inside");
+    expect_printed_once("for which the model's config has no place");
+}
+
+/* Its variance is under 1e-6, so ε counts. */
+static void write_quiet_sound(void) {
+    float samples[8000];
+    for (int i = 0; i < COUNT_OF(samples); i++)
+        samples[i] = voice_at(1, i / 16000.0) / 400;
+    write_samples("quiet.wav", samples, COUNT_OF(samples));
+}
+
+static double distance_on_quiet_sound(const char *a, const char *b) {
+    must_run("w2v-eval features %s --data quiet.wav --out a && w2v-eval features %s --data quiet.wav --out b",
+             a, b);
+    return npy_distance("a/quiet.wav.npy", 0, "b/quiet.wav.npy", 0, 0);
+}
+
+Test(pretrained, a_model_keeps_its_epsilon_in_runs_and_copies) {
+    static const char *const CASES[][2] = {
+        {"micro.ini model.extractor_mode=layer_norm model.conv_bias=true", "1e-07"},
+        {"micro.ini model.extractor_mode=layer_norm model.conv_bias=true model.normalize_epsilon=1e-3",
+         "0.001"},
+        {"continue.ini run.init=models/transformers4/zip-views", "1e-07"},
+        {"continue.ini run.init=models/fairseq/large.pt", "1e-05"},
+    };
+    write_quiet_sound();
+    for (int64_t i = 0; i < COUNT_OF(CASES); i++) {
+        must_run(
+            "rm -rf run copy next && w2v-train %s run.stop_after=1 && w2v-eval convert run --out copy && "
+            "w2v-train continue.ini run.init=copy run.dir=next run.stop_after=1 && "
+            "grep -x 'normalize_epsilon = %s' next/config.ini",
+            CASES[i][0], CASES[i][1]);
+        cr_expect_eq(distance_on_quiet_sound("run", "copy"), 0, "%s", CASES[i][0]);
+    }
+    cr_expect_eq(distance_on_quiet_sound("models/fairseq/large.pt", "next"), 0); /* the first rate is 0 */
+    cr_expect_gt(distance_on_quiet_sound("models/transformers4/zip-views", "next"), 1e-3);
+}
+
+Test(pretrained, a_checkpoint_that_names_no_epsilon_has_fairseqs) {
+    must_run("mkdir -p run/checkpoints && cp -r '%s/tests/data/checkpoint-v1' run/checkpoints/000010 && "
+             "w2v-eval convert run --out copy",
+             SOURCE_DIR);
+    write_quiet_sound();
+    cr_expect_eq(distance_on_quiet_sound("run", "copy"), 0);
+    must_run("cp -r run alone && w2v-train micro.ini run.dir=alone model.normalize_epsilon=1e-5 && "
+             "ranks 2 w2v-train micro.ini && grep -x 'normalize_epsilon = 1e-05' run/config.ini");
+    cr_expect_float_eq(metric("run", "valid", 20, "loss"), metric("alone", "valid", 20, "loss"), 1e-4);
+    expect_status(2, "w2v-train micro.ini model.normalize_epsilon=1e-7");
+    expect_printed_once("cannot change on resume: model.normalize_epsilon (1e-05 -> 1e-07)");
+}
+
+Test(pretrained, a_pretrained_model_exports_the_masks_of_fine_tuning) {
+    must_run("w2v-train micro.ini run.stop_after=1 && w2v-eval convert models/fairseq/base.pt --out base && "
+             "w2v-eval convert '%s/tests/data/checkpoint-v1' --out old",
+             SOURCE_DIR);
+    static const char *const FOLDERS[] = {"run/checkpoints/last", "base", "old"};
+    for (int64_t i = 0; i < COUNT_OF(FOLDERS); i++) {
+        must_run("tr -d '\\n' <%s/config.json", FOLDERS[i]);
+        cr_expect_float_eq(printed_number("mask_time_prob"), 0.05, 1e-9, "%s", FOLDERS[i]);
+    }
 }
 
 Test(pretrained, the_hubs_cache_and_a_sparse_config_are_read) {
@@ -268,6 +345,7 @@ Test(pretrained, a_dry_run_and_a_benchmark_have_the_models_architecture) {
 Test(pretrained, a_continued_run_resumes_exactly_once_its_model_is_gone) {
     const char *command = "w2v-train continue.ini run.init=models/fairseq/large.pt optimizer.max_update=6";
     must_run("%s run.dir=whole && %s run.stop_after=3 && rm -r models && %s", command, command, command);
+    expect_printed_once("resume   after update 3");
     expect_same_weights("run", "whole");
 }
 

@@ -96,8 +96,8 @@ Test(recipes, options_without_a_counterpart_are_named) {
     expect_printed_once("no counterpart: common.fp16 = true; run.precision");
     expect_printed_once("no counterpart: model.novelty");
     expect_not_printed("activation_fn");
-    must_run(
-        "grep -c '^lr' converted.ini | grep 0; w2v-train --dry-run --gpus 1 --gpu-memory 80 converted.ini");
+    expect_status(1, "grep '^lr' converted.ini");
+    must_run("w2v-train --dry-run --gpus 1 --gpu-memory 80 converted.ini");
 }
 
 Test(recipes, manifests_blocks_and_steps_are_converted) {

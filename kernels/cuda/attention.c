@@ -11,7 +11,9 @@ static GraphShape shape_of(const Gpu *gpu, const AttentionOp *op) {
                         .dropout = op->dropout.probability};
 }
 
-/* ---- Why cuDNN must not be asked, or NULL. docs/gpu.md names the source of each rule. ---- */
+/* ---- Why cuDNN must not be asked, or NULL. The rules on 9.10 and on a deterministic backward with dropout
+ * are cudnn-frontend's, that on 1/16 is PyTorch's check_cudnn_dropout, and the others are
+ * TransformerEngine's. ---- */
 
 static const char *forward_obstacle(const Gpu *gpu, GraphShape shape) {
     const size_t version = cudnnGetVersion();

@@ -1,4 +1,4 @@
-/* The tokens of a CTC head, and how a sequence of them is written as text. */
+/* The tokens of a recogniser, and how a sequence of them is written as text. */
 #pragma once
 
 #include "base/text.h"

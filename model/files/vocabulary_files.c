@@ -180,7 +180,7 @@ bool read_fairseq_vocabulary(const PickleValue *root, const char *folder, int64_
     const PathText path = in_folder(folder, DICTIONARY_FILE);
     if (!symbols && !read_dictionary(path.chars, vocabulary, error))
         return false;
-    return tokens->count == count || FAIL(error, "%s gives %" PRId64 " tokens, but the CTC head has %" PRId64,
+    return tokens->count == count || FAIL(error, "%s gives %" PRId64 " tokens, but the head has %" PRId64,
                                           symbols ? "its dictionary" : path.chars, tokens->count, count);
 }
 

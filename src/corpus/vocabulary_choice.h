@@ -6,7 +6,7 @@
 #include "src/corpus/alphabet.h"
 #include "src/settings/settings.h"
 
-/* The CTC head of run.init, or of the checkpoint that is resumed. */
+/* The recogniser's head of run.init, or of the checkpoint that is resumed. */
 typedef struct {
     const Vocabulary *vocabulary; /* NULL, or without tokens, if there is none. It is copied. */
     bool is_binding;              /* it must be used as it is, as on a resume */

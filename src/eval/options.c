@@ -21,7 +21,7 @@ const CommandInfo COMMANDS[COMMAND_COUNT] = {
      "For comparison, it does the same for a model with random weights.\n\n" ABOUT_MODEL ABOUT_LABELS},
     {"transcribe", "MODEL --data DATA", "turn speech into text, and give the WER",
      "Prints the path and the text of each recording. If DATA has transcripts, it also gives WER and CER.\n"
-     "The model must have a CTC head.\n\n" ABOUT_MODEL ABOUT_DATA ABOUT_LABELS},
+     "The model must be a recogniser.\n\n" ABOUT_MODEL ABOUT_DATA ABOUT_LABELS},
     {"report", "RUN... --out FILE.html", "draw the charts of runs on one page",
      "Writes one HTML page with the curves, the times and the settings of one or several run folders.\n"
      "A run may still be training.\n"},

@@ -22,6 +22,7 @@ Test(host_programs, two_ranks_stop_and_resume_with_the_same_bits_under_any_sched
     for (int i = 0; i < 4; i++) {
         must_run("rm -rf run; HOST_GPU_EAGER=%d ranks 2 " TRAIN " run.stop_after=2", schedules[i][0]);
         must_run("HOST_GPU_EAGER=%d ranks 2 " TRAIN, schedules[i][1]);
+        expect_printed_once("resume   after update 2");
         expect_same_weights("eager", "run");
     }
 }
@@ -34,6 +35,7 @@ Test(host_programs, a_sharded_optimizer_gives_the_same_bits_under_every_schedule
         must_run("rm -rf run; HOST_GPU_EAGER=%d ranks 2 " TRAIN SHARDED
                  " run.resume_from=eager/checkpoints/000002",
                  schedule);
+        expect_printed_once("resume   after update 2");
         expect_same_weights("eager", "run");
         must_run("cmp {eager,run}/checkpoints/last/optimizer.safetensors");
     }
