@@ -53,15 +53,41 @@ static const char *encoding_of(const Text *bytes, TextKind kind) {
     for (int64_t i = 0; i < COUNT_OF(MARKS); i++)
         if (bytes->length >= MARKS[i].size && memcmp(bytes->chars, MARKS[i].mark, (size_t)MARKS[i].size) == 0)
             return MARKS[i].encoding;
-    return kind == DATA_TEXT ? data_encoding : kind == UTF8_TEXT ? "UTF-8" : "";
+    return kind == DATA_TEXT ? data_encoding : "UTF-8";
 }
 
-/* Counts up to the end, or else up to a number past Unicode's last, which glibc takes for a character. */
-static bool count_lines(TextDecoder *decoder, const char *text, const char *end) {
-    for (; text < end && ((uint8_t)*text < 0xF4 || ((uint8_t)*text == 0xF4 && (uint8_t)text[1] < 0x90));
-         decoder->last = *text++)
-        decoder->line_ends += *text == '\r' || (*text == '\n' && decoder->last != '\r');
-    return text == end;
+/* Also after iconv, since glibc's takes numbers past Unicode's last for characters. */
+static const char *end_of_utf8(const char *text, const char *end) {
+    for (const char *next;; text = next) {
+        while (text < end && !(*text & 0x80))
+            text++;
+        next = text;
+        if (text == end || take_character(&next) < 0)
+            return text;
+    }
+}
+
+/* Without branches, so that it is vectorised. */
+static void count_lines(TextDecoder *decoder, const char *text, const char *end) {
+    if (text == end)
+        return;
+    uint32_t count = *text == '\r' || (*text == '\n' && decoder->last != '\r');
+    for (text++; text < end; text++)
+        count += (uint32_t)((*text == '\r') | ((*text == '\n') & (text[-1] != '\r')));
+    decoder->line_ends += count;
+    decoder->last = end[-1];
+}
+
+/* As convert(), from UTF-8 itself. It leaves a last character that may be cut short. */
+static void copy_bytes(char **bytes, size_t *size, bool all, Text *text) {
+    size_t taken = *size;
+    while (!all && taken > 0 && *size - taken < 3 && ((*bytes)[taken - 1] & 0xC0) == 0x80)
+        taken--;
+    taken = !all && taken > 0 && ((*bytes)[taken - 1] & 0xC0) == 0xC0 ? taken - 1 : *size;
+    RESERVE(text->chars, text->capacity, text->length + (int64_t)taken + 1);
+    *(char *)mempcpy(text->chars + text->length, *bytes, taken) = '\0';
+    text->length += (int64_t)taken;
+    *bytes += taken, *size -= taken;
 }
 
 bool decode_text_piece(TextDecoder *decoder, Text *bytes, bool is_last, Text *text, Error *error) {
@@ -69,32 +95,26 @@ bool decode_text_piece(TextDecoder *decoder, Text *bytes, bool is_last, Text *te
     size_t size = (size_t)bytes->length;
     if (!decoder->encoding) {
         decoder->encoding = encoding_of(bytes, decoder->kind);
-        const size_t mark = size >= strlen(UTF8_MARK) && memcmp(rest, UTF8_MARK, strlen(UTF8_MARK)) == 0
-                                ? strlen(UTF8_MARK)
-                                : 0;
-        rest += mark, size -= mark; /* iconv drops the other marks itself */
-        if (*decoder->encoding && !(mark && decoder->kind == RAW_TEXT))
+        if (size >= strlen(UTF8_MARK) && memcmp(rest, UTF8_MARK, strlen(UTF8_MARK)) == 0)
+            rest += strlen(UTF8_MARK), size -= strlen(UTF8_MARK); /* iconv drops the other marks itself */
+        if (strcmp(decoder->encoding, "UTF-8") != 0)
             decoder->converter = open_converter("UTF-8", decoder->encoding);
     }
     const int64_t start = text->length;
-    bool ok = true;
-    if (decoder->converter) {
-        int cause = convert(decoder->converter, &rest, &size, text);
-        if (is_last && !cause)
-            cause = convert(decoder->converter, NULL, &size, text);
-        ok = count_lines(decoder, text->chars + start, text->chars + text->length) &&
-             (!cause || (cause == EINVAL && !is_last));
-    }
-    if (!ok || !decoder->converter) {
-        RESERVE(text->chars, text->capacity, text->length + (int64_t)size + 1);
-        *(char *)mempcpy(text->chars + text->length, rest, size) = '\0';
-        text->length += (int64_t)size;
-        size = 0;
-    }
-    memmove(bytes->chars, rest, size);
-    bytes->length = (int64_t)size;
-    if (ok)
+    int cause = 0;
+    if (!decoder->converter)
+        copy_bytes(&rest, &size, is_last, text);
+    else if (!(cause = convert(decoder->converter, &rest, &size, text)) && is_last)
+        cause = convert(decoder->converter, NULL, &size, text);
+    const char *end = text->chars + text->length,
+               *valid = decoder->kind == RAW_TEXT ? end : end_of_utf8(text->chars + start, end);
+    count_lines(decoder, text->chars + start, valid);
+    if (valid == end && (!cause || (cause == EINVAL && !is_last))) {
+        memmove(bytes->chars, rest, size);
+        bytes->length = (int64_t)size;
         return true;
+    }
+    copy_bytes(&rest, &size, true, text);
     error_set(error, "%s:%" PRId64 ": the text is not %s; %s", decoder->path, decoder->line_ends + 1,
               decoder->encoding,
               decoder->encoding == data_encoding
@@ -136,8 +156,6 @@ char *in_data_encoding(const char *text) {
 }
 
 bool is_utf8(const char *text) {
-    while (*text)
-        if (take_character(&text) < 0)
-            return false;
-    return true;
+    const char *end = text + strlen(text);
+    return end_of_utf8(text, end) == end;
 }

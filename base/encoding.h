@@ -1,5 +1,5 @@
-/* How the bytes of a file become UTF-8: through iconv, from the encoding of a byte-order mark if there is
- * one. */
+/* How the bytes of a file become UTF-8: by iconv, unless they are that already. A byte-order mark decides
+ * first. */
 #pragma once
 
 #include "base/text.h"
@@ -8,7 +8,7 @@
 
 /* What they are without a mark. */
 typedef enum {
-    RAW_TEXT,  /* left as they are: configs and a run's own files, whose paths may be any bytes */
+    RAW_TEXT,  /* not checked: configs and a run's own files, whose paths may be any bytes */
     UTF8_TEXT, /* the files of a model */
     DATA_TEXT, /* in the encoding that the user has named, or else UTF-8 */
 } TextKind;
@@ -21,7 +21,7 @@ typedef struct {
     const char *path;
     TextKind kind;
     const char *encoding; /* NULL before the first piece */
-    iconv_t converter;    /* NULL for raw text */
+    iconv_t converter;    /* NULL if that is UTF-8 */
     int64_t line_ends;    /* so far: LF, CRLF or CR */
     char last;
 } TextDecoder;

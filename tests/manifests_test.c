@@ -385,6 +385,9 @@ Test(manifests, a_byte_order_mark_wins_over_the_option) {
 
 /* Windows-1258 holds a letter back until it knows that no accent follows. */
 Test(manifests, letters_survive_the_ends_of_pieces_and_of_the_file) {
+    must_run("{ echo path,text,note; yes clips/u.wav,b,$(printf 'я表𐐀%%.0s' {1..300}) | head -3000; } >m/a "
+             "&& " DRY_RUN "m/a");
+    cr_expect_eq(printed_number("files_used"), 3000);
     must_run("{ echo path,text,note; yes clips/u.wav,b,$(printf '表%%.0s' {1..1000}) | head -3000; } | "
              "iconv -f UTF-8 -t CP932 >m/a && " DRY_RUN "m/a data.encoding=CP932");
     cr_expect_eq(printed_number("files_used"), 3000);

@@ -2,7 +2,7 @@
 #include "kernels/cuda/attention.h"
 
 /* On sm_90, cuDNN's backward can overflow on an odd multiple of 64 frames, so those are padded to a whole
- * tile. */
+ * tile (cudnn-frontend, pull request 628). */
 static GraphShape shape_of(const Gpu *gpu, const AttentionOp *op) {
     const int64_t frames = attention_frames(op);
     return (GraphShape){.frames = gpu->architecture / 10 == 9 && frames % 128 == 64 ? frames + 64 : frames,

@@ -1,4 +1,5 @@
-/* Householder reflections make the matrix tridiagonal, and bisection then finds each eigenvalue. */
+/* Householder reflections make the matrix tridiagonal, and bisection then finds each eigenvalue. oneDNN has
+ * no LAPACK, and adding one would add a second BLAS. */
 #include "src/eval/maths/eigenvalues.h"
 
 #include "base/alloc.h"
