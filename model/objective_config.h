@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 typedef int ObjectiveType; /* a row of the table in objectives/registry.c */
+enum { PRETRAINING };      /* the first */
 
 typedef struct {
     ObjectiveType type;

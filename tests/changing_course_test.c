@@ -97,6 +97,7 @@ Test(changing_course, validation_stays_not_clean_until_other_audio_is_named_for_
     must_run("ranks 2 w2v-train run run.stop_after=10");
     expect_not_printed("new epoch");
     expect_clean(false, "resumed again");
+    must_run("w2v-eval convert run --out copy && grep 'which is not clean' copy/README.md");
     must_run("w2v-eval run --data melodies --json");
     expect_not_printed("clean");
     must_run("w2v-train run data.valid=melodies");

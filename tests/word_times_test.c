@@ -32,7 +32,7 @@ static void expect_words_from_both_decoders(const Vocabulary *vocabulary, Logits
         Decoding greedy = {0};
         BeamSearch *search = search_start(&settings);
         for (int64_t i = 0; i < COUNT_OF(pieces); i++) {
-            decode_logits(&greedy, vocabulary, pieces[i].values, pieces[i].frames, width);
+            decode_logits(&greedy, vocabulary, pieces[i].values, pieces[i].frames);
             Choices choices = {0};
             add_choices(&choices, vocabulary, pieces[i].values, pieces[i].frames, LEAST_LOG_PROBABILITY);
             search_frames(search, &choices);

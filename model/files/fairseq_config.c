@@ -32,7 +32,7 @@ static const ConfigKey KEYS[] = {
     SAME_NAME(encoder_layerdrop, KEY_REAL, "0"),
     SAME_NAME(mask_prob, KEY_REAL, "0.65"),
     SAME_NAME(mask_length, KEY_INTEGER, "10"),
-    SAME_NAME(normalize_epsilon, KEY_REAL, "1e-5"), /* it has no such option */
+    SAME_NAME(normalize_epsilon, KEY_REAL, "1e-5"), /* a constant in fairseq */
     {0},
 };
 
@@ -193,7 +193,7 @@ static json_t *loss_weights_json(const PickleValue *option) {
 static bool read_model(const json_t *model, json_t *loss_weights, ModelConfig *config, Error *error) {
     if (!check_restrictions(model, MODEL_RESTRICTIONS, error) ||
         !read_config_keys(model, KEYS, config, error) ||
-        !OBJECTIVES[0]->spellings->read_fairseq(model, loss_weights, config, error))
+        !OBJECTIVES[PRETRAINING]->spellings->read_fairseq(model, loss_weights, config, error))
         return false;
     const char *mode = json_string_value(json_object_get(model, "extractor_mode"));
     config->extractor_mode =

@@ -28,7 +28,7 @@ static const ConfigKey KEYS[] = {
     {"activation_dropout", KEY_REAL, CONFIG_FIELD(activation_dropout), "0.1"},
     {"layerdrop", KEY_REAL, CONFIG_FIELD(encoder_layerdrop), "0.1"},
     {"feat_proj_dropout", KEY_REAL, CONFIG_FIELD(dropout_input), "0"},
-    {"normalize_epsilon", KEY_REAL, CONFIG_FIELD(normalize_epsilon), "1e-7"}, /* it has no such option */
+    {"normalize_epsilon", KEY_REAL, CONFIG_FIELD(normalize_epsilon), "1e-7"}, /* only w2v writes this */
     {0},
 };
 
@@ -96,26 +96,17 @@ bool read_optional_json(const char *folder, const char *name, json_t **json, Err
     return lstat(path.chars, &status) != 0 || json_read_object(path.chars, json, error);
 }
 
-static bool read_head_options(const json_t *json, const Objective *objective, ModelConfig *config,
-                              Error *error) {
-    return !objective->spellings->read_transformers ||
-           objective->spellings->read_transformers(json, config, error);
-}
-
 static bool parse_model(const json_t *json, ModelConfig *config, Error *error) {
     const json_t *listed = find_option(json, "conv_dim");
     BlockSizes widths = {7, {512, 512, 512, 512, 512, 512, 512}};
+    const Spellings *own = objective_of(config)->spellings;
     const char *type = json_string_value(find_option(json, "model_type"));
     if (type && !set_family(config, type))
-        return FAIL(
-            error,
-            "model_type is \"%.100s\", and w2v does not support other architectures than wav2vec2, such as "
-            "Conformer, HuBERT or WavLM",
-            type);
+        return FAIL(error, "model_type is \"%.100s\", and w2v supports only wav2vec2", type);
     if (!check_restrictions(json, MODEL_RESTRICTIONS, error) ||
         !read_config_keys(json, KEYS, config, error) ||
-        !read_head_options(json, OBJECTIVES[0], config, error) ||
-        !read_head_options(json, objective_of(config), config, error))
+        !OBJECTIVES[PRETRAINING]->spellings->read_transformers(json, config, error) ||
+        (own->read_transformers && !own->read_transformers(json, config, error)))
         return false;
     if (listed && !parse_sizes_json(listed, &widths))
         return FAIL(error, "conv_dim must be a list of 1 to %d whole numbers", MAX_CONV_BLOCKS);

@@ -56,7 +56,6 @@ int64_t find_token(const Vocabulary *vocabulary, const char *token) {
     return -1;
 }
 
-/* Negative where the text is not UTF-8. */
 static bool has_case(int32_t character) {
     return utf8proc_isupper(character) || utf8proc_islower(character);
 }

@@ -68,5 +68,5 @@ static bool read_fairseq(const json_t *options, json_t *loss_weights, ModelConfi
     return true;
 }
 
-const Spellings WAV2VEC2_SPELLINGS = {"ForPreTraining",   NULL,         read_transformers,
+const Spellings WAV2VEC2_SPELLINGS = {"ForPreTraining", .read_transformers = read_transformers,
                                       write_transformers, read_fairseq, FAIRSEQ_TENSORS};

@@ -167,19 +167,12 @@ void bad_clip_note(BadClips *bad, BadClip met) {
     }
 }
 
-/* A whole clip that could not be read keeps its row. */
-static bool is_listed_as_bad(const HostBatch *batch, int64_t row) {
-    for (int64_t i = 0; i < batch->bad.count; i++)
-        if (batch->bad.items[i].clip == batch->clips[row])
-            return true;
-    return false;
-}
-
+/* A whole clip that could not be read keeps its row, without labels. */
 void bad_clips_note(BadClips *bad, const HostBatch *batch) {
     for (int64_t i = 0; i < batch->bad.count; i++)
         bad_clip_note(bad, batch->bad.items[i]);
     for (int64_t row = 0; row < batch->rows; row++)
-        if (!bad->clips->are_whole || !is_listed_as_bad(batch, row))
+        if (!bad->clips->are_whole || batch->label_counts[row] != NO_LABELS)
             bad_clip_note(bad, (BadClip){batch->clips[row], AUDIO_OK});
 }
 

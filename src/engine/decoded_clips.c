@@ -17,7 +17,7 @@ void decode_output(DecodedClips *decoded, const Model *model) {
     const Tensor output = model->heads->output;
     float *logits = allocate(output.rows * output.cols, sizeof *logits);
     tensor_read(model->device, logits, output);
-    decode_logits(&decoded->clip, decoded->vocabulary, logits, output.rows, output.cols);
+    decode_logits(&decoded->clip, decoded->vocabulary, logits, output.rows);
     free(logits);
 }
 

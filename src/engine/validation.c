@@ -47,15 +47,18 @@ enum { SCORED, OUT_OF_REACH, RANKS_STOPPED, COUNT_KINDS };
 static AudioProblem decode_long_clip(Validation *validation, Clip clip) {
     const BatchRecipe *recipe = &validation->recipe;
     const ModelConfig *config = &validation->model->config;
-    const Inference inference = {
-        validation->model, recipe->normalize,     frame_count(config, validation->max_samples),
-        .states = {0, 1},  .scores_frames = true, .width = config->classes};
+    const Inference inference = {.model = validation->model,
+                                 .normalize = recipe->normalize,
+                                 .window_frames = frame_count(config, validation->max_samples),
+                                 .states = {0, 1},
+                                 .scores_frames = true,
+                                 .width = config->classes};
     DecodedClips *decoded = &validation->decoded;
     Sweep sweep = sweep_alone(&inference, recordings_of(recipe->clips, clip),
                               (Range){clip.recording, clip.recording + 1});
     Piece piece = {0};
     while (sweep_next(&sweep, &piece) && !piece.problem) {
-        decode_logits(&decoded->clip, decoded->vocabulary, piece.values, piece_rows(&piece), piece.width);
+        decode_logits(&decoded->clip, decoded->vocabulary, piece.values, piece_rows(&piece));
         activity_pulse();
     }
     sweep_free(&sweep);

@@ -9,6 +9,7 @@
 #include "src/eval/npy.h"
 #include "src/eval/options.h"
 #include "src/eval/output_names.h"
+#include "src/recognition/choices.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -54,11 +55,8 @@ static bool start_file(const Features *features, const char *path, int64_t frame
 static int32_t *codes_of(const Piece *piece, int64_t groups) {
     const int64_t count = piece_rows(piece) * groups, options = piece->width / groups;
     int32_t *codes = NEW(int32_t, count);
-    for (int64_t i = 0; i < count; i++) {
-        const float *scores = piece->values + i * options;
-        for (int32_t option = 1; option < options; option++)
-            codes[i] = scores[option] > scores[codes[i]] ? option : codes[i];
-    }
+    for (int64_t i = 0; i < count; i++)
+        codes[i] = best_token(piece->values + i * options, options);
     return codes;
 }
 

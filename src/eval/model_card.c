@@ -30,7 +30,8 @@ static void append_scores(Text *card, const CheckpointState *state) {
         text_append(card, "This checkpoint was not validated. `w2v-eval` can score it.\n");
         return;
     }
-    text_append(card, "On the run's validation set%s.\n\n| Measure | Value |\n|---|---|\n",
+    text_append(card, "On the run's validation set%s%s.\n\n| Measure | Value |\n|---|---|\n",
+                state->corpus.is_unclean ? ", which is not clean" : "",
                 is_recogniser(&state->settings.model) ? ", with greedy decoding" : "");
     for (int i = 0; score->statistics[i].name; i++) {
         const Statistic *statistic = &score->statistics[i];

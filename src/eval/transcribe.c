@@ -53,8 +53,7 @@ static void decode_greedily(Transcriber *t, Sweep *sweep) {
     Decoding decoding = {0};
     for (Piece piece; next_piece(t, sweep, &piece);) {
         if (!piece.problem)
-            decode_logits(&decoding, &t->frozen.source.vocabulary, piece.values, piece_rows(&piece),
-                          piece.width);
+            decode_logits(&decoding, &t->frozen.source.vocabulary, piece.values, piece_rows(&piece));
         if (!piece.problem && is_last_piece(&piece))
             take_result(t, piece.recording, &decoding.emissions);
         if (piece.problem || is_last_piece(&piece))

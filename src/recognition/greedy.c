@@ -20,10 +20,9 @@ static void decode_frame(Decoding *decoding, const Vocabulary *vocabulary, const
     newest->probability = fmaxf(newest->probability, (float)exp(best_log_probability(logits, count, best)));
 }
 
-void decode_logits(Decoding *decoding, const Vocabulary *vocabulary, const float *logits, int64_t frames,
-                   int64_t stride) {
+void decode_logits(Decoding *decoding, const Vocabulary *vocabulary, const float *logits, int64_t frames) {
     for (int64_t frame = 0; frame < frames; frame++)
-        decode_frame(decoding, vocabulary, logits + frame * stride);
+        decode_frame(decoding, vocabulary, logits + frame * vocabulary->tokens.count);
 }
 
 void clear_decoding(Decoding *decoding) {

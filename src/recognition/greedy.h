@@ -1,5 +1,5 @@
 /* Greedy CTC decoding: each frame's best token, without repeats or blanks. Logits are [frames, tokens of the
- * vocabulary], with rows `stride` floats apart. The caller frees each text. */
+ * vocabulary]. */
 #pragma once
 
 #include "src/recognition/emissions.h"
@@ -10,10 +10,9 @@ typedef struct {
     int64_t frames; /* so far */
 } Decoding;
 
-void decode_logits(Decoding *decoding, const Vocabulary *vocabulary, const float *logits, int64_t frames,
-                   int64_t stride);
+void decode_logits(Decoding *decoding, const Vocabulary *vocabulary, const float *logits, int64_t frames);
 
 void clear_decoding(Decoding *decoding);
 
-/* Returns the text, and starts afresh. */
+/* Returns the text, which the caller frees, and starts afresh. */
 char *finish_decoding(Decoding *decoding, const Vocabulary *vocabulary);

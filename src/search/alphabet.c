@@ -22,7 +22,6 @@ static uint64_t key_of_character(int32_t character) {
     return extend_key(0, (uint64_t)character);
 }
 
-/* Moves past it. */
 /* Such as <unk> or [PAD]. */
 static bool is_special(const char *token) {
     const size_t length = strlen(token);

@@ -153,7 +153,7 @@ static void decode_state(Decoding *decoding, const Vocabulary *vocabulary, Devic
                             .b = tensor_at(head->weight, TYPE_F32, head->count, piece->width),
                             .transpose_b = true,
                             .bias = tensor_at(head->bias, TYPE_F32, 1, head->count)});
-    decode_logits(decoding, vocabulary, logits, frames, head->count);
+    decode_logits(decoding, vocabulary, logits, frames);
     free(logits);
 }
 

@@ -22,7 +22,7 @@ static const Settings *find_guide(const Evaluation *evaluations, const Request *
 /* The network is still measured, as that of a pretrained model would be. */
 static void set_head_aside(Evaluation *evaluation) {
     ignore_head(&evaluation->source.match);
-    set_objective(&evaluation->settings.model, 0);
+    set_objective(&evaluation->settings.model, PRETRAINING);
 }
 
 /* A published model names no audio, and its config has no masks to be scored with. It takes both from a run
@@ -37,7 +37,7 @@ static const Settings *borrow_conditions(Evaluation *evaluation, const Evaluatio
         guide = NULL;
     }
     const Scoring *scoring = scoring_of(&own->model);
-    guide = guide ? guide : find_guide(all, request, OBJECTIVES[0]);
+    guide = guide ? guide : find_guide(all, request, OBJECTIVES[PRETRAINING]);
     const Settings *from = guide ? guide : &request->settings;
     own->data = from->data;
     if (scoring->borrow_conditions)
