@@ -130,6 +130,13 @@ void text_decoder_close(TextDecoder *decoder) {
     decoder->converter = NULL;
 }
 
+bool check_is_text(const TextDecoder *decoder, const Text *text, int64_t from, Error *error) {
+    return text->length == from || !memchr(text->chars + from, '\0', (size_t)(text->length - from)) ||
+           FAIL(error, "%s is not a text file (save it as UTF-8%s)", decoder->path,
+                decoder->kind == DATA_TEXT ? phrase(", or name its encoding with %s", encoding_option).chars
+                                           : "");
+}
+
 bool decode_file(const char *path, Text *content, Error *error) {
     TextDecoder decoder = {path, DATA_TEXT};
     Text bytes = *content;
@@ -137,7 +144,7 @@ bool decode_file(const char *path, Text *content, Error *error) {
     const bool ok = decode_text_piece(&decoder, &bytes, true, content, error);
     text_decoder_close(&decoder);
     free(bytes.chars);
-    return (int64_t)strlen(content->chars) == content->length ? ok : FAIL(error, "%s" NOT_TEXT, path);
+    return check_is_text(&decoder, content, 0, error) && ok;
 }
 
 char *in_data_encoding(const char *text) {

@@ -31,8 +31,10 @@ typedef struct {
 bool decode_text_piece(TextDecoder *decoder, Text *bytes, bool is_last, Text *text, Error *error);
 void text_decoder_close(TextDecoder *decoder);
 
-/* The same for a whole file of data, in place. A zero byte is an error too, which says this of the file. */
-#define NOT_TEXT " is not a text file (save it as UTF-8)"
+/* That it has no zero byte from this place on. */
+bool check_is_text(const TextDecoder *decoder, const Text *text, int64_t from, Error *error);
+
+/* Both, for a whole file of data, in place. */
 bool decode_file(const char *path, Text *content, Error *error);
 
 /* Text as the named encoding has it, or NULL. The caller frees it. */

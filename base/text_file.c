@@ -94,10 +94,7 @@ bool text_stream_fill(TextStream *stream, int64_t length, Error *error) {
     while (!stream->has_ended && stream->window.length < length) {
         const int64_t checked = stream->window.length;
         const bool is_read = text_stream_read(stream, error);
-        if (stream->window.chars &&
-            checked + (int64_t)strlen(stream->window.chars + checked) < stream->window.length)
-            return FAIL(error, "%s" NOT_TEXT, stream->path);
-        if (!is_read)
+        if (!check_is_text(&stream->decoder, &stream->window, checked, error) || !is_read)
             return false;
     }
     return true;

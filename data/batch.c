@@ -193,34 +193,28 @@ typedef struct {
 
 static void load_for_scoring(const void *state, int64_t number, HostBatch *batch) {
     const Scoring *scoring = state;
-    const ClipList *clips = scoring->recipe.clips;
-    const int64_t clip = scoring->first + number * scoring->step;
-    start_batch(batch, scoring->recipe.mask, 1, min64(clips->items[clip].length, scoring->max_samples),
-                (RandomKey){0, clip_identity(clips, clip)});
-    batch->clips[0] = clip;
-    if (read_clip(&scoring->recipe, clip, batch))
-        memcpy(batch->wave, batch->whole_clip, (size_t)batch->samples * sizeof(float));
-    else
-        batch->rows = 0;
-}
-
-static void load_padded_for_scoring(const void *state, int64_t number, HostBatch *batch) {
-    const Scoring *scoring = state;
-    const ClipList *clips = scoring->recipe.clips;
+    const BatchRecipe *recipe = &scoring->recipe;
+    const ClipList *clips = recipe->clips;
     const int64_t index = scoring->first + number * scoring->step;
-    const Clip clip = clips->items[index];
-    start_padded_batch(batch, scoring->recipe.mask, 1, min64(clip.length, scoring->max_samples),
-                       clips->labels ? max64(label_count(clips, clip), 1) : 0,
-                       (RandomKey){0, clip_identity(clips, index)});
-    if (!read_padded_row(&scoring->recipe, index, 0, batch))
-        batch->rows = 0;
+    const int64_t samples = min64(clips->items[index].length, scoring->max_samples);
+    const RandomKey key = {0, clip_identity(clips, index)};
+    if (clips->are_whole) {
+        const int64_t labels = clips->labels ? max64(label_count(clips, clips->items[index]), 1) : 0;
+        start_padded_batch(batch, recipe->mask, 1, samples, labels, key);
+        batch->rows = read_padded_row(recipe, index, 0, batch);
+        return;
+    }
+    start_batch(batch, recipe->mask, 1, samples, key);
+    batch->clips[0] = index;
+    batch->rows = read_clip(recipe, index, batch);
+    memcpy(batch->wave, batch->whole_clip, (size_t)(batch->rows * samples) * sizeof(float));
 }
 
 BatchSource scoring_source(const BatchRecipe *recipe, int64_t max_samples, int64_t first, int64_t step) {
     Scoring *scoring = NEW(Scoring, 1);
     *scoring = (Scoring){*recipe, max_samples, first, step};
-    return (BatchSource){ceil_div(max64(recipe->clips->count - first, 0), step), NULL,
-                         recipe->clips->are_whole ? load_padded_for_scoring : load_for_scoring, scoring};
+    return (BatchSource){ceil_div(max64(recipe->clips->count - first, 0), step), NULL, load_for_scoring,
+                         scoring};
 }
 
 /* ---- Noise ---- */

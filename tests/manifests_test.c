@@ -375,6 +375,9 @@ Test(manifests, text_is_read_in_the_named_encoding_or_refused_with_its_line) {
 
 Test(manifests, a_byte_order_mark_wins_over_the_option) {
     static const char *const ENCODINGS[] = {"UTF-8", "UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE"};
+    expect_status(2, "iconv -f UTF-8 -t UTF-16LE clips.csv >unmarked && " TRANSCRIBE "unmarked");
+    expect_printed_once(
+        "unmarked is not a text file (save it as UTF-8, or name its encoding with --encoding)");
     for (int i = 0; i < COUNT_OF(ENCODINGS); i++) {
         must_run("printf '\\xef\\xbb\\xbf' | cat - clips.csv | iconv -f UTF-8 -t %s >marked && " TRANSCRIBE
                  "marked --encoding KOI8-R",

@@ -97,7 +97,8 @@ Test(pretrained, fairseq_and_transformers_describe_the_same_architecture) {
                                            {"ctc.pt", "transformers5/ctc"},
                                            {"large.pt", "transformers4/zip-views"},
                                            {"large-omegaconf.pt", "transformers4/old-views"}};
-    must_run("sed -i '1s/{/{\"normalize_epsilon\": 1e-5,/' models/transformers4/*-views/config.json");
+    must_run("sed -i 's/\"transformers_version\": \"[^\"]*\"/\"normalize_epsilon\": 1e-5/' "
+             "models/transformers4/*-views/config.json");
     for (int64_t i = 0; i < COUNT_OF(PAIRS); i++) {
         must_run(
             "rm -rf a b && w2v-train continue.ini run.stop_after=2 run.dir=a run.init=models/fairseq/%s && "
@@ -264,6 +265,9 @@ Test(pretrained, a_model_keeps_its_epsilon_in_runs_and_copies) {
     }
     cr_expect_eq(distance_on_quiet_sound("models/fairseq/large.pt", "next"), 0); /* the first rate is 0 */
     cr_expect_gt(distance_on_quiet_sound("models/transformers4/zip-views", "next"), 1e-3);
+    must_run("sed -i '1s/{/{\"transformers_version\": \"5.9.0\",/' copy/config.json"); /* saved again there */
+    must_run("w2v-train continue.ini run.init=copy run.dir=back run.stop_after=1 && grep -x "
+             "'normalize_epsilon = 1e-07' back/config.ini");
 }
 
 Test(pretrained, a_checkpoint_that_names_no_epsilon_has_fairseqs) {

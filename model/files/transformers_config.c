@@ -28,7 +28,7 @@ static const ConfigKey KEYS[] = {
     {"activation_dropout", KEY_REAL, CONFIG_FIELD(activation_dropout), "0.1"},
     {"layerdrop", KEY_REAL, CONFIG_FIELD(encoder_layerdrop), "0.1"},
     {"feat_proj_dropout", KEY_REAL, CONFIG_FIELD(dropout_input), "0"},
-    {"normalize_epsilon", KEY_REAL, CONFIG_FIELD(normalize_epsilon), "1e-7"}, /* only w2v writes this */
+    {"normalize_epsilon", KEY_REAL, CONFIG_FIELD(normalize_epsilon), "1e-7"}, /* only w2v knows this */
     {0},
 };
 
@@ -122,6 +122,8 @@ bool read_transformers_config(const char *folder, ModelConfig *config, Error *er
         return false;
     if (!json)
         return FAIL(error, "%s is missing; it must be in the folder of the weights", path.chars);
+    if (find_option(json, "transformers_version")) /* it was saved there, and may have been trained there */
+        json_object_del(json, "normalize_epsilon");
     const bool ok = parse_model(json, config, error);
     json_decref(json);
     return ok || FAIL_IN(error, "%s", path.chars);

@@ -72,7 +72,7 @@ const Option OPTIONS[] = {
     {"--json", "", "print only JSON on standard output, one object per line", FLAG, FIELD(json), COMPUTING},
     {"--channel", "C", "mix, each, or one channel, counted from 0 (default: mix, or as in the run)", CHANNEL,
      0, COMPUTING},
-    {"--encoding", "NAME", "of text files, as iconv names it (default: UTF-8, or as in the run)", ENCODING, 0,
+    {"--encoding", "NAME", "of the text files given here, as iconv names it (default: UTF-8)", ENCODING, 0,
      COMPUTING},
     {"--device", "NAME", "auto, cpu or cuda", RUN_SETTING, 0, COMPUTING},
     {"--precision", "NAME", "auto, fp32 or bf16", RUN_SETTING, 0, COMPUTING},
