@@ -8,7 +8,7 @@
  * The blocks' outputs are the model's largest activations. On the CPU and with Pass.recompute, only the
  * convolutions' results are kept, and backward applies the norm and the GELU again.
  *
- * If no backward follows, the batches go one at a time, to save memory. A frozen extractor takes labelled
+ * If no backward follows, the batches go one at a time, to save memory. A frozen extractor takes padded
  * clips a few at a time, and may find their output kept (see Batch.kept). */
 #pragma once
 

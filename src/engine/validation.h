@@ -18,7 +18,7 @@ typedef struct {
     BadClips bad;
     Meter *meter;              /* optional; without it, each clip counts as progress of training */
     bool (*should_stop)(void); /* optional; asked before each clip */
-    DecodedClips decoded;      /* with labels, the caller gives it the vocabulary */
+    DecodedClips decoded;      /* of a recogniser; the caller gives it the vocabulary */
 
     /* Of the last run. */
     Score by_corpus[MAX_CORPORA];

@@ -23,9 +23,8 @@ typedef struct {
  * model.normalize_epsilon, and may raise the leader's run.keep_checkpoints. */
 bool origin_find(Origin *origin, Settings *settings, const RunFolder *folder, Error *error);
 
-/* A run that is resumed keeps its vocabulary. A new one may take
- * that of run.init. With labels, the settings then learn the size of the head. Close the dataset either way.
- */
+/* A run that is resumed keeps its vocabulary. A new one may take that of run.init. The settings then learn
+ * the size of a recogniser's head. Close the dataset either way. */
 bool origin_open_dataset(const Origin *origin, Settings *settings, Dataset *dataset, Error *error);
 
 /* See resume_dataset(). */

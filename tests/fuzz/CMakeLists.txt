@@ -1,5 +1,5 @@
 # Each NAME_fuzzer.c is a libFuzzer target. Without W2V_FUZZ they are only compiled, so that they keep up with the code.
-# A target links only its own parser's libraries: with the sanitizers, the CPU's kernels take many minutes to compile.
+# A target links only its own parser's libraries: with the sanitizers, the CPU's kernels are slow to compile.
 function(add_fuzzer name)
     add_library(${name}_target OBJECT ${name}_fuzzer.c)
     target_link_libraries(${name}_target PUBLIC ${ARGN})
