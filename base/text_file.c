@@ -123,10 +123,10 @@ bool read_text_file(const char *path, int64_t limit, char **text, Error *error) 
 void append_printable(Text *line, const char *text, const char *also) {
     const char *plain = text;
     while (*text) {
-        utf8proc_int32_t code;
-        const utf8proc_ssize_t size = utf8proc_iterate((const utf8proc_uint8_t *)text, -1, &code);
-        if (size > 0 && utf8proc_category(code) != UTF8PROC_CATEGORY_CC && !strchr(also, *text)) {
-            text += size;
+        const char *next = text;
+        const int32_t code = take_character(&next);
+        if (code >= 0 && utf8proc_category(code) != UTF8PROC_CATEGORY_CC && !strchr(also, *text)) {
+            text = next;
         } else {
             text_append(line, "%.*s\\x%02x", (int)(text - plain), plain, (unsigned char)*text);
             plain = ++text;

@@ -26,12 +26,12 @@ static bool label_in_json(Sidecars *sidecars, const char *text, char **label, Er
 }
 
 static bool read_label(Sidecars *sidecars, const char *name, char **label, Error *error) {
-    const PathText path = in_folder(sidecars->root, name);
     Text content = {0};
     bool ok = sidecars->read(sidecars->context, name, &content, error);
     if (ok && content.chars) {
         if (has_extension(name, "json"))
-            ok = label_in_json(sidecars, content.chars, label, error) || FAIL_IN(error, "%s", path.chars);
+            ok = label_in_json(sidecars, content.chars, label, error) ||
+                 FAIL_IN(error, "%s", in_folder(sidecars->root, name).chars);
         else
             *label = copy_string(trim(content.chars));
     }

@@ -19,8 +19,7 @@ static int64_t place_of(const Alphabet *alphabet, int32_t code) {
 }
 
 void count_letter(Alphabet *alphabet, const char *text, const ClipList *clips, Clip clip) {
-    int32_t code;
-    utf8proc_iterate((const uint8_t *)text, -1, &code);
+    const int32_t code = first_character(text);
     const int64_t place = place_of(alphabet, code);
     if (place == alphabet->count || alphabet->items[place].code != code) {
         RESERVE(alphabet->items, alphabet->capacity, alphabet->count + 1);

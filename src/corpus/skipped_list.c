@@ -42,11 +42,14 @@ static void add_old_lines(SkippedList *list, char *text, const StringList *sorte
 }
 
 static bool keep_old_lines(SkippedList *list, StringList *lines, Error *error) {
-    char *text = NULL;
+    if (!finds_regular_file(list->file.path))
+        return !outage_given_up(error);
+    char *text;
     Wait wait = {0};
-    bool ok = !finds_regular_file(list->file.path);
-    for (bool again = !ok; again; again = should_retry(&wait, list->file.path, ok ? 0 : error->cause))
+    bool ok;
+    do
         ok = read_text_file(list->file.path, INT64_MAX, &text, error);
+    while (should_retry(&wait, list->file.path, ok ? 0 : error->cause));
     if (!ok && !outage_given_up(error))
         log_warning("%s; a new list is started", error->message);
     if (text) {

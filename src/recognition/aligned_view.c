@@ -34,8 +34,8 @@ json_t *aligned_words(const char *reference, const char *answer) {
 /* In a terminal, an accent takes none and a Chinese character two. */
 static int64_t columns_of(const char *word) {
     int64_t columns = 0;
-    for (int32_t character; word && *word; columns += utf8proc_charwidth(character))
-        word += utf8proc_iterate((const uint8_t *)word, -1, &character);
+    while (word && *word)
+        columns += utf8proc_charwidth(take_character(&word));
     return columns;
 }
 
