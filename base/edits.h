@@ -1,5 +1,5 @@
 /* The fewest insertions, deletions and substitutions that turn one UTF-8 text into another. Memory is linear
- * in the length of the texts, and time in the length times the edits. */
+ * in the length of the texts, and time in the length times the edits, over 64. */
 #pragma once
 
 #include <stdint.h>

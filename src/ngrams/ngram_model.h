@@ -2,8 +2,8 @@
  * P(w | h less its oldest word). */
 #pragma once
 
+#include "base/key_index.h"
 #include "base/text.h"
-#include "src/ngrams/key_index.h"
 #include "src/ngrams/ngram_table.h"
 
 enum { MAX_NGRAM_ORDER = 6 };

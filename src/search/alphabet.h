@@ -1,8 +1,8 @@
 /* The characters that a recogniser can write, and words from elsewhere put into them. */
 #pragma once
 
+#include "base/key_index.h"
 #include "model/files/vocabulary.h"
-#include "src/ngrams/key_index.h"
 
 typedef struct {
     KeyIndex characters, tokens; /* sets */

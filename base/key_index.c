@@ -1,4 +1,4 @@
-#include "src/ngrams/key_index.h"
+#include "base/key_index.h"
 
 #include "base/alloc.h"
 #include "base/numbers.h"

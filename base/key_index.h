@@ -12,6 +12,13 @@ static inline uint64_t extend_key(uint64_t key, uint64_t item) {
     return key ^ key >> 31;
 }
 
+/* The same for each byte of a text. */
+static inline uint64_t extend_key_by_text(uint64_t key, const char *text, int64_t size) {
+    for (int64_t i = 0; i < size; i++)
+        key = extend_key(key, (unsigned char)text[i]);
+    return key;
+}
+
 enum { NOT_INDEXED = -1 };
 
 typedef struct {
