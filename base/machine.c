@@ -7,6 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 enum { KIB = 1024 };
 
@@ -75,9 +76,18 @@ static double tightest(const Hierarchy *hierarchy, double (*allowance)(const Hie
     return least;
 }
 
+/* Under ulimit -v. */
+static double address_space_left(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+        return INFINITY;
+    return fmax((double)limit.rlim_cur - (double)(KIB * number_in_file("/proc/self/status", "VmSize:", 0)),
+                0);
+}
+
 int64_t available_host_memory(void) {
     const int64_t available = KIB * number_in_file("/proc/meminfo", "MemAvailable:", INT64_MAX / KIB / 2);
-    return (int64_t)fmin((double)available,
+    return (int64_t)fmin(fmin((double)available, address_space_left()),
                          fmin(tightest(&VERSION_1, memory_left), tightest(&VERSION_2, memory_left)));
 }
 

@@ -107,6 +107,19 @@ Phrase phrase(const char *format, ...) {
     return text;
 }
 
+bool has_character(const char *text, int32_t character) {
+    if (character <= 0 || !*text)
+        return false;
+    return (isascii(character) ? strchr(text, character) : strstr(text, character_text(character).chars)) !=
+           NULL;
+}
+
+Label character_text(int32_t character) {
+    Label text = {""};
+    utf8proc_encode_char(character, (uint8_t *)text.chars);
+    return text;
+}
+
 Label with_commas(int64_t value) {
     char digits[24];
     const int count = snprintf(digits, sizeof digits, "%" PRId64, value);
@@ -141,6 +154,8 @@ Label as_exact_real(double value) {
 }
 
 int32_t take_character(const char **text) {
+    if (isascii(**text))
+        return *(*text)++;
     int32_t character;
     *text += max64(utf8proc_iterate((const uint8_t *)*text, -1, &character), 1);
     return character;
@@ -148,6 +163,13 @@ int32_t take_character(const char **text) {
 
 int32_t first_character(const char *text) {
     return take_character(&text);
+}
+
+int32_t last_character(const char *text) {
+    int32_t last = 0;
+    while (*text)
+        last = take_character(&text);
+    return last;
 }
 
 int64_t characters_in(const char *text) {

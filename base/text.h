@@ -1,9 +1,10 @@
 /* Strings: building, taking apart, and numbers for people to read. */
 #pragma once
 
-#include "base/error.h"
+#include "base/alloc.h"
 
 #include <stdint.h>
+#include <string.h>
 
 /* A growing string. Start from {0}; free `chars` when done. */
 typedef struct {
@@ -12,6 +13,14 @@ typedef struct {
 } Text;
 
 void text_append(Text *text, const char *format, ...) PRINTF_LIKE(2);
+
+static inline void text_put(Text *text, const char *bytes, int64_t size) {
+    if (text->length + size >= text->capacity)
+        RESERVE(text->chars, text->capacity, text->length + size + 1);
+    memcpy(text->chars + text->length, bytes, (size_t)size);
+    text->length += size;
+    text->chars[text->length] = '\0';
+}
 
 /* A growing list that owns its strings. Start from {0}. */
 typedef struct {
@@ -38,7 +47,9 @@ bool parse_real(const char *text, double *value); /* finite values only */
 /* Of UTF-8. The first moves past it, or past one bad byte, which gives −1. */
 int32_t take_character(const char **text);
 int32_t first_character(const char *text);
+int32_t last_character(const char *text); /* 0 if it is empty */
 int64_t characters_in(const char *text);
+bool has_character(const char *text, int32_t character);
 
 /* The bytes of the UTF-8 character at the start of a text that is not empty. */
 static inline int64_t character_size(const char *text) {
@@ -53,9 +64,10 @@ typedef struct {
     char chars[40];
 } Label;
 
-Label with_commas(int64_t value);  /* 95,044,608 */
-Label as_duration(double seconds); /* 42.0 s, 25.5 min, 3.2 h */
-Label as_exact_real(double value); /* the shortest form that reads back to the same double */
+Label character_text(int32_t character); /* in UTF-8 */
+Label with_commas(int64_t value);        /* 95,044,608 */
+Label as_duration(double seconds);       /* 42.0 s, 25.5 min, 3.2 h */
+Label as_exact_real(double value);       /* the shortest form that reads back to the same double */
 
 /* The same for longer text, with room for two paths. Anything past that is cut off. */
 typedef struct {

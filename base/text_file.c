@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <utf8proc.h>
 #include <zlib.h>
 
@@ -88,6 +89,13 @@ void text_stream_drop(TextStream *stream, int64_t count) {
 
 bool is_gzipped(const TextStream *stream) {
     return stream->file && !gzdirect(stream->file);
+}
+
+double share_read(const TextStream *stream) {
+    struct stat status;
+    if (stream->has_ended || stat(stream->path, &status) != 0 || !S_ISREG(status.st_mode))
+        return 1;
+    return (double)gzoffset(stream->file) / (double)max64(status.st_size, gzoffset(stream->file));
 }
 
 bool text_stream_fill(TextStream *stream, int64_t length, Error *error) {

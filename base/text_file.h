@@ -24,6 +24,7 @@ typedef struct {
 TextStream text_stream_at(const char *path, TextKind kind, int64_t limit);
 void text_stream_close(TextStream *stream);
 bool is_gzipped(const TextStream *stream);
+double share_read(const TextStream *stream); /* of the file; 1 for a pipe */
 
 /* These add to the window: one piece, which may be binary; or text, until it has this length or all. */
 bool text_stream_read(TextStream *stream, Error *error);

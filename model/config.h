@@ -9,6 +9,8 @@ enum { MAX_CONV_BLOCKS = 8, MAX_LAYERS = 128 };
 
 typedef enum { EXTRACTOR_GROUP_NORM, EXTRACTOR_LAYER_NORM } ExtractorMode;
 
+typedef enum { RANK_AUTO /* as by WER */, RANK_BY_WER, RANK_BY_CER } Ranking;
+
 typedef struct {
     int64_t count;
     int64_t items[MAX_CONV_BLOCKS];
@@ -33,6 +35,7 @@ typedef struct {
     double mask_prob, mask_channel_prob;
     int64_t mask_length, mask_channel_length;
     int64_t classes, blank;    /* with targets. They are no settings, but follow from a vocabulary */
+    Ranking error_rate;        /* of a recogniser */
     ObjectiveConfig objective; /* the network never reads it */
 } ModelConfig;
 

@@ -9,7 +9,6 @@
 #include "src/recognition/aligned_view.h"
 #include "src/recognition/bootstrap.h"
 #include "src/recognition/error_rates.h"
-#include "src/recognition/spelling.h"
 
 #include <criterion/criterion.h>
 #include <math.h>
@@ -160,12 +159,13 @@ Test(eval_maths, error_rates_are_jiwers) {
     json_array_foreach (cases("errors"), index, test) {
         const ErrorCounts counts = count_errors(json_string_value(json_object_get(test, "reference")),
                                                 json_string_value(json_object_get(test, "answer")));
-        cr_expect_float_eq(word_error_rate(counts), number(test, "wer"), 1e-12, "case %zu", index);
-        cr_expect_float_eq(character_error_rate(counts), number(test, "cer"), 1e-12, "case %zu", index);
+        cr_expect_float_eq(error_rate(counts, RATE_WER), number(test, "wer"), 1e-12, "case %zu", index);
+        cr_expect_float_eq(error_rate(counts, RATE_CER), number(test, "cer"), 1e-12, "case %zu", index);
         add_error_counts(&pooled, counts);
     }
-    cr_expect_float_eq(word_error_rate(pooled), number(json_array_get(cases("pooled"), 0), "wer"), 1e-12);
-    cr_expect_float_eq(character_error_rate(pooled), number(json_array_get(cases("pooled"), 0), "cer"),
+    cr_expect_float_eq(error_rate(pooled, RATE_WER), number(json_array_get(cases("pooled"), 0), "wer"),
+                       1e-12);
+    cr_expect_float_eq(error_rate(pooled, RATE_CER), number(json_array_get(cases("pooled"), 0), "cer"),
                        1e-12);
 }
 
@@ -206,9 +206,9 @@ Test(eval_maths, the_interval_is_that_of_drawing_whole_clips) {
     ErrorCounts clips[100];
     for (int i = 0; i < 100; i++)
         clips[i] = (ErrorCounts){.word_errors = i % 2 * 10, .words = 10};
-    const RateInterval interval = word_error_interval(clips, 100);
+    const RateInterval interval = error_intervals(clips, 100).of[RATE_WER];
     cr_expect(interval.low == 0.4 && interval.high == 0.6, "%g to %g", interval.low, interval.high);
-    cr_expect(isnan(word_error_interval(clips, 1).low));
+    cr_expect(isnan(error_intervals(clips, 1).of[RATE_WER].low));
 }
 
 Test(eval_maths, the_interval_does_not_depend_on_the_order_of_the_clips) {
@@ -217,7 +217,8 @@ Test(eval_maths, the_interval_does_not_depend_on_the_order_of_the_clips) {
         const int64_t words = 1 + draw_below(&state, 30);
         clips[i] = reversed[19 - i] = (ErrorCounts){.word_errors = draw_below(&state, words), .words = words};
     }
-    const RateInterval a = word_error_interval(clips, 20), b = word_error_interval(reversed, 20);
+    const RateInterval a = error_intervals(clips, 20).of[RATE_WER],
+                       b = error_intervals(reversed, 20).of[RATE_WER];
     cr_expect(a.low < a.high && a.low == b.low && a.high == b.high);
 }
 
@@ -242,45 +243,4 @@ Test(eval_maths, the_aligned_view_keeps_its_columns_and_shows_only_errors) {
     free(reference);
     free(answer);
     free(view);
-}
-
-Test(eval_maths, equivalent_spellings_become_one_and_others_do_not) {
-    const char *const texts[][2] = {
-        {"İki I\u0307ki Iki", "iki iki iki"},
-        {"Iğdır", "ığdır"},
-        {"Irmak akıyor", "ırmak akıyor"},
-        {"KIRMIZI DEĞİL", "kırmızı değil"},
-        {"In İzmir", "in izmir"},
-        {"I met Yıldız", "i met yıldız"},
-        {"‘iki’ ‚dva‘ ‹trois›", "iki dva trois"},
-        {"'Hello,' she said, 'it's me'", "hello she said it's me"},
-        {"``a b'' \"'c'\"", "a b c"},
-        {"the boys’ ball, get 'em", "the boys' ball get 'em"},
-        {"'t Is 's avonds", "'t is 's avonds"},
-        {"l’a d´or o`clock oʻzbek mʼy don′t 6′ 5″", "l'a d'or o'clock o'zbek m'y don't 6 5"},
-        {"'", "'"},
-    };
-    for (int64_t i = 0; i < COUNT_OF(texts); i++)
-        for (int is_tidy = 0; is_tidy < 2; is_tidy++) {
-            char *tidy = tidy_text(texts[i][is_tidy], false);
-            cr_expect_str_eq(tidy, texts[i][1], "%s gives %s", texts[i][is_tidy], tidy);
-            free(tidy);
-        }
-}
-
-Test(eval_maths, transcripts_are_compared_in_one_spelling) {
-    const char *const texts[][3] = {
-        {"  Hello,\tWORLD! ", "hello world", "Hello, WORLD!"},
-        {"It\u2019s ill-disposed \u2014 and/or\u00a0not.", "it's ill disposed and or not",
-         "It\u2019s ill-disposed \u2014 and/or not."},
-        {"Z\u030cE\r\nStra\u00dfe", "\u017ee strasse", "\u017dE Stra\u00dfe"},
-        {"\u4eca\u65e5\u3002", "\u4eca\u65e5", "\u4eca\u65e5\u3002"},
-        {" ... ", "", "..."},
-    };
-    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
-        for (int verbatim = 0; verbatim < 2; verbatim++) {
-            char *tidy = tidy_text(texts[i][0], verbatim);
-            cr_expect_str_eq(tidy, texts[i][1 + verbatim]);
-            free(tidy);
-        }
 }

@@ -34,20 +34,21 @@ Test(eval_transcribe, the_output_is_the_text_of_transformers_and_nothing_else) {
     }
 }
 
+/* 22.wav gives three insertions, and absent.wav a deletion. */
 Test(eval_transcribe, references_give_the_error_rates) {
     write_file("labels.csv",
                "file,sentence\nthree/0.wav,\"b, b!\"\nthree/2.wav,B a B\nthree/22.wav,\nabsent.wav,B\n");
     must_run("ranks 2 " TRANSCRIBE " --data labels.csv --json");
-    cr_expect_float_eq(printed_number("wer"), 2.0 / 5, 1e-8);
-    cr_expect_float_eq(printed_number("cer"), 3.0 / 8, 1e-8);
-    cr_expect(printed_number("clips") == 2 && printed_number("files_skipped") == 1 &&
+    cr_expect_float_eq(printed_number("wer"), 6.0 / 6, 1e-8);
+    cr_expect_float_eq(printed_number("cer"), 9.0 / 9, 1e-8);
+    cr_expect(printed_number("clips") == 4 && printed_number("files_skipped") == 1 &&
               printed_number("empty_labels") == 1);
     expect_printed_once("2.wav\", \"text\": \"B B B B\", \"reference\": \"b a b\", \"word_errors\": 2}");
-    expect_printed_once("22.wav\", \"text\": \"B B B\"}");
-    expect_printed_once("22.wav: the transcript is empty");
+    expect_printed_once("22.wav\", \"text\": \"B B B\", \"reference\": \"\", \"word_errors\": 3}");
+    expect_printed_once("1 substitution, 1 deletion, 4 insertions");
     expect_printed_once("absent.wav: no such file");
     must_run(TRANSCRIBE " --data labels.csv --verbatim");
-    expect_printed("WER 80.00% (4 of 5 words)");
+    expect_printed("WER 133.33% (8 of 6 words)");
     expect_status(2, TRANSCRIBE " --data labels.csv --column words");
     expect_printed("no column \"words\"");
 }

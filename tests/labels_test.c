@@ -106,12 +106,6 @@ Test(labels, the_dry_run_lists_the_alphabet_with_digits_and_rare_characters) {
     expect_printed("\"Ž\": 1");
 }
 
-Test(labels, markup_in_transcripts_is_pointed_out) {
-    must_run("sed '2s/$/ [noise]/; 3s/$/|a/' all.tsv >marked.tsv && " DRY_RUN "data.train=marked.tsv");
-    expect_printed_once("is taken as spoken in 1 transcript");
-    expect_printed_once("is taken as a break between words in 1 transcript");
-}
-
 static void expect_tokens(const char *tokens) {
     must_run("tr -d '\",{}' <run/checkpoints/last/vocab.json | sort -nk2 | cut -d: -f1 | xargs");
     cr_expect_str_eq(last_output(), tokens);
@@ -224,13 +218,14 @@ Test(labels, validation_keeps_every_reference_that_transcribe_scores) {
     write_samples("silent.wav", (float[8000]){0}, 8000);
     must_run("sed -n '1p; 9,$p' bad.tsv >good.tsv && echo $'silent.wav\\ta b a' >>bad.tsv && " TRAIN
              "data.train=good.tsv data.valid=bad.tsv data.max_seconds=1");
-    expect_printed_once("4 more cannot be scored: 1 no such file, 1 not audio, 2 empty transcript");
-    expect_printed_once("3 validation clips count only in the error rates");
+    expect_printed_once(
+        "2 more cannot be used, so any words of theirs count as deleted: 1 no such file, 1 not audio");
+    expect_printed_once("5 validation clips count only in the error rates");
     expect_printed_once(
         "audio/22.wav counts in the error rates of validation, but not in its loss: too long");
     cr_expect(isfinite(metric("run", "valid", 9, "loss")));
     must_run("w2v-eval transcribe run --data bad.tsv --json");
-    cr_expect_eq(printed_number("clips"), 9);
+    cr_expect_eq(printed_number("clips"), 13);
     cr_expect_float_eq(metric("run", "valid", 9, "wer"), printed_number("wer"), 1e-6);
     cr_expect_float_eq(metric("run", "valid", 9, "cer"), printed_number("cer"), 1e-6);
 }

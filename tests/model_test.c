@@ -58,7 +58,7 @@ static double loss_of(Rig *rig, const Pass *pass) {
     rig_totals(rig, totals);
     if (rig->model->head != &objective_of(&rig->model->config)->head)
         return totals[TOY_LOSS];
-    const Score score = score_from_totals(scoring_of(&rig->model->config)->statistics, totals);
+    const Score score = score_from_totals(statistics_of(&rig->model->config), totals);
     return score.values[0] * M_LN2 * totals[TOTAL_DIVISOR]; /* summed, in nats */
 }
 

@@ -249,8 +249,9 @@ Test(ngrams, a_file_of_another_kind_is_named_with_a_remedy) {
         {"echo version https://git-lfs.github.com/spec/v1", "bad is a Git LFS pointer", "git lfs pull"},
         {"printf '\\xfd7zXZ\\0'", "bad is compressed with xz", "unpack it"},
         {"cat audio/0.wav", "bad is a binary file", "ARPA text"},
-        {"yes the cat sat | head -n 20000", "bad is not an ARPA file", "can estimate one from text"},
-        {"true", "bad is not an ARPA file", "can estimate one from text"},
+        {"yes the cat sat | head -n 20000", "bad is not an ARPA file",
+         "`w2v-eval lm` estimates one from text"},
+        {"true", "bad is not an ARPA file", "`w2v-eval lm` estimates one from text"},
     };
     for (int64_t i = 0; i < COUNT_OF(CASES); i++)
         expect_refused(CASES[i][0], CASES[i][1], CASES[i][2]);

@@ -327,36 +327,9 @@ Test(search, a_model_in_the_other_case_gives_the_same_results) {
     language_model_free(&lower);
 }
 
-Test(search, words_are_respelled_in_the_recognisers_alphabet) {
-    static const char *const CASES_OF_SPELLING[][3] = {
-        {"| a b A", "Ab", "Ab"},
-        {"| é t", "E\u0301TE\u0301", "été"},
-        {"| e \u0301 t", "été", "e\u0301te\u0301"},
-        {"| i ı r k", "KIRİ", "kıri"},
-        {"| I İ R K", "kıri", "KIRİ"},
-        {"| ο δ σ ς", "ΣΟΔΟΣ", "σοδος"},
-        {"| ’ l", "l'l", "l’l"},
-        {"| e t", "été", NULL},
-        {"| u n k", "<unk>", NULL},
-        {"aa b", "AA", "aa"}, /* with no boundary, each token is a word */
-        {"aa b", "aab", NULL},
-    };
-    for (int64_t i = 0; i < COUNT_OF(CASES_OF_SPELLING); i++) {
-        const char *const *test = CASES_OF_SPELLING[i];
-        Vocabulary vocabulary = vocabulary_of(test[0]);
-        Alphabet alphabet = alphabet_of(&vocabulary);
-        char *spelling = respell(&alphabet, test[1]);
-        cr_expect(test[2] ? spelling && strcmp(spelling, test[2]) == 0 : !spelling, "%s gives %s", test[1],
-                  spelling ? spelling : "nothing");
-        free(spelling);
-        alphabet_free(&alphabet);
-        vocabulary_free(&vocabulary);
-    }
-}
-
 Test(search, each_phoneme_is_a_word_of_the_model) {
     Vocabulary vocabulary = vocabulary_of("| a b");
-    vocabulary.of_phonemes = true;
+    vocabulary.kind = TOKENS_PHONES;
     write_file("phonemes.arpa", "\\data\\\nngram 1=2\n\\1-grams:\n-1 a\n-2 b\n\\end\\\n");
     LanguageModel model = must_read("phonemes.arpa", &vocabulary);
     const SearchSettings settings = default_search(&vocabulary, &model);
@@ -382,10 +355,11 @@ Test(search, tuning_finds_the_lowest_point_even_outside_its_grid) {
     LmWeights lowest[] = {{0.8125, -0.375}, {3.5, 9}, {0, 1.5}};
     const LmWeights start = {0.3, 1};
     for (int64_t i = 0; i < COUNT_OF(lowest); i++) {
-        const WeightSearch both = search_weights(start, true, true, errors_in_a_bowl, &lowest[i]);
+        const WeightSearch both = search_weights(start, true, true, RATE_WER, errors_in_a_bowl, &lowest[i]);
         cr_expect(both.best.weights.alpha == lowest[i].alpha && both.best.weights.beta == lowest[i].beta);
         cr_expect(both.start.errors.word_errors == errors_in_a_bowl(&lowest[i], start).word_errors);
-        const LmWeights one = search_weights(start, false, true, errors_in_a_bowl, &lowest[i]).best.weights;
+        const LmWeights one =
+            search_weights(start, false, true, RATE_WER, errors_in_a_bowl, &lowest[i]).best.weights;
         cr_expect(one.alpha == start.alpha && one.beta == lowest[i].beta);
     }
 }

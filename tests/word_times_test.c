@@ -103,9 +103,9 @@ Test(word_times, subtitles_break_at_pauses_sentences_and_their_limits) {
         char *rest;
         for (char *word = strtok_r(text.chars, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
             const double start = test->first + (double)words.count * test->step;
-            items[words.count++] = (TimedWord){word, start, start + 0.25};
+            items[words.count++] = (TimedWord){word, start, start + 0.25, .joins_previous = !test->spaced};
         }
-        char *subtitles = subtitles_of(&words, test->spaced, test->end);
+        char *subtitles = subtitles_of(&words, test->end);
         cr_expect(strcmp(subtitles, test->expected) == 0, "%s gives\n%s", test->words, subtitles);
         free(subtitles);
     }

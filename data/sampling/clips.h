@@ -19,6 +19,7 @@ typedef struct {
     const LabelTable *labels; /* of each corpus, or NULL. Only whole clips have them. */
     bool are_whole;           /* each is a recording, which batches pad and never crop */
     bool keeps_silence;       /* so that a silent clip's transcript still counts in the error rates */
+    bool scores_unheard;      /* and so do those of the recordings that were skipped */
 } ClipList;
 
 typedef struct {

@@ -1,16 +1,11 @@
 /* The transcripts of one source's recordings, as ids of a vocabulary's tokens. */
 #pragma once
 
-#include <stdint.h>
+#include "base/token_ids.h"
+
 #include <stdlib.h>
 
 enum { NO_LABELS = -1 }; /* in place of a count: no loss can be computed */
-
-/* A list that grows. Start from {0}; free `items` when done. */
-typedef struct {
-    int32_t *items;
-    int64_t count, capacity;
-} TokenIds;
 
 typedef struct {
     TokenIds ids;

@@ -35,7 +35,7 @@ static bool add_members(Listing *listing, int64_t first, LabelRequest request, b
             for (int64_t i = 0; i < own.count; i++) {
                 ListedFile entry = listing_entry(&own, i);
                 entry.name = keep_name(listing, entry.name);
-                entry.label = wants_labels(request) && !entry.label ? "" : entry.label;
+                entry.label = wants_labels(request) && !entry.label ? NO_LABEL : entry.label;
                 listing_add(listing, entry);
             }
             meter_show(&meter, archive + 1 - first);
@@ -60,7 +60,7 @@ bool open_archives(Listing *listing, bool all_are_archives, LabelRequest request
     listing->count = 0;
     for (int64_t i = 0; i < all; i++) {
         ListedFile entry = listing_entry(&before, i);
-        entry.label = wants_labels(request) && !entry.label ? "" : entry.label;
+        entry.label = wants_labels(request) && !entry.label ? NO_LABEL : entry.label;
         if (all_are_archives || has_extension(entry.name, "tar"))
             string_list_take(&listing->archives, path_join(listing->root, entry.name));
         else

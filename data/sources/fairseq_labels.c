@@ -2,27 +2,26 @@
 
 #include "base/alloc.h"
 #include "base/files.h"
+#include "base/numbers.h"
 #include "base/patient_files.h"
-#include "data/sources/forms.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-char *fairseq_labels_of(const char *manifest, const char *extension) {
+char *fairseq_labels_of(const char *manifest, LabelRequest labels) {
     Phrase stem = phrase("%s", manifest);
     for (int cuts = has_extension(manifest, "gz") ? 2 : 1; cuts > 0 && strchr(path_name(stem.chars), '.');
          cuts--)
         *strrchr(stem.chars, '.') = '\0';
-    if (!extension) {
-        const bool has_only_letters = !finds_regular_file(phrase("%s.wrd", stem.chars).chars) &&
-                                      finds_regular_file(phrase("%s.ltr", stem.chars).chars);
-        extension = has_only_letters ? "ltr" : "wrd";
-    }
-    return format_string("%s.%s", stem.chars, extension);
+    const char *const usual[] = {labels.of_phones ? "phn" : "wrd", "wrd", "ltr", "phn"};
+    const char *extension = labels.column;
+    for (int64_t i = 0; !extension && i < COUNT_OF(usual); i++)
+        if (finds_regular_file(phrase("%s.%s", stem.chars, usual[i]).chars))
+            extension = usual[i];
+    return format_string("%s.%s", stem.chars, extension ? extension : usual[0]);
 }
 
-/* "H I | Y O U |" becomes "HI YOU", in place. */
-static char *join_letters(char *line) {
+char *join_letters(char *line) {
     char *to = line;
     for (const char *from = line; *from; from++)
         if (*from == '|')

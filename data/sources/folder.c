@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/numbers.h"
 #include "base/patient_files.h"
+#include "data/sources/fairseq_labels.h"
 #include "data/sources/folder_scan.h"
 #include "data/sources/forms.h"
 #include "data/sources/librispeech.h"
@@ -40,6 +41,16 @@ static bool is_fairseq_manifest(const char *path) {
     return finds_regular_file(path) && early_line_has(path, 1, "") && !early_line_has(path, 1, "\t");
 }
 
+static bool has_training_labels(const char *folder, LabelRequest labels) {
+    const PathText train = in_folder(folder, "train.tsv");
+    char *path = wants_labels(labels) && is_fairseq_manifest(train.chars)
+                     ? fairseq_labels_of(train.chars, labels)
+                     : NULL;
+    const bool has = path && finds_regular_file(path);
+    free(path);
+    return has;
+}
+
 char *sources_for_validation(const char *sources) {
     StringList names = split_sources(sources);
     Text text = {0};
@@ -51,6 +62,25 @@ char *sources_for_validation(const char *sources) {
     }
     string_list_free(&names);
     return text.chars;
+}
+
+bool sources_to_score(const char *sources, LabelRequest labels, StringList *paths, Error *error) {
+    *paths = split_sources(sources);
+    for (int64_t i = 0; i < paths->count; i++) {
+        char *folder = paths->items[i];
+        if (!has_training_labels(folder, labels))
+            continue;
+        if (!is_fairseq_manifest(in_folder(folder, "valid.tsv").chars))
+            return FAIL(
+                error,
+                "%s is a data folder of fairseq with no valid.tsv, and its train.tsv would give too good a "
+                "score. Name the manifest that you mean, as in %s",
+                folder, in_folder(folder, "test.tsv").chars);
+        log_note("%s is read through its valid.tsv", folder);
+        paths->items[i] = path_join(folder, "valid.tsv");
+        free(folder);
+    }
+    return true;
 }
 
 /* Of the files that are not audio, the first at the top of the folder that matches, if it is the only one. */
@@ -101,7 +131,7 @@ static void add_unlisted_files(const StringList *audio, Listing *listing) {
     for (int64_t i = 0; i < listing->count; i++)
         json_object_set_new_nocheck(listed, listing->names[i], json_null());
     const int64_t before = listing->count;
-    const char *label = listing->labels.count > 0 ? "" : NULL;
+    const char *label = listing->labels.count > 0 ? NO_LABEL : NULL;
     for (int64_t i = 0; i < audio->count; i++)
         if (!json_object_get(listed, audio->items[i]))
             listing_add(listing, (ListedFile){keep_name(listing, audio->items[i]), .label = label});

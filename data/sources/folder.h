@@ -9,3 +9,7 @@ bool read_folder(const char *folder, LabelRequest request, Listing *listing, Err
 
 /* The same list of sources, with its valid.tsv for each of fairseq's data folders. The caller frees it. */
 char *sources_for_validation(const char *sources);
+
+/* Splits the list. Such a folder whose train.tsv has transcripts stands for its valid.tsv, and must have one.
+ * Free the paths either way. */
+bool sources_to_score(const char *sources, LabelRequest labels, StringList *paths, Error *error);

@@ -2,6 +2,8 @@
 
 #include "base/log.h"
 
+#define TRANSCRIPT_NAMES "text", "transcript", "transcription", "sentence", "wrd", "words", "normalized_text"
+
 bool manifest_text_open(TextStream *text, const char *path, Error *error) {
     *text = text_stream_at(path, DATA_TEXT, MAX_MANIFEST_BYTES);
     const bool ok = text_stream_fill(text, MANIFEST_PIECE_BYTES, error);
@@ -19,8 +21,10 @@ LabelNames label_names(LabelRequest labels) {
         return (LabelNames){{labels.column}};
     if (labels.kind == LABELS_CLASSES)
         return (LabelNames){{"label", "class", "category", "target"}};
-    return (LabelNames){
-        {"text", "transcript", "transcription", "sentence", "wrd", "words", "normalized_text"}};
+    if (labels.kind == LABELS_ANSWERS)
+        return (LabelNames){{"pred_text", "prediction", "hypothesis", "hyp", "answer", TRANSCRIPT_NAMES}};
+    return labels.of_phones ? (LabelNames){{"phn", "phones", "phonemes", TRANSCRIPT_NAMES}}
+                            : (LabelNames){{TRANSCRIPT_NAMES}};
 }
 
 bool go_without_labels(LabelRequest labels, const Error *reason) {

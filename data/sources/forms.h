@@ -16,15 +16,17 @@ typedef enum {
     LABELS_CLASSES,
     LABELS_TRANSCRIPTS,
     LABELS_ANY_TRANSCRIPTS, /* for error rates: if there are none, any source of audio will do */
+    LABELS_ANSWERS,         /* a recogniser's, which may stand beside the transcripts */
 } LabelKind;
 
 typedef struct {
     LabelKind kind;
     const char *column; /* optional: the name of the labels, in place of the usual ones */
+    bool of_phones;     /* labels whose name says so come first */
 } LabelRequest;
 
 static inline bool labels_are_required(LabelRequest labels) {
-    return labels.kind == LABELS_CLASSES || labels.kind == LABELS_TRANSCRIPTS || labels.column;
+    return (labels.kind != LABELS_NONE && labels.kind != LABELS_ANY_TRANSCRIPTS) || labels.column;
 }
 
 /* For a manifest that turns out to have no labels. If that will do, notes the reason and returns true. */
@@ -33,7 +35,7 @@ bool go_without_labels(LabelRequest labels, const Error *reason);
 /* The same for JSON in which no record had the key. It drops the listing's empty labels. */
 bool do_without_key(Listing *listing, LabelRequest labels, Error *error);
 
-enum { MAX_LABEL_NAMES = 8 };
+enum { MAX_LABEL_NAMES = 16 };
 
 /* The columns or keys that may hold the labels: the best first, and NULL after the last. */
 typedef struct {

@@ -48,9 +48,12 @@ static bool has_same_keys(const Fields *fields, const StringList *names) {
     return fields->count == names->count && fields->count > 0;
 }
 
-/* A list or an object is an empty label, and of any other field a value that cannot be read. */
-static const char *field_text(const JsonNode *value, Field field) {
-    return field == FIELD_LABEL || value->kind < NODE_LIST ? value->text : "[...]";
+/* A list or an object is no label, and of any other field a value that cannot be read. */
+static const char *field_text(const Fields *fields, const Columns *columns, Field field) {
+    const JsonNode *value = has_column(columns, field) ? &fields->values[columns->at[field]] : NULL;
+    if (field == FIELD_LABEL && (!value || value->kind == NODE_NULL || value->kind >= NODE_LIST))
+        return NO_LABEL;
+    return !value ? "" : value->kind < NODE_LIST ? value->text : "[...]";
 }
 
 static bool read_record(RowReader *reader, const Fields *fields, int64_t line, Error *error) {
@@ -64,8 +67,7 @@ static bool read_record(RowReader *reader, const Fields *fields, int64_t line, E
         return FAIL(error, "expected an object with \"audio_filepath\", \"file_name\", \"wav\" or \"path\"");
     const char *text[FIELD_COUNT];
     for (Field field = 0; field < FIELD_COUNT; field++)
-        text[field] =
-            has_column(columns, field) ? field_text(&fields->values[columns->at[field]], field) : "";
+        text[field] = field_text(fields, columns, field);
     return add_row(reader, text, line, error);
 }
 

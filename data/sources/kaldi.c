@@ -190,7 +190,7 @@ static bool read_labels(Kaldi *kaldi, const char *scp, LabelRequest labels, Erro
         return go_without_labels(labels, error);
     }
     while (listing->labels.count < listing->count)
-        string_list_take(&listing->labels, copy_string(""));
+        string_list_take(&listing->labels, copy_string(NO_LABEL));
     const bool ok =
         read_lines(kaldi, path, read_text(path, DATA_TEXT, MAX_MANIFEST_BYTES, error), add_label, error);
     if (ok && kaldi->stray_labels > 0)

@@ -58,7 +58,7 @@ static const char *label_of(Lhotse *lhotse, const JsonNode *record) {
         lhotse->has_labels = true;
         return label->text;
     }
-    return "";
+    return NO_LABEL;
 }
 
 /* A cut or a supervision, whose start counts from `origin`. The entry has its file. */

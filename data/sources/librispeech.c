@@ -25,7 +25,7 @@ static bool read_transcripts(const char *root, const char *name, json_t *stems, 
     return ok;
 }
 
-/* Audio without a line gets an empty transcript, and a line without audio a missing file, so both are
+/* Audio without a line gets no transcript, and a line without audio a missing file, so both are
  * reported. */
 static void pair_up(Listing *listing, json_t *stems) {
     const json_t *transcript;
@@ -33,7 +33,8 @@ static void pair_up(Listing *listing, json_t *stems) {
         const char *name = listing->names[i];
         const size_t stem_size = (size_t)(strrchr(name, '.') - name);
         transcript = json_object_getn(stems, name, stem_size);
-        string_list_take(&listing->labels, copy_string(transcript ? json_string_value(transcript) : ""));
+        string_list_take(&listing->labels,
+                         copy_string(transcript ? json_string_value(transcript) : NO_LABEL));
         json_object_deln(stems, name, stem_size);
     }
     const char *stem;

@@ -19,11 +19,14 @@ typedef struct {
     uint32_t line;     /* 0 if it is in none */
 } Place;
 
+/* In place of a label that is not there, which is not the same as an empty one. It reads as white space. */
+#define NO_LABEL "\x1f"
+
 typedef struct {
     const char *name;
     int64_t start, length; /* as the source claims; a length of 0 is unknown */
     Member member;
-    const char *label; /* of every entry or of none; it may be empty */
+    const char *label; /* of every entry or of none; it may be empty, or NO_LABEL */
     uint8_t channel;   /* 1 + the index of the one that is picked; 0 if none is */
     Place place;
 } ListedFile;
@@ -73,6 +76,10 @@ void forget_places(Listing *listing);
 
 /* Notes what a column was taken for. Returns whether it is the first word on that column. */
 bool explain_column(Listing *listing, const char *name, const char *meaning);
+
+static inline bool has_label(ListedFile entry) {
+    return entry.label && strcmp(entry.label, NO_LABEL) != 0;
+}
 
 static inline bool in_same_file(ListedFile a, ListedFile b) {
     return a.member.archive == b.member.archive && a.member.offset == b.member.offset &&

@@ -45,7 +45,7 @@ bool merge_listing(Listing *listing, Listing *part, Error *error) {
         return false;
     const bool has_labels = listing->labels.count > 0 || part->labels.count > 0;
     while (has_labels && listing->labels.count < listing->count)
-        string_list_take(&listing->labels, copy_string(""));
+        string_list_take(&listing->labels, copy_string(NO_LABEL));
     char *root = path_absolute(listing->root), *parts_root = path_absolute(part->root);
     free(part->root);
     part->root = parts_root;
@@ -55,7 +55,7 @@ bool merge_listing(Listing *listing, Listing *part, Error *error) {
                                           : keep_name_below(listing, root, part, entry.name);
         entry.member.archive += entry.member.archive ? listing->archives.count : 0;
         entry.place.manifest += (uint32_t)listing->manifests.count;
-        entry.label = has_labels && !entry.label ? "" : entry.label;
+        entry.label = has_labels && !entry.label ? NO_LABEL : entry.label;
         listing_add(listing, entry);
     }
     free(root);

@@ -67,7 +67,7 @@ bool add_sidecar_labels(Listing *listing, LabelRequest labels, SidecarReader *re
         char *label = NULL;
         ok = find_label(&sidecars, listing_entry(listing, i), &label, error);
         has_any |= label != NULL;
-        string_list_take(&found, label ? label : copy_string(""));
+        string_list_take(&found, label ? label : copy_string(NO_LABEL));
     }
     if (ok && has_any)
         listing->labels = found;

@@ -6,7 +6,9 @@
 #include "data/sources/archives.h"
 #include "data/sources/folder.h"
 #include "data/sources/folder_scan.h"
+#include "data/sources/kaldi.h"
 #include "data/sources/manifest.h"
+#include "data/sources/media_names.h"
 #include "data/sources/patterns.h"
 #include "data/sources/tar.h"
 
@@ -109,4 +111,34 @@ bool list_source(const char *source, LabelRequest labels, Listing *listing, Erro
     if (ok)
         warn_of_repeats(listing);
     return !outage_given_up(error) && ok;
+}
+
+bool is_surely_a_source(const char *path) {
+    struct stat status;
+    if (patient_stat(path, &status) != 0)
+        return is_pattern(path);
+    return S_ISDIR(status.st_mode) ||
+           (S_ISREG(status.st_mode) && (has_audio_extension(path) || is_tar(path)));
+}
+
+static bool names_audio(char *line) {
+    char *rest;
+    for (const char *field = strtok_r(line, "\t,;\"", &rest); field; field = strtok_r(NULL, "\t,;\"", &rest))
+        if (has_audio_extension(field))
+            return true;
+    return false;
+}
+
+/* A title and a header may stand above the rows. */
+bool looks_like_manifest(const char *path, const char *start) {
+    enum { EARLY_LINES = 8 };
+    Phrase early = phrase("%s", start);
+    int lines = 0, rows = 0;
+    for (char *cursor = early.chars, *line; lines < EARLY_LINES && (line = next_line(&cursor));) {
+        lines += *line != '\0';
+        rows += names_audio(line);
+    }
+    start += strspn(start, " \t\r\n");
+    const bool has_records = strchr("[{", *start) && start[strspn(start, "[{ \t\r\n")] == '"';
+    return has_records || is_kaldi_file(path, start) || (rows > 0 && 2 * rows >= lines - 1);
 }

@@ -11,3 +11,8 @@
  * written, in UTF-8. Finding no audio at all is an error, and so is an outage that is given up. Free the
  * listing either way. */
 bool list_source(const char *source, LabelRequest labels, Listing *listing, Error *error);
+
+/* For what may be a source or a plain text. The first tells from the path alone, as for a folder, and the
+ * second from the start of a file's text. */
+bool is_surely_a_source(const char *path);
+bool looks_like_manifest(const char *path, const char *start);

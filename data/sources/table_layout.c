@@ -267,7 +267,7 @@ static char *root_of_labels(const char *line, const char *manifest) {
 static bool find_labels_without_header(const Table *table, const Preview *preview, TableLayout *layout,
                                        Error *error) {
     const char *manifest = table->manifest;
-    char *transcripts = fairseq_labels_of(manifest, table->request.column);
+    char *transcripts = fairseq_labels_of(manifest, table->request);
     if (table->request.column && !finds_regular_file(transcripts)) {
         free(transcripts);
         return FAIL(error, "%s has no header in which to find --column", manifest);

@@ -89,6 +89,11 @@ bool is_fairseq_checkpoint(const PickleValue *root) {
     return pickle_get(root, "model") && pickle_is(top_options(root), PICKLE_DICT);
 }
 
+const char *fairseq_label_name(const PickleValue *root) {
+    const char *name = pickle_text(member(group(top_options(root), "task"), "labels"));
+    return name && !strchr(name, '/') ? name : "ltr";
+}
+
 /* What is not a plain value becomes {}, which no reader takes for a default. */
 static json_t *scalar_json(const PickleValue *value) {
     if (!value)

@@ -6,6 +6,9 @@
 
 bool is_fairseq_checkpoint(const PickleValue *root);
 
+/* What a recogniser was fine-tuned on, such as "ltr" or "phn". */
+const char *fairseq_label_name(const PickleValue *root);
+
 /* Leaves alone the fields that the checkpoint does not speak of. */
 bool read_fairseq_config(const PickleValue *root, ModelConfig *config, bool *normalize, Error *error);
 

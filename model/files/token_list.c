@@ -10,7 +10,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MAX_TOKENS = 1 << 16, MAX_TOKEN_BYTES = 256, MAX_FILE_BYTES = 16 << 20 };
+enum { MAX_TOKEN_BYTES = 256, MAX_FILE_BYTES = 16 << 20 };
 
 static bool add_token(Vocabulary *vocabulary, const char *token, Error *error) {
     if (vocabulary->tokens.count == MAX_TOKENS)
@@ -25,10 +25,10 @@ static bool add_token(Vocabulary *vocabulary, const char *token, Error *error) {
 static bool read_entry(char *entry, int64_t line, json_t *lines, Vocabulary *vocabulary, Error *error) {
     char *rest;
     const char *token = strtok_r(entry, " \t", &rest), *count = strtok_r(NULL, " \t", &rest);
-    int64_t unused;
+    double unused; /* SentencePiece has a score there */
     if (!token)
         return true;
-    if (count && !parse_integer(count, &unused))
+    if (count && !parse_real(count, &unused))
         return FAIL(error, "expected a token and its count, as in fairseq's dict.ltr.txt");
     const json_t *earlier = json_object_get(lines, token);
     if (json_is_integer(earlier))

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/numbers.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <utf8proc.h>
@@ -30,6 +31,8 @@ int64_t vocabulary_add(Vocabulary *vocabulary, char *token) {
     const int64_t id = vocabulary->tokens.count;
     if (vocabulary->word_boundary < 0 && strcmp(token, WORD_BOUNDARY_TOKEN) == 0)
         vocabulary->word_boundary = id;
+    if (is_piece(token))
+        vocabulary->kind = TOKENS_PIECES;
     string_list_take(&vocabulary->tokens, token);
     return id;
 }
@@ -56,6 +59,41 @@ int64_t find_token(const Vocabulary *vocabulary, const char *token) {
     return -1;
 }
 
+bool names_phones(const char *name) {
+    return fnmatch("@(ph|phn|phone?(me)?(s))", name, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+}
+
+bool is_piece(const char *token) {
+    return starts_with(token, PIECE_MARK);
+}
+
+/* Some vocabularies have a plain space, and do not call it their word boundary. */
+bool parts_words(const Vocabulary *vocabulary, int64_t token) {
+    const char *text = vocabulary->tokens.items[token];
+    return token == vocabulary->word_boundary || strcmp(text, " ") == 0 || strcmp(text, PIECE_MARK) == 0;
+}
+
+bool tokens_are_words(const Vocabulary *vocabulary) {
+    return vocabulary->kind == TOKENS_PHONES ||
+           (vocabulary->kind == TOKENS_LETTERS && vocabulary->word_boundary < 0 &&
+            find_token(vocabulary, " ") < 0);
+}
+
+bool extend_spelling(Vocabulary *vocabulary, bool verbatim, const char *keep) {
+    SpellingRule *rule = &vocabulary->spelling;
+    rule->verbatim |= verbatim;
+    while (*keep) {
+        const int32_t character = take_character(&keep);
+        const Label text = character_text(character);
+        if (character == ' ' || has_character(rule->keep, character))
+            continue;
+        if (strlen(rule->keep) + strlen(text.chars) >= sizeof rule->keep)
+            return false;
+        memcpy(strchr(rule->keep, '\0'), text.chars, strlen(text.chars) + 1);
+    }
+    return true;
+}
+
 static bool has_case(int32_t character) {
     return utf8proc_isupper(character) || utf8proc_islower(character);
 }
@@ -68,10 +106,10 @@ static char *lower_cased(const char *text) {
         const int32_t character = first_character(text);
         const int64_t size = character_size(text);
         const bool ends_word = has_case(before) && !has_case(first_character(text + size));
-        uint8_t bytes[5] = {0};
-        utf8proc_encode_char(
-            character == CAPITAL_SIGMA && ends_word ? FINAL_SIGMA : utf8proc_tolower(character), bytes);
-        text_append(&lower, "%s%s", (char *)bytes, character == CAPITAL_I_WITH_DOT ? "\u0307" : "");
+        const int32_t small =
+            character == CAPITAL_SIGMA && ends_word ? FINAL_SIGMA : utf8proc_tolower(character);
+        text_append(&lower, "%s%s", character_text(small).chars,
+                    character == CAPITAL_I_WITH_DOT ? "\u0307" : "");
         before = character;
         text += size;
     }
@@ -92,13 +130,25 @@ static void tighten(char *text, const char *form) {
     *out = '\0';
 }
 
+static void append_token(Text *text, const Vocabulary *vocabulary, int64_t id) {
+    const char *token = vocabulary->tokens.items[id];
+    if (vocabulary->kind == TOKENS_PHONES) {
+        if (id != vocabulary->word_boundary)
+            text_append(text, "%s ", token);
+    } else if (id == vocabulary->word_boundary) {
+        text_append(text, "%s", vocabulary->boundary_text ? vocabulary->boundary_text : " ");
+    } else if (is_piece(token)) {
+        const bool has_space = text->length > 0 && text->chars[text->length - 1] == ' ';
+        text_append(text, "%s%s", has_space ? "" : " ", token + strlen(PIECE_MARK));
+    } else {
+        text_put(text, token, (int64_t)strlen(token));
+    }
+}
+
 char *spell_tokens(const Vocabulary *vocabulary, const int32_t *ids, int64_t count) {
     Text joined = {0};
     for (int64_t i = 0; i < count; i++)
-        if (ids[i] != vocabulary->word_boundary)
-            text_append(&joined, vocabulary->of_phonemes ? "%s " : "%s", vocabulary->tokens.items[ids[i]]);
-        else if (!vocabulary->of_phonemes)
-            text_append(&joined, "%s", vocabulary->boundary_text ? vocabulary->boundary_text : " ");
+        append_token(&joined, vocabulary, ids[i]);
     const char *trimmed = joined.chars ? trim(joined.chars) : "";
     char *text = vocabulary->lower_case ? lower_cased(trimmed) : copy_string(trimmed);
     for (int64_t i = 0; vocabulary->tight_spaces && i < COUNT_OF(LOOSE_FORMS); i++)

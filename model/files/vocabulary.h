@@ -6,6 +6,25 @@
 #define BLANK_TOKEN "<pad>"
 #define UNKNOWN_TOKEN "<unk>"
 #define WORD_BOUNDARY_TOKEN "|"
+#define PIECE_MARK "\u2581" /* ▁, with which SentencePiece starts a word */
+
+typedef enum {
+    TOKENS_LETTERS,
+    TOKENS_PHONES, /* a space stands between any two, and the word boundary is not written */
+    TOKENS_PIECES,
+} TokenKind;
+
+/* Of the words in scripts that need no spaces, such as Chinese or Thai. */
+typedef enum { SPACING_UNKNOWN, SPACING_NONE, SPACING_BETWEEN_WORDS } Spacing;
+
+/* How the transcripts that it learnt from were spelled. All is zero for a model from elsewhere. */
+typedef struct {
+    bool verbatim;
+    char keep[256];
+    bool is_turkic;
+    Spacing spacing;
+    bool made_the_tokens; /* so they show nothing more of how to spell */
+} SpellingRule;
 
 typedef struct {
     StringList tokens;     /* by id; none if the model came without a vocabulary */
@@ -13,8 +32,10 @@ typedef struct {
     int64_t word_boundary; /* an id, or -1 */
     int64_t unknown;       /* an id, or -1. An id that the files do not name has this token's text too */
 
+    TokenKind kind;
+    SpellingRule spelling;
+
     /* What a tokenizer's config may ask for. */
-    bool of_phonemes;    /* a space stands between any two tokens, and the word boundary is not written */
     bool lower_case;     /* the tokens are capitals, and the text is not */
     bool tight_spaces;   /* no space before a full stop, 's and the like */
     char *boundary_text; /* in place of a space, or NULL */
@@ -24,7 +45,8 @@ typedef struct {
  * vocabulary_add(). */
 Vocabulary vocabulary_start(void);
 
-/* Takes the token, and returns its id. WORD_BOUNDARY_TOKEN becomes the word boundary. */
+/* Takes the token, and returns its id. WORD_BOUNDARY_TOKEN becomes the word boundary, and a piece makes it
+ * one of pieces. */
 int64_t vocabulary_add(Vocabulary *vocabulary, char *token);
 
 Vocabulary vocabulary_copy(const Vocabulary *vocabulary);
@@ -33,6 +55,18 @@ void vocabulary_free(Vocabulary *vocabulary);
 /* Its first id, or -1. */
 int64_t find_token(const Vocabulary *vocabulary, const char *token);
 
-/* The text of ids from which repeats and blanks are gone, as transformers' tokenizers give it. Like their
- * pipeline, it keeps special tokens such as <unk>. The caller frees it. */
+/* Whether labels of this name, such as a column's or fairseq's "phn", are phones. */
+bool names_phones(const char *name);
+
+bool is_piece(const char *token);
+bool parts_words(const Vocabulary *vocabulary, int64_t token);
+
+/* True of phones, and of letters with no word boundary. */
+bool tokens_are_words(const Vocabulary *vocabulary);
+
+/* Adds to its rule. Returns false if the rule would keep too many characters. */
+bool extend_spelling(Vocabulary *vocabulary, bool verbatim, const char *keep);
+
+/* The text of ids from which repeats and blanks are gone, as transformers' tokenizers give it, but with a
+ * space for ▁. Like their pipeline, it keeps special tokens such as <unk>. The caller frees it. */
 char *spell_tokens(const Vocabulary *vocabulary, const int32_t *ids, int64_t count);

@@ -2,18 +2,24 @@
 
 #include "base/alloc.h"
 #include "base/files.h"
+#include "base/numbers.h"
 #include "base/text_file.h"
+#include "model/files/fairseq_config.h"
 #include "model/files/transformers_config.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define DICTIONARY_FILE "dict.ltr.txt"
+#define RULE_KEY "w2v_spelling"
 #define CHARACTER_TOKENIZER "Wav2Vec2CTCTokenizer"
 #define PHONEME_TOKENIZER "Wav2Vec2PhonemeCTCTokenizer"
 
 enum { MAX_TOKEN_BYTES = 256, MAX_FILE_BYTES = 64 << 20 };
+
+static const char *const SPACINGS[] = {
+    [SPACING_UNKNOWN] = "unknown", [SPACING_NONE] = "none", [SPACING_BETWEEN_WORDS] = "words"};
 
 /* A folder's files. Any may be NULL but for `options`. */
 typedef struct {
@@ -113,17 +119,37 @@ static bool find_blank(const char *folder, const TokenizerFiles *files, Vocabula
            FAIL(error, "%s/" MODEL_CONFIG_FILE ": pad_token_id is not one of the head's tokens", folder);
 }
 
+static bool has_pieces(const Vocabulary *vocabulary) {
+    for (int64_t id = 0; id < vocabulary->tokens.count; id++)
+        if (id != vocabulary->word_boundary && is_piece(vocabulary->tokens.items[id]))
+            return true;
+    return false;
+}
+
+static bool read_rule(const char *folder, const json_t *json, Vocabulary *vocabulary, Error *error) {
+    SpellingRule *rule = &vocabulary->spelling;
+    rule->is_turkic = json_is_true(json_object_get(json, "turkic"));
+    rule->made_the_tokens = json_is_true(json_object_get(json, "made_the_tokens"));
+    for (Spacing spacing = 0; spacing < COUNT_OF(SPACINGS); spacing++)
+        if (strcmp(text_option(json, "spacing", ""), SPACINGS[spacing]) == 0)
+            rule->spacing = spacing;
+    return extend_spelling(vocabulary, json_is_true(json_object_get(json, "verbatim")),
+                           text_option(json, "keep", "")) ||
+           FAIL(error, "%s/" TOKENIZER_CONFIG_FILE ": " RULE_KEY " keeps too many characters", folder);
+}
+
 static void read_spelling(const TokenizerFiles *files, Vocabulary *vocabulary) {
     const json_t *options = files->options;
     const char *class_name =
         text_option(options, "tokenizer_class", text_option(files->model_config, "tokenizer_class", ""));
-    vocabulary->of_phonemes = strcmp(class_name, PHONEME_TOKENIZER) == 0;
+    const bool of_phones = strcmp(class_name, PHONEME_TOKENIZER) == 0;
     vocabulary->tight_spaces = json_is_true(json_object_get(options, "clean_up_tokenization_spaces"));
-    const bool has_default = !vocabulary->of_phonemes && !json_object_get(options, "word_delimiter_token");
+    const bool has_default = !of_phones && !json_object_get(options, "word_delimiter_token");
     const char *boundary =
         text_option(options, "word_delimiter_token", has_default ? WORD_BOUNDARY_TOKEN : NULL);
     vocabulary->word_boundary = boundary ? find_token(vocabulary, boundary) : -1;
-    if (vocabulary->of_phonemes)
+    vocabulary->kind = of_phones ? TOKENS_PHONES : has_pieces(vocabulary) ? TOKENS_PIECES : TOKENS_LETTERS;
+    if (of_phones)
         return;
     vocabulary->lower_case = json_is_true(json_object_get(options, "do_lower_case"));
     const char *written = text_option(options, "replace_word_delimiter_char", " ");
@@ -139,7 +165,8 @@ bool read_transformers_vocabulary(const char *folder, int64_t count, Vocabulary 
     bool ok = read_tokenizer_files(folder, &files, error);
     if (ok && files.ids) {
         ok = read_tokens(folder, &files, count, vocabulary, error) &&
-             find_blank(folder, &files, vocabulary, error);
+             find_blank(folder, &files, vocabulary, error) &&
+             read_rule(folder, json_object_get(files.options, RULE_KEY), vocabulary, error);
         read_spelling(&files, vocabulary);
     }
     json_decref(files.ids);
@@ -167,7 +194,9 @@ bool read_fairseq_vocabulary(const PickleValue *root, const char *folder, int64_
     *vocabulary = (Vocabulary){.word_boundary = -1, .unknown = -1};
     const PickleValue *dictionary = pickle_get(pickle_get(root, "task_state"), "target_dictionary");
     const PickleValue *symbols = dictionary ? pickle_get(dictionary->state, "symbols") : NULL;
-    if (!symbols && !folder_has(folder, DICTIONARY_FILE))
+    const char *labels = fairseq_label_name(root);
+    const PathText path = in_folder(folder, phrase("dict.%s.txt", labels).chars);
+    if (!symbols && !is_regular_file(path.chars))
         return true;
     *vocabulary = vocabulary_start();
     const StringList *tokens = &vocabulary->tokens;
@@ -177,9 +206,10 @@ bool read_fairseq_vocabulary(const PickleValue *root, const char *folder, int64_
             return FAIL(error, "token %" PRId64 " of its dictionary is not UTF-8 text of at most %d bytes",
                         id, MAX_TOKEN_BYTES);
     }
-    const PathText path = in_folder(folder, DICTIONARY_FILE);
     if (!symbols && !read_dictionary(path.chars, vocabulary, error))
         return false;
+    if (names_phones(labels))
+        vocabulary->kind = TOKENS_PHONES;
     return tokens->count == count || FAIL(error, "%s gives %" PRId64 " tokens, but the head has %" PRId64,
                                           symbols ? "its dictionary" : path.chars, tokens->count, count);
 }
@@ -194,16 +224,21 @@ static const char *token_at(const Vocabulary *vocabulary, int64_t id) {
 static json_t *tokenizer_config(const Vocabulary *v) {
     json_t *config =
         json_pack("{s:s, s:s, s:s?, s:s?, s:s?, s:s?, s:b}", "tokenizer_class",
-                  v->of_phonemes ? PHONEME_TOKENIZER : CHARACTER_TOKENIZER, "pad_token",
+                  v->kind == TOKENS_PHONES ? PHONEME_TOKENIZER : CHARACTER_TOKENIZER, "pad_token",
                   token_at(v, v->blank), "word_delimiter_token", token_at(v, v->word_boundary), "unk_token",
                   token_at(v, v->unknown), "bos_token", token_at(v, find_token(v, "<s>")), "eos_token",
                   token_at(v, find_token(v, "</s>")), "clean_up_tokenization_spaces", v->tight_spaces);
-    if (v->of_phonemes) /* which would need the phonemizer package */
+    if (v->kind == TOKENS_PHONES) /* which would need the phonemizer package */
         json_object_set_new(config, "do_phonemize", json_false());
     else
         json_object_set_new(config, "do_lower_case", json_boolean(v->lower_case));
     if (v->boundary_text)
         json_object_set_new(config, "replace_word_delimiter_char", json_string(v->boundary_text));
+    const SpellingRule *rule = &v->spelling;
+    json_object_set_new(config, RULE_KEY,
+                        json_pack("{s:b, s:s, s:b, s:s, s:b}", "verbatim", rule->verbatim, "keep", rule->keep,
+                                  "turkic", rule->is_turkic, "spacing", SPACINGS[rule->spacing],
+                                  "made_the_tokens", rule->made_the_tokens));
     return config;
 }
 

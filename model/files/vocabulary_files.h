@@ -13,7 +13,7 @@
 /* Both give `count` tokens or none. Free the vocabulary even if they fail. */
 bool read_transformers_vocabulary(const char *folder, int64_t count, Vocabulary *vocabulary, Error *error);
 
-/* From the checkpoint, or else from a dict.ltr.txt in its folder. */
+/* From the checkpoint, or else from a dict.ltr.txt or the like in its folder. */
 bool read_fairseq_vocabulary(const PickleValue *root, const char *folder, int64_t count,
                              Vocabulary *vocabulary, Error *error);
 

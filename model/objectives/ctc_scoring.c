@@ -4,24 +4,52 @@
 
 #include <inttypes.h>
 
-enum { LOSS, LOSS_PER_TOKEN, NON_BLANK, WER, CER };
+enum { LOSS, LOSS_PER_TOKEN, NON_BLANK, MAIN_RATE, OTHER_RATE };
 
-static const Statistic STATISTICS[MAX_STATISTICS] = {
-    [LOSS] = {"loss", UNIT_BITS, TERM(AT_CTC + CTC_LOSS), AT_CTC + CTC_CLIPS, "loss, bits per clip", 3,
-              .in_line = " | loss %.2f"},
-    [LOSS_PER_TOKEN] = {"loss_per_token", UNIT_BITS, TERM(AT_CTC + CTC_LOSS), AT_CTC + CTC_LABELS,
-                        "loss, bits per token", 3, .in_line = ", per token %.3f", .in_bar = " per token %.2f",
-                        .title = "CTC loss", .about = "bits per token of the transcripts"},
-    [NON_BLANK] = {"non_blank_frames", UNIT_PERCENT, TERM(AT_CTC + CTC_SPOKEN_FRAMES), AT_CTC + CTC_FRAMES,
-                   "frames that are not blank", 1, .title = "Frames that are not blank",
-                   .about = "share of frames whose best class is a token; near zero, transcripts are empty"},
-    [WER] = {"wer", UNIT_PERCENT, TERM(AT_WORD_ERRORS), AT_WORDS, "WER", 2, .since = IN_VALIDATION,
-             .decides_best = true, .in_line = " | WER %.2f%%", .title = "Word error rate",
-             .about = "word errors per reference word, with greedy decoding"},
-    [CER] = {"cer", UNIT_PERCENT, TERM(AT_CHARACTER_ERRORS), AT_CHARACTERS, "CER", 2, .since = IN_VALIDATION,
-             .decides_best = true, .in_line = ", CER %.2f%%", .title = "Character error rate",
-             .about = "character errors per reference character, with greedy decoding"},
-};
+#define OF_FRAMES                                                      \
+    [LOSS] = {"loss",                                                  \
+              UNIT_BITS,                                               \
+              TERM(AT_CTC + CTC_LOSS),                                 \
+              AT_CTC + CTC_CLIPS,                                      \
+              "loss, bits per clip",                                   \
+              3,                                                       \
+              .in_line = " | loss %.2f"},                              \
+    [LOSS_PER_TOKEN] = {"loss_per_token",                              \
+                        UNIT_BITS,                                     \
+                        TERM(AT_CTC + CTC_LOSS),                       \
+                        AT_CTC + CTC_LABELS,                           \
+                        "loss, bits per token",                        \
+                        3,                                             \
+                        .in_line = ", per token %.3f",                 \
+                        .in_bar = " per token %.2f",                   \
+                        .title = "CTC loss",                           \
+                        .about = "bits per token of the transcripts"}, \
+    [NON_BLANK] = {"non_blank_frames",                                 \
+                   UNIT_PERCENT,                                       \
+                   TERM(AT_CTC + CTC_SPOKEN_FRAMES),                   \
+                   AT_CTC + CTC_FRAMES,                                \
+                   "frames that are not blank",                        \
+                   1,                                                  \
+                   .title = "Frames that are not blank",               \
+                   .about = "share of frames whose best class is a token; near zero, transcripts are empty"}
+
+#define WER(before)                                                                                     \
+    {                                                                                                   \
+        "wer", UNIT_PERCENT, TERM(AT_WORD_ERRORS), AT_WORDS, "WER", 2,                                  \
+            .since = IN_VALIDATION, .decides_best = true, .in_line = before "WER %.2f%%",               \
+            .title = "Word error rate", .about = "word errors per reference word, with greedy decoding" \
+    }
+
+#define CER(before)                                                                       \
+    {                                                                                     \
+        "cer", UNIT_PERCENT, TERM(AT_CHARACTER_ERRORS), AT_CHARACTERS, "CER", 2,          \
+            .since = IN_VALIDATION, .decides_best = true, .in_line = before "CER %.2f%%", \
+            .title = "Character error rate",                                              \
+            .about = "character errors per reference character, with greedy decoding"     \
+    }
+
+static const Statistic BY_WER[MAX_STATISTICS] = {OF_FRAMES, WER(" | "), CER(", ")};
+static const Statistic BY_CER[MAX_STATISTICS] = {OF_FRAMES, CER(" | "), WER(", ")};
 
 static void add_errors(double *totals, TranscriptErrors errors) {
     totals[AT_WORD_ERRORS] += (double)errors.word_errors;
@@ -34,8 +62,8 @@ static void add_errors(double *totals, TranscriptErrors errors) {
  * each clip. Then validation shows that it does no better than empty transcripts, whose CER is 1. */
 static bool is_guessing(const Score *score, const ModelConfig *config) {
     const double hardly_any = 0.002;
-    (void)config;
-    return score->values[NON_BLANK] < hardly_any || score->values[CER] > 1 - hardly_any;
+    const double cer = score->values[config->error_rate == RANK_BY_CER ? MAIN_RATE : OTHER_RATE];
+    return score->values[NON_BLANK] < hardly_any || cer > 1 - hardly_any;
 }
 
 static void warn_of_guessing(const Score *score, int64_t updates_since_warmup) {
@@ -54,7 +82,8 @@ static const char *difference(const ModelConfig *a, const ModelConfig *b) {
 
 /* Nothing counts as a collapse: most runs give only blanks for a time, and recover. */
 const Scoring CTC_SCORING = {
-    .statistics = STATISTICS,
+    .statistics = BY_WER,
+    .statistics_by_cer = BY_CER,
     .add_errors = add_errors,
     .is_guessing = is_guessing,
     .warn_of_guessing = warn_of_guessing,

@@ -12,7 +12,8 @@ typedef struct {
 
 /* How it is measured and judged. Only the statistics are needed. */
 typedef struct {
-    const Statistic *statistics; /* the first is the whole loss */
+    const Statistic *statistics;        /* the first is the whole loss */
+    const Statistic *statistics_by_cer; /* of a recogniser: the same, in the order for RANK_BY_CER */
 
     /* Validation also sums a histogram over its clips, from which pool() corrects the
      * totals. */

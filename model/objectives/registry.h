@@ -32,6 +32,11 @@ static inline const Scoring *scoring_of(const ModelConfig *config) {
     return objective_of(config)->scoring;
 }
 
+static inline const Statistic *statistics_of(const ModelConfig *config) {
+    return config->error_rate == RANK_BY_CER && is_recogniser(config) ? scoring_of(config)->statistics_by_cer
+                                                                      : scoring_of(config)->statistics;
+}
+
 static inline int64_t histogram_size(const ModelConfig *config) {
     return scoring_of(config)->histogram_size ? scoring_of(config)->histogram_size(config) : 0;
 }

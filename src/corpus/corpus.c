@@ -2,6 +2,8 @@
 
 #include "base/alloc.h"
 #include "base/files.h"
+#include "data/sources/folder.h"
+#include "dist/world.h"
 #include "src/corpus/pauses.h"
 
 #include <stdlib.h>
@@ -24,15 +26,15 @@ bool corpus_check(const Corpus *corpus, const DataSettings *data, Error *error) 
     return true;
 }
 
-static Corpus corpus_named(const char *sources) {
-    const StringList paths = split_sources(sources);
+/* Takes the paths. */
+static Corpus corpus_named(StringList paths) {
     Recordings *recordings = NEW(Recordings, paths.count);
     const Survey survey = {json_pack("{s:{}, s:{}, s:{}}", "rates", "formats", "channels")};
     return (Corpus){recordings, paths.count, paths, short_names(&paths), survey, {recordings}};
 }
 
 bool corpus_index(Corpus *corpus, const char *sources, IndexOptions options, Error *error) {
-    *corpus = corpus_named(sources);
+    *corpus = corpus_named(split_sources(sources));
     if (corpus->count == 0 || corpus->count > MAX_CORPORA)
         return FAIL(error, "expected 1 to %d sources of audio", MAX_CORPORA);
     if (!are_distinct(&corpus->paths, error))
@@ -62,12 +64,13 @@ bool open_whole_recordings(Recordings *recordings, const char *source, LabelRequ
 
 bool corpus_open_whole(Corpus *corpus, const char *sources, LabelRequest labels, ChannelChoice channel,
                        int64_t min_samples, Error *error) {
-    *corpus = corpus_named(sources);
-    for (int64_t i = 0; i < corpus->count; i++)
-        if (!open_whole_recordings(&corpus->recordings[i], corpus->paths.items[i], labels, channel,
-                                   min_samples, error))
-            return false;
-    return true;
+    StringList paths;
+    bool ok = world_agree(sources_to_score(sources, labels, &paths, error), error);
+    *corpus = corpus_named(paths);
+    for (int64_t i = 0; ok && i < corpus->count; i++)
+        ok = open_whole_recordings(&corpus->recordings[i], paths.items[i], labels, channel, min_samples,
+                                   error);
+    return ok;
 }
 
 void corpus_close(Corpus *corpus) {

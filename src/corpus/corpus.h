@@ -26,7 +26,8 @@ bool cut_corpus(Corpus *corpus, const DataSettings *data, Error *error);
 bool corpus_check(const Corpus *corpus, const DataSettings *data, Error *error);
 
 /* Collective. For the commands that take each recording whole, however short or long: every length comes
- * from the file. They warn of each file that cannot be used, and fail if none can. The corpus has no clips.
+ * from the file. They warn of each file that cannot be used, and fail if none can. The corpus has no clips,
+ * and its labels are to be scored; see sources_to_score().
  */
 bool open_whole_recordings(Recordings *recordings, const char *source, LabelRequest labels,
                            ChannelChoice channel, int64_t min_samples, Error *error);

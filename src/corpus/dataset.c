@@ -6,6 +6,8 @@
 #include "dist/world.h"
 #include "model/objectives/registry.h"
 #include "src/corpus/references.h"
+#include "src/corpus/token_kind.h"
+#include "src/corpus/whole_clips.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -52,17 +54,20 @@ static bool has_transcripts(const Corpus *corpus) {
     return true;
 }
 
+LabelRequest labels_wanted(const Settings *settings, LabelKind transcripts) {
+    const char *column = settings->data.label_column;
+    return (LabelRequest){is_recogniser(&settings->model) ? transcripts : LABELS_NONE,
+                          *column ? column : NULL, asks_for_phones(settings)};
+}
+
 static bool open_corpus(Corpus *corpus, const char *sources, const Settings *settings, LabelKind transcripts,
-                        Error *error) {
+                        bool is_scored, Error *error) {
     const DataSettings *data = &settings->data;
     const bool whole = needs_of(&settings->model).whole_clips;
-    const IndexOptions options = {{is_recogniser(&settings->model) ? transcripts : LABELS_NONE,
-                                   data->label_column[0] ? data->label_column : NULL},
-                                  data->channel,
-                                  whole ? samples_for_frames(&settings->model, 1)
-                                        : length_limits(data).min_samples,
-                                  cache_folder_of(data),
-                                  .may_trust_lengths = !whole /* a rounded length would crop the clip */};
+    const IndexOptions options = {
+        labels_wanted(settings, transcripts), data->channel,
+        whole ? samples_for_frames(&settings->model, 1) : length_limits(data).min_samples,
+        cache_folder_of(data), .may_trust_lengths = !whole /* a rounded length would crop the clip */};
     if (!corpus_index(corpus, sources, options, error)) {
         const Error reason = *error;
         return options.labels.kind == LABELS_TRANSCRIPTS && !reason.cause &&
@@ -72,13 +77,13 @@ static bool open_corpus(Corpus *corpus, const char *sources, const Settings *set
                     reason.message);
     }
     return whole && (options.labels.kind != LABELS_ANY_TRANSCRIPTS || has_transcripts(corpus))
-               ? make_whole_clips(corpus, settings, error)
+               ? make_whole_clips(corpus, settings, is_scored, error)
                : cut_corpus(corpus, data, error);
 }
 
 bool open_training(Corpus *corpus, const Settings *settings, ClipList *held_out, Error *error) {
     const DataSettings *data = &settings->data;
-    if (!open_corpus(corpus, data->train, settings, LABELS_TRANSCRIPTS, error))
+    if (!open_corpus(corpus, data->train, settings, LABELS_TRANSCRIPTS, false, error))
         return false;
     if (!data->valid[0])
         *held_out =
@@ -88,9 +93,15 @@ bool open_training(Corpus *corpus, const Settings *settings, ClipList *held_out,
 
 bool open_validation(Corpus *corpus, const Settings *settings, LabelKind transcripts, Error *error) {
     char *sources = sources_for_validation(settings->data.valid);
-    const bool ok = open_corpus(corpus, sources, settings, transcripts, error);
+    const bool ok = open_corpus(corpus, sources, settings, transcripts, true, error);
     free(sources);
     return ok;
+}
+
+void choose_error_rate(ModelConfig *config, const ClipList *scored, const Vocabulary *vocabulary) {
+    const ScriptSurvey survey = survey_clips(scored);
+    if (config->error_rate == RANK_AUTO && vocabulary->kind != TOKENS_PHONES && is_mostly_unspaced(&survey))
+        config->error_rate = RANK_BY_CER;
 }
 
 static bool syncs_buckets(const Buckets *buckets, const DataSettings *data) {
@@ -113,10 +124,12 @@ bool dataset_open(Dataset *dataset, const Settings *settings, KnownHead head, Er
     dataset->valid.clips.keeps_silence = is_recogniser(&settings->model);
     if (has_whole_clips(dataset))
         skip_by_length(&dataset->train, length_limits(&data));
-    if (is_recogniser(&settings->model) &&
-        !label_clips(&dataset->train, &dataset->valid, settings, head, &dataset->vocabulary,
-                     &dataset->keeps_head, &dataset->findings, error))
-        return false;
+    if (is_recogniser(&settings->model)) {
+        if (!choose_vocabulary(settings, head, &dataset->train.clips, &dataset->vocabulary,
+                               &dataset->keeps_head, error))
+            return false;
+        label_clips(&dataset->train, &dataset->valid, settings, &dataset->vocabulary, &dataset->findings);
+    }
     if (has_whole_clips(dataset) && !check_clips_left(&dataset->train, &data, error))
         return FAIL_IN(error, "data.train");
 

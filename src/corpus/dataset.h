@@ -1,9 +1,10 @@
 /* A run's audio: training clips in buckets, and validation clips. */
 #pragma once
 
+#include "src/corpus/labelling.h"
 #include "src/corpus/overlap.h"
 #include "src/corpus/stamp.h"
-#include "src/corpus/whole_clips.h"
+#include "src/corpus/vocabulary_choice.h"
 
 typedef struct {
     Corpus train;
@@ -28,6 +29,12 @@ void dataset_close(Dataset *dataset);
  * Close the corpus either way. */
 bool open_training(Corpus *corpus, const Settings *settings, ClipList *held_out, Error *error);
 bool open_validation(Corpus *corpus, const Settings *settings, LabelKind transcripts, Error *error);
+
+/* None, unless the run is of a recogniser. */
+LabelRequest labels_wanted(const Settings *settings, LabelKind transcripts);
+
+/* Settles objective.error_rate for these clips of a recogniser. */
+void choose_error_rate(ModelConfig *config, const ClipList *scored, const Vocabulary *vocabulary);
 
 /* All but what the sampler and a resume add. */
 CorpusStamp stamp_of(const Corpus *train, const Corpus *valid);

@@ -1,26 +1,50 @@
 #include "src/corpus/references.h"
 
-#include "src/recognition/spelling.h"
+#include "data/sources/source_names.h"
 
 #include <string.h>
 #include <xxhash.h>
 
 const char *written_transcript(const Recordings *recordings, int64_t recording) {
-    return listing_entry(&recordings->listing, recording).label;
+    const ListedFile entry = listing_entry(&recordings->listing, recording);
+    return has_label(entry) ? entry.label : NULL;
 }
 
-static const char *transcript_of(const ClipList *clips, int64_t index) {
-    return written_transcript(recordings_of(clips, clips->items[index]), clips->items[index].recording);
+/* One that is too long for validation can still be heard. */
+bool is_unheard(const Recordings *recordings, int64_t recording) {
+    const AudioProblem problem = recording_problem(recordings, recording);
+    return problem && problem != AUDIO_TOO_LONG && written_transcript(recordings, recording);
 }
 
-char *clip_reference(const ClipList *clips, int64_t index, bool verbatim) {
-    return tidy_text(transcript_of(clips, index), verbatim);
+ScriptSurvey survey_clips(const ClipList *clips) {
+    if (clips->scores_unheard)
+        return survey_sources(clips->recordings, clips->corpora);
+    ScriptSurvey survey = {0};
+    for (int64_t i = 0; i < clips->count; i++)
+        survey_text(&survey, clip_transcript(clips, i));
+    return survey;
+}
+
+ScriptSurvey survey_sources(const Recordings *recordings, int64_t corpora) {
+    ScriptSurvey survey = {0};
+    for (const Recordings *source = recordings; source < recordings + corpora; source++)
+        for (int64_t i = 0; i < source->listing.labels.count; i++)
+            survey_text(&survey, source->listing.labels.items[i]);
+    return survey;
+}
+
+int64_t place_of_clip(Clip clip) {
+    return (int64_t)clip.recording * MAX_CORPORA + clip.corpus;
+}
+
+Phrase describe_place(const ClipList *clips, int64_t place) {
+    return recording_place(&clips->recordings[place % MAX_CORPORA], place / MAX_CORPORA);
 }
 
 uint64_t transcripts_fingerprint(const ClipList *clips) {
     uint64_t sum = 0;
     for (int64_t i = 0; clips->labels && i < clips->count; i++)
-        sum += XXH3_64bits_withSeed(transcript_of(clips, i), strlen(transcript_of(clips, i)),
+        sum += XXH3_64bits_withSeed(clip_transcript(clips, i), strlen(clip_transcript(clips, i)),
                                     clip_identity(clips, i));
     return sum;
 }
@@ -30,5 +54,9 @@ uint64_t clips_fingerprint(const ClipList *clips) {
     for (int64_t i = 0; i < clips->count; i++)
         sum += XXH3_64bits_withSeed(&clips->items[i].length, sizeof clips->items[i].length,
                                     clip_identity(clips, i));
+    for (int64_t corpus = 0; clips->scores_unheard && corpus < clips->corpora; corpus++)
+        for (int64_t i = 0; i < clips->recordings[corpus].count; i++)
+            if (is_unheard(&clips->recordings[corpus], i))
+                sum += recording_identity(&clips->recordings[corpus], i, 0);
     return sum | 1;
 }

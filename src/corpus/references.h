@@ -1,14 +1,26 @@
-/* What was said in a labelled clip, as text. */
+/* What was said in labelled recordings, as their source has it. */
 #pragma once
 
 #include "data/sampling/clips.h"
+#include "src/spelling/scripts.h"
 
-/* As its source has it. */
+/* NULL if it has none. An empty one says that nothing was said. */
 const char *written_transcript(const Recordings *recordings, int64_t recording);
 
-/* As `w2v-eval transcribe` compares it: give the answer to tidy_text() too. It is never empty. The caller
- * frees it. */
-char *clip_reference(const ClipList *clips, int64_t index, bool verbatim);
+static inline const char *clip_transcript(const ClipList *clips, int64_t index) {
+    return written_transcript(recordings_of(clips, clips->items[index]), clips->items[index].recording);
+}
+
+/* It has a transcript, but no audio that can be used. In a score, all its words are deleted. */
+bool is_unheard(const Recordings *recordings, int64_t recording);
+
+/* Of the transcripts of some clips, or of all those in so many sources. */
+ScriptSurvey survey_clips(const ClipList *clips);
+ScriptSurvey survey_sources(const Recordings *recordings, int64_t corpora);
+
+/* A clip's recording as one number, for a Tally; and back to its name. */
+int64_t place_of_clip(Clip clip);
+Phrase describe_place(const ClipList *clips, int64_t place);
 
 /* A hash of the transcripts as they are written, each with its clip, in any order. 0 without labels. */
 uint64_t transcripts_fingerprint(const ClipList *clips);

@@ -3,12 +3,13 @@
 
 #include "src/corpus/dataset.h"
 
-/* The summary's line on the vocabulary. */
+/* The summary's lines on the vocabulary and the spelling. */
 void describe_vocabulary(const Dataset *dataset, const Settings *settings);
 
-/* Of transcripts that hold tags or the word boundary's token, and of validation clips that give no loss. Of
+/* Of validation clips that give no loss. Of
  * many such clips it names only the first, unless `names_all`. */
 void warn_of_transcripts(const Dataset *dataset, bool names_all);
 
-/* The alphabet with its counts, and the digits and rare characters in it. Adds the same to the object. */
+/* What spelling changed; the alphabet with its counts, and the digits and rare characters in it. Adds the
+ * same to the object. */
 void report_alphabet(const Dataset *dataset, json_t *json);

@@ -5,7 +5,10 @@
 #include "base/log.h"
 #include "dist/world.h"
 #include "model/files/token_list.h"
-#include "src/corpus/speller.h"
+#include "src/corpus/references.h"
+#include "src/corpus/token_kind.h"
+#include "src/spelling/tokenizing.h"
+#include "src/spelling/writing.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -34,56 +37,142 @@ static bool take_from_file(const char *path, KnownHead head, Vocabulary *vocabul
     return true;
 }
 
-static bool can_spell(const Vocabulary *head, TrainingText text, bool verbatim) {
-    Speller speller = speller_create(head, verbatim);
-    Alphabet unknown = {0};
-    TokenIds ids = {0};
-    int64_t unspelled = 0;
-    for (int64_t i = 0; i < text.texts->count; i++, ids.count = 0)
-        unspelled +=
-            !spell_text(&speller, text.texts->items[i], text.clips, text.clips->items[i], &ids, &unknown);
-    if (unspelled > 0)
-        log_note(
-            "the head of run.init cannot spell %s of the %s transcripts, such as that of %s, so a new head "
-            "is trained. It lacks %s. To keep it and skip those, give its vocab.json as objective.vocabulary",
-            with_commas(unspelled).chars, with_commas(text.texts->count).chars,
-            recording_place(unknown.items->recordings, unknown.items->recording).chars,
-            describe_letters(&unknown).chars);
-    free(ids.items);
-    free(unknown.items);
-    speller_destroy(&speller);
-    return unspelled == 0;
+/* A new run goes on spelling as its initial model did, unless it is told otherwise. */
+static bool settle_rule(const Settings *settings, KnownHead head, const ScriptSurvey *survey,
+                        Vocabulary *vocabulary, Error *error) {
+    SpellingRule *rule = &vocabulary->spelling;
+    const bool made_the_tokens = rule->made_the_tokens;
+    if (head.vocabulary)
+        *rule = head.vocabulary->spelling;
+    rule->made_the_tokens = made_the_tokens;
+    if (!head.is_binding && giver_of(settings, "data.verbatim") != NOT_GIVEN)
+        rule->verbatim = false;
+    if (!head.is_binding && giver_of(settings, "data.keep") != NOT_GIVEN)
+        memset(rule->keep, 0, sizeof rule->keep);
+    rule->is_turkic = is_turkic(survey);
+    if (survey->expected_spaces > 0)
+        rule->spacing = is_segmented(survey) ? SPACING_BETWEEN_WORDS : SPACING_NONE;
+    return extend_spelling(vocabulary, settings->data.verbatim, settings->data.keep) ||
+           FAIL(error, "data.keep and the model together keep too many characters");
 }
 
-static Vocabulary vocabulary_of(const Alphabet *alphabet) {
-    Vocabulary vocabulary = vocabulary_start();
-    vocabulary_add(&vocabulary, copy_string(WORD_BOUNDARY_TOKEN));
-    for (int64_t i = 0; i < alphabet->count; i++)
-        vocabulary_add(&vocabulary, copy_string(alphabet->items[i].text));
-    return vocabulary;
+/* What a head makes of the training transcripts. */
+typedef struct {
+    int64_t unspelled, misspelled; /* transcripts */
+    Tally unknown;
+    Changes changes;
+} HeadFit;
+
+static HeadFit fit_of(const Vocabulary *head, const ClipList *clips) {
+    Alphabet alphabet = alphabet_of(head);
+    HeadFit fit = {0};
+    TokenIds ids = {0};
+    for (int64_t i = 0, replaced = 0; i < clips->count; i++, ids.count = 0) {
+        if (take_written_pieces(&alphabet, clip_transcript(clips, i), &ids))
+            continue;
+        fit.changes.place = place_of_clip(clips->items[i]);
+        char *text = write_in_alphabet(&alphabet, clip_transcript(clips, i), AS_TRANSCRIPT, &fit.changes);
+        fit.unspelled += !tokenize(&alphabet, text, &ids, &fit.unknown, fit.changes.place);
+        const int64_t replaced_before = replaced;
+        replaced = tally_total(&fit.changes.by_kind[CHANGE_OF_LETTER]);
+        fit.misspelled += replaced > replaced_before;
+        free(text);
+    }
+    free(ids.items);
+    alphabet_free(&alphabet);
+    return fit;
+}
+
+/* A ligature here and there is not worth a trained head. A letter of the language is. */
+static bool can_spell(const Vocabulary *head, const ClipList *clips) {
+    const double most_misspelled = 0.05;
+    HeadFit fit = fit_of(head, clips);
+    const bool can = fit.unspelled == 0 && (double)fit.misspelled <= most_misspelled * (double)clips->count;
+    Tally *lacking = fit.unspelled > 0 ? &fit.unknown : &fit.changes.by_kind[CHANGE_OF_LETTER];
+    sort_by_text(lacking);
+    if (!can)
+        log_note(
+            "the head of run.init cannot spell %s of the %s transcripts, such as that of %s, so a new head "
+            "is trained. It %s %s. To keep it%s, give its vocab.json as objective.vocabulary",
+            with_commas(fit.unspelled > 0 ? fit.unspelled : fit.misspelled).chars,
+            with_commas(clips->count).chars, describe_place(clips, lacking->items->place).chars,
+            fit.unspelled > 0 ? "lacks" : "would write",
+            describe_tallied(lacking->items, lacking->count).chars,
+            fit.unspelled > 0 ? " and skip those" : "");
+    tally_free(&fit.unknown);
+    changes_free(&fit.changes);
+    return can;
+}
+
+static bool suits(const Vocabulary *head, TokenKind kind, const ClipList *clips) {
+    if ((head->kind == TOKENS_PHONES) == (kind == TOKENS_PHONES))
+        return can_spell(head, clips);
+    log_note("the head of run.init writes %s, and the transcripts are taken as %s, so a new head is trained; "
+             "objective.tokens says what they are",
+             kind == TOKENS_PHONES ? "words" : "phones", kind == TOKENS_PHONES ? "phones" : "words");
+    return false;
+}
+
+/* To a vocabulary that has only its special tokens and its rule. Phones and pieces are taken as written. */
+static bool add_own_tokens(Vocabulary *vocabulary, TokenKind kind, const ClipList *clips, Error *error) {
+    const bool of_letters = kind == TOKENS_LETTERS;
+    const Vocabulary none = {.kind = of_letters ? kind : TOKENS_PHONES, .spelling = vocabulary->spelling};
+    Alphabet alphabet = alphabet_of(&none);
+    Tally units = {0};
+    for (int64_t i = 0; i < clips->count; i++) {
+        char *text = write_in_alphabet(&alphabet, clip_transcript(clips, i), AS_TRANSCRIPT, NULL);
+        count_units(&units, text, !of_letters, 0);
+        free(text);
+    }
+    alphabet_free(&alphabet);
+    sort_by_text(&units);
+    if (of_letters)
+        vocabulary_add(vocabulary, copy_string(WORD_BOUNDARY_TOKEN));
+    for (int64_t i = 0; i < units.count; i++)
+        vocabulary_add(vocabulary, copy_string(units.items[i].text));
+    tally_free(&units);
+    vocabulary->kind = kind;
+    return vocabulary->tokens.count <= MAX_TOKENS ||
+           FAIL(error, "the transcripts give more than the limit of %d tokens; are they phones or pieces?",
+                MAX_TOKENS);
+}
+
+static void replace_vocabulary(Vocabulary *vocabulary, Vocabulary other) {
+    vocabulary_free(vocabulary);
+    *vocabulary = other;
 }
 
 /* A checkpoint has its tokens, so a resume does not need the file any more. */
-static bool choose(const Settings *settings, KnownHead head, TrainingText text, Vocabulary *vocabulary,
+static bool choose(const Settings *settings, KnownHead head, const ClipList *train, Vocabulary *vocabulary,
                    bool *keeps_head, Error *error) {
     const char *path = settings->vocabulary;
     if (head.vocabulary && head.vocabulary->tokens.count == 0)
         head.vocabulary = NULL;
     if (head.is_binding && !head.vocabulary)
         return FAIL(error, "the checkpoint has no vocabulary");
-    if (*path && (!head.is_binding || is_regular_file(path))) {
-        if (!take_from_file(path, head, vocabulary, keeps_head, error))
-            return false;
-    } else {
-        *keeps_head =
-            head.is_binding || (head.vocabulary && can_spell(head.vocabulary, text, settings->data.verbatim));
-        *vocabulary = vocabulary_of(text.alphabet);
-    }
-    if (*keeps_head) {
-        vocabulary_free(vocabulary);
-        *vocabulary = vocabulary_copy(head.vocabulary);
-    }
-    return true;
+    const bool has_file = *path && (!head.is_binding || is_regular_file(path));
+    *keeps_head = head.vocabulary != NULL;
+    if (has_file && !take_from_file(path, head, vocabulary, keeps_head, error))
+        return false;
+    if (*keeps_head)
+        replace_vocabulary(vocabulary, vocabulary_copy(head.vocabulary));
+    const ScriptSurvey survey = survey_clips(train);
+    if (!settle_rule(settings, head, &survey, vocabulary, error))
+        return false;
+    if (head.is_binding)
+        return true;
+
+    const TokenKind kind = kind_of_transcripts(settings, train, has_file || *keeps_head ? vocabulary : NULL);
+    if (has_file && kind == TOKENS_PHONES)
+        vocabulary->kind = kind;
+    *keeps_head = *keeps_head && (has_file || suits(vocabulary, kind, train));
+    if (has_file || *keeps_head)
+        return true;
+    const SpellingRule rule = vocabulary->spelling;
+    replace_vocabulary(vocabulary, vocabulary_start());
+    vocabulary->spelling = rule;
+    vocabulary->spelling.made_the_tokens = true;
+    return add_own_tokens(vocabulary, kind, train, error);
 }
 
 /* Returns the leader's, which for the other ranks is a new string. It may be NULL. */
@@ -107,10 +196,10 @@ static void share_vocabulary(Vocabulary *vocabulary) {
     vocabulary->boundary_text = share_text(vocabulary->boundary_text);
 }
 
-bool choose_vocabulary(const Settings *settings, KnownHead head, TrainingText text, Vocabulary *vocabulary,
-                       bool *keeps_head, Error *error) {
+bool choose_vocabulary(const Settings *settings, KnownHead head, const ClipList *train,
+                       Vocabulary *vocabulary, bool *keeps_head, Error *error) {
     *vocabulary = (Vocabulary){0};
-    if (!world_agree(!is_leader() || choose(settings, head, text, vocabulary, keeps_head, error), error))
+    if (!world_agree(!is_leader() || choose(settings, head, train, vocabulary, keeps_head, error), error))
         return false;
     share_vocabulary(vocabulary);
     world_broadcast(keeps_head, sizeof *keeps_head);

@@ -4,11 +4,13 @@
 
 #include "data/sampling/clips.h"
 #include "model/objectives/objective.h"
+#include "src/recognition/comparison.h"
 #include "src/recognition/greedy.h"
 
+/* Start from {vocabulary}. */
 typedef struct {
     const Vocabulary *vocabulary; /* of a recogniser */
-    bool verbatim;
+    Comparison comparison;
 
     Decoding clip; /* the one in hand */
 
@@ -17,7 +19,8 @@ typedef struct {
     StringList references, answers; /* of a few, to show */
 } DecodedClips;
 
-/* Forgets the clips, and frees their texts. */
+/* For a validation of these clips. One rank `counts_unheard`. */
+void decoded_clips_start(DecodedClips *decoded, const ClipList *clips, bool counts_unheard);
 void decoded_clips_clear(DecodedClips *decoded);
 
 /* A whole clip, from the output of the model's last forward pass. It waits for the device. */

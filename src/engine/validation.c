@@ -69,10 +69,10 @@ static AudioProblem score_clip(Validation *validation, Pass *pass, const HostBat
     const ClipList *clips = validation->recipe.clips;
     const Clip clip = clips->items[batch->clips[0]];
     const bool decodes = is_recogniser(&validation->model->config);
-    AudioProblem problem = AUDIO_OK;
-    if (is_long(validation, clip)) {
+    AudioProblem problem = batch->rows == 0 ? batch->bad.items[0].problem : AUDIO_OK;
+    if (!problem && is_long(validation, clip)) {
         problem = decode_long_clip(validation, clip);
-    } else {
+    } else if (!problem) {
         const Tensor sums = tensor_rows(validation->sums, clip.corpus, 1);
         pass->totals = tensor_cols(sums, 0, TOTAL_COUNT);
         pass->histogram = tensor_cols(sums, TOTAL_COUNT, sums.cols - TOTAL_COUNT);
@@ -83,10 +83,10 @@ static AudioProblem score_clip(Validation *validation, Pass *pass, const HostBat
         if (decodes)
             decode_output(&validation->decoded, validation->model);
     }
-    if (problem)
+    if (problem) /* all its words then count as deleted */
         clear_decoding(&validation->decoded.clip);
-    else if (decodes)
-        finish_clip(&validation->decoded, clips, batch->clips[0], keeps_text);
+    if (decodes)
+        finish_clip(&validation->decoded, clips, batch->clips[0], keeps_text && !problem);
     return problem;
 }
 
@@ -104,9 +104,7 @@ static void score_own_clips(Validation *validation, int64_t counts[COUNT_KINDS])
             break;
         }
         const BadClip met = {batch->clips[0],
-                             batch->rows == 0
-                                 ? batch->bad.items[0].problem
-                                 : score_clip(validation, &pass, batch, counts[SCORED] % shown_every == 0)};
+                             score_clip(validation, &pass, batch, counts[SCORED] % shown_every == 0)};
         bad_clip_note(&validation->bad, met);
         counts[OUT_OF_REACH] += is_transient(met.problem) || met.problem == AUDIO_CHANGED;
         if (validation->meter)
@@ -122,7 +120,7 @@ static void score_own_clips(Validation *validation, int64_t counts[COUNT_KINDS])
 static Score pooled_score(const ModelConfig *config, double *sums) {
     if (scoring_of(config)->pool)
         scoring_of(config)->pool(config, sums, sums + TOTAL_COUNT);
-    return score_from_totals(scoring_of(config)->statistics, sums);
+    return score_from_totals(statistics_of(config), sums);
 }
 
 int64_t validation_run(Validation *validation, Score *score) {
@@ -130,7 +128,8 @@ int64_t validation_run(Validation *validation, Score *score) {
     const int64_t corpora = validation->sums.rows, width = validation->sums.cols;
     op_zero(model->device, &(ZeroOp){.output = validation->sums});
     int64_t counts[COUNT_KINDS] = {0};
-    decoded_clips_clear(&validation->decoded);
+    if (is_recogniser(&model->config))
+        decoded_clips_start(&validation->decoded, validation->recipe.clips, is_leader());
     score_own_clips(validation, counts);
     double *sums = NEW(double, (corpora + 1) * width), *all = sums + corpora * width;
     tensor_read(model->device, sums, validation->sums);

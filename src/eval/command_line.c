@@ -2,6 +2,7 @@
 
 #include "base/edits.h"
 #include "base/encoding.h"
+#include "base/numbers.h"
 #include "base/text.h"
 #include "src/eval/options.h"
 #include "src/program.h"
@@ -87,15 +88,17 @@ static bool check_first_word(Operands words, Error *error) {
     if (strpbrk(word, "/.") || lstat(word, &status) == 0 || errno != ENOENT)
         return true;
     for (int64_t i = 0; i < COMMAND_COUNT; i++)
-        if (fewest_edits(word, COMMANDS[i].name, BY_CHARACTER).count <= MOST_TYPING_ERRORS)
+        if (fewest_edits(word, COMMANDS[i].name, BY_CHARACTER).count <=
+            min64(MOST_TYPING_ERRORS, (int64_t)strlen(COMMANDS[i].name) - 1))
             return FAIL(error, "unknown command %s; did you mean %s?", word, COMMANDS[i].name);
     return words.count == 1 ||
            FAIL(error, "unknown command %s, and no model has that name; see w2v-eval --help", word);
 }
 
-static bool check_transcribing(const Request *request, Error *error) {
+static bool check_search(const Request *request, Error *error) {
     const bool has_alpha = !isnan(request->alpha), has_beta = !isnan(request->beta);
-    if (!request->data && (!request->tune || request->words || request->srt))
+    if (request->command == COMMAND_TRANSCRIBE && !request->data &&
+        (!request->tune || request->words || request->srt))
         return FAIL(error, "transcribe needs --data; see w2v-eval transcribe --help");
     if (!request->lm && (request->tune || has_alpha || has_beta))
         return FAIL(error, "%s needs --lm", request->tune ? "--tune" : has_alpha ? "--alpha" : "--beta");
@@ -108,8 +111,14 @@ static bool check_command(const Request *request, const bool *given, Error *erro
     const int command = 1 << request->command;
     const char *name = COMMANDS[request->command].name;
     if (request->path_count == 0)
-        return FAIL(error, "no %s given; see w2v-eval --help", command == REPORT ? "run" : "model");
-    if (request->path_count > 1 && !(command & (SCORE | REPORT)))
+        return FAIL(error, "no %s given; see w2v-eval --help",
+                    command == REPORT    ? "run"
+                    : command == COMPARE ? "answers"
+                                         : "model");
+    if (request->path_count > 2 && command == COMPARE)
+        return FAIL(error, "compare takes the answers of one or two systems, and %s is a third",
+                    request->paths[2]);
+    if (request->path_count > 1 && !(command & (SCORE | COMPARE | REPORT)))
         return FAIL(error, "%s takes one model, and %s is a second", name, request->paths[1]);
     if (command == PROBE && request->output > OUTPUT_ALL_LAYERS)
         return FAIL(error, "probe takes no --layer %s; see w2v-eval probe --help",
@@ -120,7 +129,7 @@ static bool check_command(const Request *request, const bool *given, Error *erro
         if (!given[i] && OPTIONS[i].needed_by & command)
             return FAIL(error, "%s needs %s; see w2v-eval %s --help", name, OPTIONS[i].name, name);
     }
-    return command != TRANSCRIBE || check_transcribing(request, error);
+    return check_search(request, error);
 }
 
 bool parse_request(int argc, char **argv, Request *request, Error *error) {

@@ -10,7 +10,9 @@
 #include "model/files/vocabulary_files.h"
 #include "model/objectives/registry.h"
 #include "src/eval/lm_folder.h"
+#include "src/eval/lm_packing.h"
 #include "src/eval/model_card.h"
+#include "src/eval/recogniser.h"
 #include "src/store/pretrained.h"
 
 #include <inttypes.h>
@@ -67,7 +69,7 @@ static bool copy_if_present(const char *from, const char *to, const char *name, 
 static bool write_tokenizer(const Pretrained *model, const char *out, Error *error) {
     if (model->vocabulary.tokens.count == 0)
         return true;
-    if (model->from_fairseq)
+    if (model->from_fairseq || model->trained_here)
         return write_vocabulary(out, &model->vocabulary, error);
     for (int64_t i = 0; i < COUNT_OF(TOKENIZER_FILES); i++)
         if (!copy_if_present(model->folder, out, TOKENIZER_FILES[i], error))
@@ -107,17 +109,24 @@ static bool write_weights(const Pretrained *model, const float *flat, const char
     return true;
 }
 
-bool convert_model(const char *model, const char *out, Error *error) {
+bool convert_model(const Request *request, Error *error) {
+    const char *out = request->out;
     Pretrained source;
-    bool ok = pretrained_open(model, &source, error) && check_destination(out, error);
+    PackedLm lm = {0};
+    bool ok = pretrained_open(request->paths[0], &source, error) && check_destination(out, error) &&
+              (!request->lm || (accept_recogniser(&source, request, error) &&
+                                open_lm_to_pack(&lm, request, &source.vocabulary, error)));
     const Parameters *parameters = &source.match.parameters;
     float *flat = NEW(float, ok ? parameters->length : 0);
     /* The weights come last, so a folder that has them is whole. */
     ok = ok && pretrained_read(&source, parameters, 0, flat, error) && make_folders(out, error) &&
          write_configs(&source, out, error) && write_tokenizer(&source, out, error) &&
-         write_card(&source, out, error) && copy_language_model(source.folder, out, error) &&
+         write_card(&source, out, error) &&
+         (request->lm ? pack_language_model(&lm, out, error)
+                      : copy_language_model(source.folder, out, error)) &&
          write_weights(&source, flat, out, error);
     free(flat);
+    language_model_free(&lm.model);
     pretrained_close(&source);
     return ok;
 }

@@ -1,7 +1,7 @@
 /* w2v-eval convert: any MODEL as a transformers folder. */
 #pragma once
 
-#include "base/error.h"
+#include "src/eval/request.h"
 
 /* Not collective: one rank calls it. */
-bool convert_model(const char *model, const char *out, Error *error);
+bool convert_model(const Request *request, Error *error);

@@ -4,7 +4,6 @@
 #include "base/log.h"
 #include "dist/world.h"
 #include "src/recognition/aligned_view.h"
-#include "src/recognition/bootstrap.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -31,16 +30,15 @@ static void keep_if_worst(json_t **worst, int64_t wanted, json_t *clip) {
         json_array_remove(*worst, (size_t)wanted);
 }
 
-ErrorCounts analysis_add(ErrorAnalysis *analysis, int64_t worst_wanted, const char *place,
-                         const char *reference, const char *answer) {
-    const ErrorCounts errors = count_errors(reference, answer);
+void analysis_add(ErrorAnalysis *analysis, int64_t worst_wanted, const char *place,
+                  const ComparedTexts *texts) {
+    const ErrorCounts errors = texts->errors;
     APPEND(&analysis->own, errors);
     if (errors.word_errors > 0 && place_among(analysis->own_worst, errors.word_errors) < worst_wanted)
         keep_if_worst(&analysis->own_worst, worst_wanted,
                       json_pack("{s:s, s:I, s:I, s:o}", "clip", place, "word_errors",
                                 (json_int_t)errors.word_errors, "words", (json_int_t)errors.words,
-                                "alignment", aligned_words(reference, answer)));
-    return errors;
+                                "alignment", aligned_words(texts->reference_words, texts->answer_words)));
 }
 
 /* The clips travel as lines of JSON. */
@@ -80,37 +78,49 @@ static Phrase counted(int64_t count, const char *noun) {
     return phrase("%s %s%s", with_commas(count).chars, noun, plural(count));
 }
 
-/* Logs the figures of some clips, and returns them. */
-static json_t *report_on(const ErrorCounts *clips, int64_t count, const char *heading) {
+json_t *interval_json(RateInterval interval) {
+    return isnan(interval.low) ? json_null() : json_pack("[f, f]", interval.low, interval.high);
+}
+
+static void log_errors(ErrorCounts sum, ErrorRate rate, RateInterval interval, const char *heading) {
+    log_info("%s%s %.2f%% (%s of %s %s), %s %.2f%%, on %s", heading, rate_name(rate),
+             100 * error_rate(sum, rate), with_commas(errors_in(sum, rate)).chars,
+             with_commas(length_in(sum, rate)).chars, rate == RATE_WER ? "words" : "characters",
+             rate_name(other_rate(rate)), 100 * error_rate(sum, other_rate(rate)),
+             counted(sum.clips, "clip").chars);
+    const Phrase range = phrase("; 95%% interval%s %.2f%% to %.2f%%", rate == RATE_WER ? "" : " of the CER",
+                                100 * interval.low, 100 * interval.high);
+    log_info("  %s%s, %s, %s%s", rate == RATE_WER ? "" : "in the WER, ",
+             counted(sum.substitutions, "substitution").chars, counted(sum.deletions, "deletion").chars,
+             counted(sum.insertions, "insertion").chars, isnan(interval.low) ? "" : range.chars);
+}
+
+json_t *report_errors(const ErrorCounts *clips, int64_t count, ErrorRate main_rate, const char *heading) {
     ErrorCounts sum = {0};
     for (int64_t i = 0; i < count; i++)
         add_error_counts(&sum, clips[i]);
-    const RateInterval interval = word_error_interval(clips, count);
-    const bool has_interval = !isnan(interval.low);
-    log_info("%sWER %.2f%% (%s of %s words), CER %.2f%%, on %s", heading, 100 * word_error_rate(sum),
-             with_commas(sum.word_errors).chars, with_commas(sum.words).chars,
-             100 * character_error_rate(sum), counted(sum.clips, "clip").chars);
-    const Phrase range = phrase("; 95%% interval %.2f%% to %.2f%%", 100 * interval.low, 100 * interval.high);
-    log_info("  %s, %s, %s%s", counted(sum.substitutions, "substitution").chars,
-             counted(sum.deletions, "deletion").chars, counted(sum.insertions, "insertion").chars,
-             has_interval ? range.chars : "");
-    return json_pack("{s:f, s:f, s:I, s:I, s:I, s:I, s:I, s:I, s:o?}", "wer", word_error_rate(sum), "cer",
-                     character_error_rate(sum), "word_errors", (json_int_t)sum.word_errors, "words",
-                     (json_int_t)sum.words, "clips", (json_int_t)sum.clips, "substitutions",
-                     (json_int_t)sum.substitutions, "deletions", (json_int_t)sum.deletions, "insertions",
-                     (json_int_t)sum.insertions, "wer_interval",
-                     has_interval ? json_pack("[f, f]", interval.low, interval.high) : NULL);
+    const RateIntervals intervals = error_intervals(clips, count);
+    log_errors(sum, main_rate, intervals.of[main_rate], heading);
+    return json_pack("{s:f, s:f, s:I, s:I, s:I, s:I, s:o, s:I, s:I, s:I, s:I, s:o}", "wer",
+                     error_rate(sum, RATE_WER), "cer", error_rate(sum, RATE_CER), "word_errors",
+                     (json_int_t)sum.word_errors, "words", (json_int_t)sum.words, "character_errors",
+                     (json_int_t)sum.character_errors, "characters", (json_int_t)sum.characters,
+                     "cer_interval", interval_json(intervals.of[RATE_CER]), "clips", (json_int_t)sum.clips,
+                     "substitutions", (json_int_t)sum.substitutions, "deletions", (json_int_t)sum.deletions,
+                     "insertions", (json_int_t)sum.insertions, "wer_interval",
+                     interval_json(intervals.of[RATE_WER]));
 }
 
-static json_t *report_on_sources(const ErrorAnalysis *analysis, const StringList *names) {
+static json_t *report_on_sources(const ErrorAnalysis *analysis, const StringList *names,
+                                 ErrorRate main_rate) {
     json_t *sources = json_object();
     for (int64_t i = 0, begin = 0; i < analysis->source_count; begin = analysis->source_ends[i++]) {
         if (analysis->source_ends[i] == begin) /* it has no transcripts */
             continue;
         json_t *name = json_text(names->items[i]);
         json_object_set_new(sources, json_string_value(name),
-                            report_on(analysis->all.items + begin, analysis->source_ends[i] - begin,
-                                      phrase("%s: ", json_string_value(name)).chars));
+                            report_errors(analysis->all.items + begin, analysis->source_ends[i] - begin,
+                                          main_rate, phrase("%s: ", json_string_value(name)).chars));
         json_decref(name);
     }
     return sources;
@@ -129,10 +139,10 @@ static void show_worst(const json_t *worst) {
     }
 }
 
-json_t *analysis_report(const ErrorAnalysis *analysis, const StringList *names) {
+json_t *analysis_report(const ErrorAnalysis *analysis, const StringList *names, ErrorRate main_rate) {
     show_worst(analysis->worst);
-    json_t *sources = names->count > 1 ? report_on_sources(analysis, names) : NULL;
-    json_t *figures = report_on(analysis->all.items, analysis->all.count, "");
+    json_t *sources = names->count > 1 ? report_on_sources(analysis, names, main_rate) : NULL;
+    json_t *figures = report_errors(analysis->all.items, analysis->all.count, main_rate, "");
     if (sources)
         json_object_set_new(figures, "corpora", sources);
     if (analysis->worst)

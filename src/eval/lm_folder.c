@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #define WEIGHTS_JSON "attrs.json"
-#define ALPHABET_JSON "alphabet.json"
 
 static bool matches(const char *name, const char *pattern) {
     return fnmatch(pattern, name, FNM_CASEFOLD | FNM_PERIOD) == 0;
@@ -65,6 +64,14 @@ static bool read_weights(const char *folder, TextScoring *scoring, Error *error)
     return ok || FAIL_IN(error, "%s/" WEIGHTS_JSON, folder);
 }
 
+bool write_weights_json(const char *folder, const TextScoring *scoring, Error *error) {
+    return json_write_file(in_folder(folder, WEIGHTS_JSON).chars,
+                           json_pack("{s:f, s:f, s:f, s:b}", "alpha", scoring->alpha, "beta", scoring->beta,
+                                     "unk_score_offset", scoring->unknown_offset, "score_boundary",
+                                     scoring->scores_ends),
+                           error);
+}
+
 bool find_language_model(const char *path, PathText *arpa, TextScoring *scoring, Error *error) {
     snprintf(arpa->chars, sizeof arpa->chars, "%s", path);
     if (!is_folder(path))
@@ -98,8 +105,7 @@ static bool copy_file(const char *from, const char *to, const char *name, Error 
     return FAIL_ERRNO(error, cause, "cannot read %s", path.chars);
 }
 
-/* transformers decodes with the language model only if it finds this class named. */
-static bool name_processor(const char *folder, Error *error) {
+bool name_processor(const char *folder, Error *error) {
     const PathText path = in_folder(folder, PREPROCESSOR_CONFIG_FILE);
     json_t *config;
     if (!json_read_object(path.chars, &config, error))

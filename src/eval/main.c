@@ -2,7 +2,9 @@
 #include "dist/world.h"
 #include "src/corpus/storage.h"
 #include "src/eval/command_line.h"
+#include "src/eval/compare.h"
 #include "src/eval/convert.h"
+#include "src/eval/estimate.h"
 #include "src/eval/features.h"
 #include "src/eval/options.h"
 #include "src/eval/probe/probe.h"
@@ -15,10 +17,19 @@ static ExitStatus status_of(bool ok) {
     return ok ? STATUS_OK : STATUS_BAD_INPUT;
 }
 
-static bool write_files(const Request *request, Error *error) {
-    return request->command == COMMAND_REPORT
-               ? write_report(request->paths, request->path_count, request->out, error)
-               : convert_model(request->paths[0], request->out, error);
+static ExitStatus write_files(const Request *request, Error *error) {
+    if (request->command == COMMAND_LM)
+        return estimate_language_model(request, error);
+    return status_of(request->command == COMMAND_REPORT
+                         ? write_report(request->paths, request->path_count, request->out, error)
+                         : convert_model(request, error));
+}
+
+static ExitStatus work_on_leader(const Request *request, Error *error) {
+    ExitStatus status = is_leader() ? write_files(request, error) : STATUS_OK;
+    world_agree(status == STATUS_OK, error);
+    world_broadcast(&status, sizeof status);
+    return status;
 }
 
 static ExitStatus carry_out(const Request *request, Error *error) {
@@ -32,8 +43,10 @@ static ExitStatus carry_out(const Request *request, Error *error) {
         return status_of(print_probe(request, error));
     case COMMAND_TRANSCRIBE:
         return print_transcripts(request, error);
-    default: /* the rest is work for one rank */
-        return status_of(world_agree(!is_leader() || write_files(request, error), error));
+    case COMMAND_COMPARE:
+        return status_of(compare_answers(request, error));
+    default:
+        return work_on_leader(request, error);
     }
 }
 

@@ -1,5 +1,7 @@
 #include "src/eval/options.h"
 
+#include "src/ngrams/ngram_model.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -22,12 +24,20 @@ const CommandInfo COMMANDS[COMMAND_COUNT] = {
     {"transcribe", "MODEL --data DATA", "turn speech into text, and give the WER",
      "Prints the path and the text of each recording. If DATA has transcripts, it also gives WER and CER.\n"
      "The model must be a recogniser.\n\n" ABOUT_MODEL ABOUT_DATA ABOUT_LABELS},
+    {"lm", "MODEL --text FILE --out FILE.arpa", "estimate an n-gram language model",
+     "Estimates a model for transcribe --lm, in the spelling of the recogniser MODEL. Add .gz to pack it.\n"
+     "FILE is plain text with a sentence on each line, or LABELS. Separate several with "
+     "commas.\n\n" ABOUT_MODEL ABOUT_LABELS},
+    {"compare", "ANSWERS [ANSWERS] --data LABELS", "score saved transcripts of any system",
+     "Gives the WER and CER of each system. For two, it also gives their difference, with a paired "
+     "bootstrap.\n"
+     "ANSWERS is what transcribe printed, or any table of path and text.\n\n" ABOUT_LABELS},
     {"report", "RUN... --out FILE.html", "draw the charts of runs on one page",
      "Writes one HTML page with the curves, the times and the settings of one or several run folders.\n"
      "A run may still be training.\n"},
     {"convert", "MODEL --out DIR", "write a Hugging Face folder",
      "Writes the model as a folder for transformers, in float32 and without the optimizer.\n"
-     "DIR must be new or empty.\n\n" ABOUT_MODEL},
+     "With --lm, it also packs that language model. DIR must be new or empty.\n\n" ABOUT_MODEL},
 };
 
 const char *const OUTPUT_NAMES[OUTPUT_COUNT] = {NULL, "all", "logits", "codes"};
@@ -35,8 +45,10 @@ const char *const OUTPUT_NAMES[OUTPUT_COUNT] = {NULL, "all", "logits", "codes"};
 #define FIELD(name) offsetof(Request, name)
 
 const Option OPTIONS[] = {
-    {"--data", "DATA", NULL, TEXT, FIELD(data), SCORE | FEATURES | TRANSCRIBE, FEATURES},
-    {"--out", "PATH", NULL, TEXT, FIELD(out), FEATURES | REPORT | CONVERT, FEATURES | REPORT | CONVERT},
+    {"--data", "DATA", NULL, TEXT, FIELD(data), SCORE | FEATURES | TRANSCRIBE | COMPARE, FEATURES | COMPARE},
+    {"--out", "PATH", NULL, TEXT, FIELD(out), FEATURES | LM | REPORT | CONVERT,
+     FEATURES | LM | REPORT | CONVERT},
+    {"--text", "FILE", NULL, TEXT, FIELD(text), LM, LM},
     {"--train", "LABELS", NULL, TEXT, FIELD(train), PROBE, PROBE},
     {"--test", "LABELS", NULL, TEXT, FIELD(test), PROBE, PROBE},
     {"--layer", "N", "a layer, counted like hidden_states in transformers", INDEX, FIELD(layer),
@@ -48,14 +60,14 @@ const Option OPTIONS[] = {
      0, 0.01, 600},
     {"--max-seconds", "S", "cut longer files into clips (default: as in the run)", AMOUNT, FIELD(max_seconds),
      SCORE, 0, 0.01, 600},
-    {"--lm", "FILE", "a word n-gram model: an ARPA file, or a Hugging Face folder that has one", TEXT,
-     FIELD(lm), TRANSCRIBE},
+    {"--lm", "FILE", "an n-gram model: an ARPA file, or a Hugging Face folder that has one", TEXT, FIELD(lm),
+     TRANSCRIBE | CONVERT},
     {"--beam", "N", "the beam size (default: 100 with --lm, or else greedy decoding)", INDEX, FIELD(beam),
      TRANSCRIBE, 0, 1, 100000},
     {"--alpha", "A", "the weight of the language model (default: 0.5, or the folder's own)", AMOUNT,
-     FIELD(alpha), TRANSCRIBE, 0, 0, 100},
+     FIELD(alpha), TRANSCRIBE | CONVERT, 0, 0, 100},
     {"--beta", "B", "the bonus for each word (default: 1.5, or the folder's own)", AMOUNT, FIELD(beta),
-     TRANSCRIBE, 0, -100, 100},
+     TRANSCRIBE | CONVERT, 0, -100, 100},
     {"--tune", "LABELS", "find alpha and beta on this set, print them, and use them on any DATA", TEXT,
      FIELD(tune), TRANSCRIBE},
     {"--words", "", "give the start, the end and the confidence of each word", FLAG, FIELD(words),
@@ -64,21 +76,26 @@ const Option OPTIONS[] = {
      TRANSCRIBE},
     {"--worst", "N", "show the N clips with the most errors, aligned with their transcripts", INDEX,
      FIELD(worst), TRANSCRIBE, 0, 0, 10000},
-    {"--column", "NAME", "the column or key that holds the labels", TEXT, FIELD(column), PROBE | TRANSCRIBE},
-    {"--verbatim", "", "keep the case and the punctuation of transcripts", FLAG, FIELD(verbatim),
-     PROBE | TRANSCRIBE},
+    {"--column", "NAME", "the column or key that holds the labels", TEXT, FIELD(column), SPELLING},
+    {"--verbatim", "", "keep the case and the punctuation of transcripts", FLAG, FIELD(verbatim), SPELLING},
+    {"--keep", "MARKS", "characters that stay in transcripts as they are written", TEXT, FIELD(keep),
+     SPELLING},
+    {"--phones", "", "the transcripts are phones, with spaces between them", FLAG, FIELD(phones), COMPARE},
+    {"--order", "N", "the longest n-grams (default: 3 for words, 5 for characters or phones)", INDEX,
+     FIELD(order), LM, 0, 1, MAX_NGRAM_ORDER},
+    {"--overwrite", "", "replace the file of --out", FLAG, FIELD(overwrite), LM},
     {"--window", "S", "take longer recordings in overlapping windows of S seconds (default: 30)", AMOUNT,
      FIELD(window), FEATURES | PROBE | TRANSCRIBE, 0, 0.1, 600},
-    {"--json", "", "print only JSON on standard output, one object per line", FLAG, FIELD(json), COMPUTING},
+    {"--json", "", "print only JSON on standard output, one object per line", FLAG, FIELD(json), READING},
     {"--channel", "C", "mix, each, or one channel, counted from 0 (default: mix, or as in the run)", CHANNEL,
      0, COMPUTING},
     {"--encoding", "NAME", "of the text files given here, as iconv names it (default: UTF-8)", ENCODING, 0,
-     COMPUTING},
+     READING | CONVERT},
     {"--device", "NAME", "auto, cpu or cuda", RUN_SETTING, 0, COMPUTING},
     {"--precision", "NAME", "auto, fp32 or bf16", RUN_SETTING, 0, COMPUTING},
     {"--cudnn", "USE", "what cuDNN computes on a GPU: all, conv, attention or none", RUN_SETTING, 0,
      COMPUTING},
-    {"--threads", "N", "threads of each rank", RUN_SETTING, 0, COMPUTING},
+    {"--threads", "N", "threads of each rank", RUN_SETTING, 0, READING},
     {"--outage-patience", "TIME", "how long to wait when the storage of the audio is down (default: 10m)",
      PATIENCE, 0, COMPUTING},
 };
@@ -98,9 +115,9 @@ static void print_options(const char *heading, int commands) {
 static void print_overview(void) {
     printf("Measures and uses wav2vec 2.0 models. Runs alone or under mpirun.\n\n");
     for (const CommandInfo *command = COMMANDS; command < COMMANDS + COMMAND_COUNT; command++)
-        printf("  w2v-eval %-41s  %s\n", phrase("%s %s", command->name, command->arguments).chars,
+        printf("  w2v-eval %-42s  %s\n", phrase("%s %s", command->name, command->arguments).chars,
                command->summary);
-    printf("  w2v-eval %-41s  %s\n", "COMMAND --help", "explain a command and its options");
+    printf("  w2v-eval %-42s  %s\n", "COMMAND --help", "explain a command and its options");
     printf("  w2v-eval --version\n\nWithout a command, it scores.\n" ABOUT_MODEL ABOUT_DATA ABOUT_LABELS);
     print_options("\nOptions of score, features, probe and transcribe:\n", COMPUTING);
 }

@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-enum { COMMAND_COUNT = COMMAND_CONVERT + 1, OPTION_COUNT = 28 };
+enum { COMMAND_COUNT = COMMAND_CONVERT + 1, OPTION_COUNT = 33 };
 
 typedef struct {
     const char *name, *arguments, *summary, *description;
@@ -19,9 +19,13 @@ enum {
     FEATURES = 1 << COMMAND_FEATURES,
     PROBE = 1 << COMMAND_PROBE,
     TRANSCRIBE = 1 << COMMAND_TRANSCRIBE,
+    LM = 1 << COMMAND_LM,
+    COMPARE = 1 << COMMAND_COMPARE,
     REPORT = 1 << COMMAND_REPORT,
     CONVERT = 1 << COMMAND_CONVERT,
     COMPUTING = SCORE | FEATURES | PROBE | TRANSCRIBE,
+    READING = COMPUTING | LM | COMPARE,
+    SPELLING = PROBE | TRANSCRIBE | LM | COMPARE,
 };
 
 typedef enum { FLAG, TEXT, INDEX, AMOUNT, RUN_SETTING, PATIENCE, CHANNEL, ENCODING } OptionKind;

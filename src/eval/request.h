@@ -8,6 +8,8 @@ typedef enum {
     COMMAND_FEATURES,
     COMMAND_PROBE,
     COMMAND_TRANSCRIBE,
+    COMMAND_LM,
+    COMMAND_COMPARE,
     COMMAND_REPORT,
     COMMAND_CONVERT,
 } Command;
@@ -18,18 +20,18 @@ typedef enum { OUTPUT_ONE_LAYER, OUTPUT_ALL_LAYERS, OUTPUT_LOGITS, OUTPUT_CODES,
 /* An option that was not given is NULL, false or AUTO. */
 typedef struct {
     Command command;
-    char **paths; /* of models, or of runs */
+    char **paths; /* of models, of runs or of answers */
     int path_count;
     Settings settings; /* the defaults, except the device, the precision and the threads */
-    const char *data, *out, *train, *test, *column;
+    const char *data, *out, *train, *test, *text, *column, *keep;
     int64_t layer;
     Output output;
-    int64_t worst; /* 0 if not given */
+    int64_t worst, order; /* 0 if not given */
     double window, hours, min_seconds, max_seconds;
     const char *lm, *tune, *srt;
     int64_t beam;
     double alpha, beta; /* NaN if not given */
     bool words;
-    bool json, ctc, verbatim;
+    bool json, ctc, verbatim, phones, overwrite;
     bool has_channel; /* which is in the settings */
 } Request;

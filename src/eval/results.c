@@ -2,8 +2,8 @@
 
 #include "base/log.h"
 #include "dist/world.h"
+#include "src/corpus/references.h"
 #include "src/eval/word_output.h"
-#include "src/recognition/spelling.h"
 
 #include <stdlib.h>
 
@@ -21,7 +21,7 @@ static Phrase place_of(const Recordings *recordings, int64_t index) {
 }
 
 static void append_result(Results *results, const Recordings *recordings, int64_t index, const char *text,
-                          const char *reference, ErrorCounts own, json_t *more) {
+                          const ComparedTexts *compared, json_t *more) {
     if (results->request->json) {
         const Phrase path = recording_path(recordings, index);
         const double offset = (double)recording_start(recordings, index) / SAMPLE_RATE;
@@ -30,9 +30,9 @@ static void append_result(Results *results, const Recordings *recordings, int64_
             json_object_set_new(json, "offset", json_real(offset));
         if (recording_channel(recordings, index) >= 0)
             json_object_set_new(json, "channel", json_integer(recording_channel(recordings, index)));
-        if (own.clips > 0) {
-            json_object_set_new(json, "reference", json_text(reference));
-            json_object_set_new(json, "word_errors", json_integer(own.word_errors));
+        if (compared->reference) {
+            json_object_set_new(json, "reference", json_text(compared->reference));
+            json_object_set_new(json, "word_errors", json_integer(compared->errors.word_errors));
         }
         json_object_update(json, more);
         char *line = json_line(json);
@@ -57,43 +57,70 @@ static void print_lines(Text *lines) {
     free(all);
 }
 
-char *reference_of(const Recordings *recordings, int64_t index, bool verbatim) {
-    const char *label = listing_entry(&recordings->listing, index).label;
-    return tidy_text(label ? label : "", verbatim);
+Results results_start(const Request *request, const Corpus *corpus, const Vocabulary *vocabulary) {
+    const ScriptSurvey survey = survey_sources(corpus->recordings, corpus->count);
+    Results results = {request, corpus, comparison_of(vocabulary, &survey)};
+    Changes changes = {0};
+    int64_t empty = 0;
+    for (const Recordings *source = corpus->recordings; source < corpus->recordings + corpus->count; source++)
+        for (int64_t i = 0; i < source->listing.labels.count; i++) {
+            char *words = write_in_alphabet(&results.comparison.alphabet, source->listing.labels.items[i],
+                                            AS_TRANSCRIPT, &changes);
+            results.without_words += !*words && is_in_use(source, i);
+            empty += !*words && written_transcript(source, i);
+            if (is_in_use(source, i) && !written_transcript(source, i))
+                log_warning("%s has no transcript, so it is left out of the error rates",
+                            recording_place(source, i).chars);
+            free(words);
+        }
+    Tally *replaced = &changes.by_kind[CHANGE_OF_LETTER];
+    sort_by_count(replaced);
+    if (replaced->count > 0)
+        log_warning(
+            "the recogniser cannot write some letters of the references, so it is no error that it writes %s",
+            describe_tallied(replaced->items, replaced->count).chars);
+    if (empty > 0)
+        log_note("%s transcript%s empty, and any word that is heard there is an insertion",
+                 with_commas(empty).chars, empty == 1 ? " is" : "s are");
+    changes_free(&changes);
+    return results;
+}
+
+/* All is NULL if the recording has no transcript. */
+static ComparedTexts judge(Results *results, int64_t recording, const char *answer) {
+    const Recordings *recordings = &results->corpus->recordings[results->source];
+    const char *reference = written_transcript(recordings, recording);
+    if (!reference)
+        return (ComparedTexts){0};
+    const ComparedTexts compared = compare_texts(&results->comparison, reference, answer);
+    Text place = {0};
+    append_field(&place, place_of(recordings, recording).chars, '\0');
+    analysis_add(&results->analysis, results->request->worst, place.chars, &compared);
+    free(place.chars);
+    return compared;
 }
 
 /* Ranks have consecutive runs of the recordings, so with several the lines wait until all have finished. */
 void results_add(Results *results, int64_t recording, const char *text, json_t *more) {
-    const Recordings *recordings = &results->corpus->recordings[results->source];
-    const bool verbatim = results->request->verbatim;
-    char *reference = reference_of(recordings, recording, verbatim), *answer = tidy_text(text, verbatim);
-    Text place = {0};
-    append_field(&place, place_of(recordings, recording).chars, '\0');
-    const ErrorCounts own =
-        *reference ? analysis_add(&results->analysis, results->request->worst, place.chars, reference, answer)
-                   : (ErrorCounts){0};
-    free(place.chars);
-    append_result(results, recordings, recording, text, reference, own, more);
+    ComparedTexts compared = judge(results, recording, text);
+    append_result(results, &results->corpus->recordings[results->source], recording, text, &compared, more);
     if (world().size == 1)
         print_lines(&results->lines);
     json_decref(more);
-    free(answer);
-    free(reference);
+    compared_texts_free(&compared);
 }
 
 void results_end_source(Results *results) {
     const Recordings *recordings = &results->corpus->recordings[results->source];
     print_lines(&results->lines);
-    analysis_end_source(&results->analysis, results->request->worst);
-    for (int64_t i = 0; i < recordings->listing.labels.count; i++) {
-        char *reference = reference_of(recordings, i, results->request->verbatim);
-        if (!*reference && is_in_use(recordings, i)) {
-            log_warning("%s: the transcript is empty, so it is left out of the error rates",
-                        recording_place(recordings, i).chars);
-            results->empty_references++;
+    for (int64_t i = 0; i < recordings->count; i++) {
+        results->unheard += is_unheard(recordings, i);
+        if (is_unheard(recordings, i) && world().rank == world().size - 1) { /* so that they come last */
+            ComparedTexts compared = judge(results, i, "");
+            compared_texts_free(&compared);
         }
-        free(reference);
     }
+    analysis_end_source(&results->analysis, results->request->worst);
     results->files_used += usable_count(recordings);
     results->files_skipped += count_skipped(recordings, 1, results->corpus->paths.items[results->source]);
     results->source++;
@@ -102,17 +129,19 @@ void results_end_source(Results *results) {
 static bool sum_up(Results *results, json_t *more, Error *error) {
     if (results->files_used == 0)
         return FAIL(error, "%s holds no audio that can be decoded", results->request->data);
-    if (results->empty_references > 0)
-        log_note("%s empty transcript%s left out", with_commas(results->empty_references).chars,
-                 plural(results->empty_references));
+    if (results->unheard > 0)
+        log_warning("%s recording%s could not be transcribed, so the words of %s count as deleted",
+                    with_commas(results->unheard).chars, plural(results->unheard),
+                    results->unheard == 1 ? "its reference" : "their references");
     if (results->analysis.all.count == 0 && results->request->worst > 0)
         log_note("%s has no transcripts, so --worst has nothing to show", results->request->data);
     if (results->analysis.all.count == 0 || !is_leader() ||
         output_failure()) /* which has ended the work early */
         return true;
-    json_t *json = analysis_report(&results->analysis, &results->corpus->names);
+    json_t *json =
+        analysis_report(&results->analysis, &results->corpus->names, results->comparison.main_rate);
     json_object_set_new(json, "files_skipped", json_integer(results->files_skipped));
-    json_object_set_new(json, "empty_labels", json_integer(results->empty_references));
+    json_object_set_new(json, "empty_labels", json_integer(results->without_words));
     json_object_update(json, more);
     if (results->request->json)
         json_print_line(json);
@@ -128,6 +157,7 @@ bool results_sum_up(Results *results, json_t *more, Error *error) {
 }
 
 void results_free(Results *results) {
+    comparison_free(&results->comparison);
     free(results->lines.chars);
     analysis_free(&results->analysis);
 }

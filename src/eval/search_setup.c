@@ -3,11 +3,10 @@
 #include "base/log.h"
 #include "dist/world.h"
 #include "src/eval/lm_folder.h"
-#include "src/eval/results.h"
+#include "src/spelling/writing.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 static const double UNKNOWN_SHARE_TO_WARN_OF = 0.5;
 
@@ -18,6 +17,17 @@ static void describe(const LanguageModel *model, const char *path) {
     if (model->respelled > 0)
         log_note("%s of its words are taken in the case and spelling of the recogniser's alphabet",
                  with_commas(model->respelled).chars);
+}
+
+bool read_requested_lm(const Request *request, const Vocabulary *vocabulary, PathText *arpa,
+                       LanguageModel *model, TextScoring *scoring, Error *error) {
+    if (!find_language_model(request->lm, arpa, scoring, error))
+        return false;
+    if (!isnan(request->alpha))
+        scoring->alpha = request->alpha;
+    if (!isnan(request->beta))
+        scoring->beta = request->beta;
+    return language_model_read(model, arpa->chars, vocabulary, error);
 }
 
 bool set_up_search(const Request *request, const Pretrained *source, LanguageModel *model,
@@ -31,48 +41,31 @@ bool set_up_search(const Request *request, const Pretrained *source, LanguageMod
         return true;
     }
     PathText arpa;
-    if (!world_agree(find_language_model(request->lm, &arpa, &settings->scoring, error) &&
-                         language_model_read(model, arpa.chars, settings->vocabulary, error),
-                     error))
+    if (!world_agree(
+            read_requested_lm(request, settings->vocabulary, &arpa, model, &settings->scoring, error), error))
         return false;
-    if (!isnan(request->alpha))
-        settings->scoring.alpha = request->alpha;
-    if (!isnan(request->beta))
-        settings->scoring.beta = request->beta;
     describe(model, arpa.chars);
     return true;
 }
 
 typedef struct {
-    KeyIndex known; /* filled at the first word */
     int64_t words, unknown;
 } Coverage;
 
-static void count_words(Coverage *coverage, const SearchSettings *settings, const char *text, bool verbatim) {
-    if (*text && coverage->known.count == 0)
-        coverage->known = comparable_words(settings->scoring.model, verbatim);
-    const bool spaced = writes_spaces(settings->vocabulary);
-    for (int64_t length; *text; text += length + (text[length] == ' ')) {
-        length = spaced ? (int64_t)strcspn(text, " ") : character_size(text);
-        const uint64_t key = extend_spelling(0, phrase("%.*s", (int)length, text).chars);
-        coverage->words++;
-        coverage->unknown += key_index_find(&coverage->known, key) == NOT_INDEXED;
-    }
+static void count_words(Coverage *coverage, const LanguageModel *model, const char *reference) {
+    char *written = write_in_alphabet(&model->alphabet, reference, AS_TRANSCRIPT, NULL),
+         *words = words_to_model(&model->alphabet, written, model->by_character);
+    for (const char *rest = words; *rest; coverage->words++)
+        coverage->unknown += find_word(model, take_word(&rest)) == UNKNOWN_WORD;
+    free(words);
+    free(written);
 }
 
-void report_unknown_words(const SearchSettings *settings, const Corpus *corpus, bool verbatim,
-                          json_t *fields) {
+void report_unknown_words(const LanguageModel *model, const Corpus *corpus, json_t *fields) {
     Coverage coverage = {0};
-    for (int64_t source = 0; source < corpus->count; source++) {
-        const Recordings *recordings = &corpus->recordings[source];
-        for (int64_t i = 0; i < recordings->count; i++) {
-            char *reference = reference_of(recordings, i, verbatim);
-            if (is_in_use(recordings, i))
-                count_words(&coverage, settings, reference, verbatim);
-            free(reference);
-        }
-    }
-    key_index_free(&coverage.known);
+    for (const Recordings *source = corpus->recordings; source < corpus->recordings + corpus->count; source++)
+        for (int64_t i = 0; i < source->listing.labels.count; i++)
+            count_words(&coverage, model, source->listing.labels.items[i]);
     if (coverage.words == 0)
         return;
     const double share = (double)coverage.unknown / (double)coverage.words;

@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "dist/world.h"
-#include "model/objectives/registry.h"
+#include "src/eval/recogniser.h"
 #include "src/eval/results.h"
 #include "src/eval/search_setup.h"
 #include "src/eval/tune.h"
@@ -36,8 +36,7 @@ static void take_result(void *context, int64_t recording, const Emissions *emiss
     TimedWords words =
         request->words || request->srt ? time_words(vocabulary, emissions, clock) : (TimedWords){0};
     if (request->srt && !t->has_failed)
-        t->has_failed = !write_subtitles(request->srt, &t->corpus, source, recording, &words,
-                                         writes_spaces(vocabulary), &t->failure);
+        t->has_failed = !write_subtitles(request->srt, &t->corpus, source, recording, &words, &t->failure);
     char *text = spell_emissions(vocabulary, emissions->items, emissions->count);
     results_add(&t->results, recording, text,
                 request->words ? json_pack("{s:o}", "words", words_json(&words)) : NULL);
@@ -91,10 +90,11 @@ static ExitStatus transcribe_source(Transcriber *t, Recordings *recordings, Erro
 
 static ExitStatus transcribe_corpus(Transcriber *t, Error *error) {
     const TextScoring *scoring = &t->search.scoring;
+    t->results = results_start(t->request, &t->corpus, &t->frozen.source.vocabulary);
     json_t *fields =
         scoring->model ? json_pack("{s:f, s:f}", "alpha", scoring->alpha, "beta", scoring->beta) : NULL;
     if (scoring->model)
-        report_unknown_words(&t->search, &t->corpus, t->request->verbatim, fields);
+        report_unknown_words(scoring->model, &t->corpus, fields);
     ExitStatus status = STATUS_OK;
     for (int64_t i = 0; status == STATUS_OK && i < t->corpus.count; i++)
         status = transcribe_source(t, &t->corpus.recordings[i], error);
@@ -109,32 +109,21 @@ static ExitStatus transcribe_corpus(Transcriber *t, Error *error) {
     return status;
 }
 
-static bool check_recogniser(const Pretrained *model, const char *name, Error *error) {
-    if (!is_recogniser(&model->config))
-        return FAIL(error,
-                    "%s is not a recogniser; fine-tune it first, or measure it with `w2v-eval probe --ctc`",
-                    name);
-    if (model->vocabulary.tokens.count == 0)
-        return FAIL(error, "%s is a recogniser, but has no vocabulary (vocab.json)", name);
-    return true;
-}
-
 static bool open_corpus(Transcriber *t, Corpus *corpus, const char *sources, LabelKind labels, Error *error) {
     if (!sources)
         return true;
-    if (!corpus_open_whole(corpus, sources, (LabelRequest){labels, t->request->column},
-                           t->request->settings.data.channel, shortest_input(&t->frozen), error))
-        return false;
-    for (int64_t i = 0; i < corpus->count; i++)
+    const LabelRequest wanted = transcripts_for(&t->frozen.source.vocabulary, labels, t->request);
+    const bool ok = corpus_open_whole(corpus, sources, wanted, t->request->settings.data.channel,
+                                      shortest_input(&t->frozen), error);
+    for (int64_t i = 0; ok && i < corpus->count; i++)
         frozen_expect(&t->frozen, &corpus->recordings[i]);
-    return true;
+    return ok;
 }
 
 /* What is quick to check comes first. */
 static bool prepare(Transcriber *t, Error *error) {
     const Request *request = t->request;
-    if (!frozen_open(&t->frozen, request, error) ||
-        !check_recogniser(&t->frozen.source, request->paths[0], error) ||
+    if (!frozen_open(&t->frozen, request, error) || !accept_recogniser(&t->frozen.source, request, error) ||
         !open_corpus(t, &t->corpus, request->data, LABELS_ANY_TRANSCRIPTS, error) ||
         !open_corpus(t, &t->development, request->tune, LABELS_TRANSCRIPTS, error) ||
         (request->srt && !prepare_subtitles(request->srt, &t->corpus, error)) ||
@@ -145,7 +134,7 @@ static bool prepare(Transcriber *t, Error *error) {
 }
 
 ExitStatus print_transcripts(const Request *request, Error *error) {
-    Transcriber t = {request, .results = {request, &t.corpus}};
+    Transcriber t = {request};
     ExitStatus status = prepare(&t, error) ? STATUS_OK : STATUS_BAD_INPUT;
     if (status == STATUS_OK && request->data)
         status = transcribe_corpus(&t, error);

@@ -3,9 +3,9 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "dist/world.h"
+#include "src/corpus/references.h"
 #include "src/engine/sweep.h"
-#include "src/eval/results.h"
-#include "src/recognition/spelling.h"
+#include "src/recognition/comparison.h"
 #include "src/search/weight_search.h"
 
 #include <math.h>
@@ -13,22 +13,18 @@
 
 typedef struct {
     Choices choices;
-    char *reference;
+    const char *reference;
 } HeardClip;
 
 /* This rank's share of the set. */
 typedef struct {
     const SearchSettings *settings;
-    bool verbatim;
-    HeardClip *clips;
+    Comparison comparison;
+    HeardClip *items;
     int64_t count, capacity;
+    int64_t heard; /* of those; the others have no audio, and count as deleted */
     int64_t trials;
 } Tuning;
-
-static void free_clip(HeardClip *clip) {
-    free(clip->choices.items);
-    free(clip->reference);
-}
 
 static bool hear_source(Tuning *tuning, const FrozenModel *frozen, Recordings *recordings, Error *error) {
     Sweep sweep = sweep_start(&frozen->inference, recordings, "computing logits");
@@ -40,26 +36,26 @@ static bool hear_source(Tuning *tuning, const FrozenModel *frozen, Recordings *r
             continue;
         add_choices(&choices, &frozen->source.vocabulary, piece.values, piece_rows(&piece),
                     LEAST_LOG_PROBABILITY);
-        if (!is_last_piece(&piece))
+        if (!is_last_piece(&piece) || !written_transcript(recordings, piece.recording))
             continue;
-        HeardClip clip = {choices, reference_of(recordings, piece.recording, tuning->verbatim)};
+        APPEND(tuning, (HeardClip){choices, written_transcript(recordings, piece.recording)});
+        tuning->heard++;
         choices = (Choices){0};
-        RESERVE(tuning->clips, tuning->capacity, tuning->count + 1);
-        if (*clip.reference)
-            tuning->clips[tuning->count++] = clip;
-        else
-            free_clip(&clip);
     }
     free(choices.items);
-    return sweep_finish(&sweep, recordings, error);
+    if (!sweep_finish(&sweep, recordings, error))
+        return false;
+    for (int64_t i = 0; is_leader() && i < recordings->count; i++)
+        if (is_unheard(recordings, i))
+            APPEND(tuning, (HeardClip){.reference = written_transcript(recordings, i)});
+    return true;
 }
 
-static ErrorCounts errors_in_clip(const HeardClip *clip, const SearchSettings *settings, bool verbatim) {
+static ErrorCounts errors_in_clip(const HeardClip *clip, const SearchSettings *settings,
+                                  const Comparison *comparison) {
     const Emissions emissions = search_clip(settings, &clip->choices).emissions;
     char *text = spell_emissions(settings->vocabulary, emissions.items, emissions.count);
-    char *answer = tidy_text(text, verbatim);
-    const ErrorCounts errors = count_errors(clip->reference, answer);
-    free(answer);
+    const ErrorCounts errors = errors_between(comparison, clip->reference, text);
     free(text);
     free(emissions.items);
     return errors;
@@ -75,7 +71,7 @@ static ErrorCounts errors_with(void *context, LmWeights weights) {
     ErrorCounts sum = {0};
 #pragma omp parallel for schedule(dynamic)
     for (int64_t i = 0; i < tuning->count; i++) {
-        const ErrorCounts errors = errors_in_clip(&tuning->clips[i], &settings, tuning->verbatim);
+        const ErrorCounts errors = errors_in_clip(&tuning->items[i], &settings, &tuning->comparison);
 #pragma omp critical
         add_error_counts(&sum, errors);
     }
@@ -84,20 +80,21 @@ static ErrorCounts errors_with(void *context, LmWeights weights) {
     return sum;
 }
 
-static void print_weights(const Request *request, WeightSearch found) {
+static void print_weights(const Request *request, WeightSearch found, ErrorRate rate) {
     const LmWeights best = found.best.weights, start = found.start.weights;
     const Phrase options =
         phrase("--alpha %s --beta %s", as_exact_real(best.alpha).chars, as_exact_real(best.beta).chars);
-    log_info("tuned    %s: WER %.2f%% on %s, against %.2f%% with alpha %g and beta %g", options.chars,
-             100 * word_error_rate(found.best.errors), request->tune,
-             100 * word_error_rate(found.start.errors), start.alpha, start.beta);
+    log_info("tuned    %s: %s %.2f%% on %s, against %.2f%% with alpha %g and beta %g", options.chars,
+             rate_name(rate), 100 * error_rate(found.best.errors, rate), request->tune,
+             100 * error_rate(found.start.errors, rate), start.alpha, start.beta);
     if (!is_leader())
         return;
     if (request->json) {
-        json_print_line(json_pack("{s:o, s:f, s:f, s:f, s:f}", "tune", json_text(request->tune), "alpha",
-                                  best.alpha, "beta", best.beta, "tuned_wer",
-                                  word_error_rate(found.best.errors), "untuned_wer",
-                                  word_error_rate(found.start.errors)));
+        json_print_line(json_pack(
+            "{s:o, s:f, s:f, s:f, s:f, s:f, s:f}", "tune", json_text(request->tune), "alpha", best.alpha,
+            "beta", best.beta, "tuned_wer", error_rate(found.best.errors, RATE_WER), "untuned_wer",
+            error_rate(found.start.errors, RATE_WER), "tuned_cer", error_rate(found.best.errors, RATE_CER),
+            "untuned_cer", error_rate(found.start.errors, RATE_CER)));
     } else if (!request->data) {
         puts(options.chars);
         flush_output();
@@ -106,26 +103,28 @@ static void print_weights(const Request *request, WeightSearch found) {
 
 bool tune_weights(const Request *request, const FrozenModel *frozen, const Corpus *development,
                   SearchSettings *settings, Error *error) {
-    Tuning tuning = {settings, request->verbatim};
+    const ScriptSurvey survey = survey_sources(development->recordings, development->count);
+    Tuning tuning = {settings, comparison_of(settings->vocabulary, &survey)};
     bool ok = true;
     for (int64_t i = 0; ok && i < development->count; i++)
         ok = hear_source(&tuning, frozen, &development->recordings[i], error);
-    int64_t clips = tuning.count;
+    int64_t clips = tuning.heard;
     world_sum_integers(&clips, 1);
     if (ok && clips == 0)
         ok =
             FAIL(error, "%s has no clip with both audio that can be decoded and a transcript", request->tune);
     if (ok) {
         count_skipped(development->recordings, development->count, request->tune);
-        const WeightSearch found =
-            search_weights((LmWeights){settings->scoring.alpha, settings->scoring.beta},
-                           isnan(request->alpha), isnan(request->beta), errors_with, &tuning);
+        const WeightSearch found = search_weights(
+            (LmWeights){settings->scoring.alpha, settings->scoring.beta}, isnan(request->alpha),
+            isnan(request->beta), tuning.comparison.main_rate, errors_with, &tuning);
         settings->scoring.alpha = found.best.weights.alpha;
         settings->scoring.beta = found.best.weights.beta;
-        print_weights(request, found);
+        print_weights(request, found, tuning.comparison.main_rate);
     }
     for (int64_t i = 0; i < tuning.count; i++)
-        free_clip(&tuning.clips[i]);
-    free(tuning.clips);
+        free(tuning.items[i].choices.items);
+    free(tuning.items);
+    comparison_free(&tuning.comparison);
     return ok;
 }

@@ -59,13 +59,13 @@ bool prepare_subtitles(const char *out, Corpus *corpus, Error *error) {
 }
 
 bool write_subtitles(const char *out, const Corpus *corpus, int64_t source, int64_t index,
-                     const TimedWords *words, bool spaced, Error *error) {
+                     const TimedWords *words, Error *error) {
     const Recordings *recordings = &corpus->recordings[source];
     const PathText below = in_folder(out, output_name(corpus, source, index, EXTENSION).chars);
     const char *path = is_one_file(out) ? out : below.chars;
     const double end =
         (double)(recording_start(recordings, index) + recordings->lengths[index]) / SAMPLE_RATE;
-    char *text = subtitles_of(words, spaced, end);
+    char *text = subtitles_of(words, end);
     const bool ok = make_parent(path, error) && write_text_file(path, text, error);
     free(text);
     return ok;

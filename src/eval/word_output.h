@@ -14,4 +14,4 @@ void append_word_lines(Text *lines, const json_t *words);
 /* Collective. `out` is a folder, or for one recording a file named *.srt. */
 bool prepare_subtitles(const char *out, Corpus *corpus, Error *error);
 bool write_subtitles(const char *out, const Corpus *corpus, int64_t source, int64_t index,
-                     const TimedWords *words, bool spaced, Error *error);
+                     const TimedWords *words, Error *error);

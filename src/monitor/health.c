@@ -13,7 +13,7 @@ static void average_in(Health *health, const Score *score) {
 }
 
 Score recent_score(const Health *health, const Settings *settings) {
-    Score score = {scoring_of(&settings->model)->statistics};
+    Score score = {statistics_of(&settings->model)};
     memcpy(score.values, health->recent, sizeof score.values);
     return score;
 }

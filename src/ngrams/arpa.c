@@ -113,8 +113,8 @@ static bool find_header(Parser *parser, Error *error) {
             return false;
         if (parser->field_count == 0 || parser->lines.number > MAX_PREAMBLE_LINES)
             return FAIL(error,
-                        "%s is not an ARPA file: it has no line \\data\\ near its start. KenLM's lmplz or "
-                        "irstlm can estimate one from text",
+                        "%s is not an ARPA file: it has no line \\data\\ near its start. `w2v-eval lm` "
+                        "estimates one from text",
                         parser->lines.text.path);
     } while (!is_at(parser, "\\data\\"));
     return advance(parser, error);

@@ -8,7 +8,7 @@
 #include <strings.h>
 #include <xxhash.h>
 
-static const char *const MARKERS[FIRST_WORD] = {"<unk>", "<s>", "</s>"};
+const char *const MARKERS[FIRST_WORD] = {"<unk>", "<s>", "</s>"};
 static const NgramWeights UNLISTED = {.probability = -100}; /* as in KenLM */
 
 static uint64_t key_of_word(const char *word) {
@@ -37,11 +37,16 @@ void ngram_model_free(NgramModel *model) {
     *model = (NgramModel){0};
 }
 
-int32_t word_id(const NgramModel *model, const char *word) {
+int32_t marker_id(const char *word) {
     for (int32_t id = 0; word[0] == '<' && id < FIRST_WORD; id++)
         if (strcasecmp(word, MARKERS[id]) == 0)
             return id;
-    return key_index_find(&model->ids, key_of_word(word));
+    return NOT_INDEXED;
+}
+
+int32_t word_id(const NgramModel *model, const char *word) {
+    const int32_t marker = marker_id(word);
+    return marker != NOT_INDEXED ? marker : key_index_find(&model->ids, key_of_word(word));
 }
 
 void prefetch_word_id(const NgramModel *model, const char *word) {

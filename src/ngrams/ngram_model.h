@@ -10,6 +10,7 @@ enum { MAX_NGRAM_ORDER = 6 };
 
 /* Every model has these ids, for <unk>, <s> and </s>. The words follow. */
 enum { UNKNOWN_WORD, SENTENCE_START, SENTENCE_END, FIRST_WORD };
+extern const char *const MARKERS[FIRST_WORD];
 
 typedef struct {
     NgramWeights weights;
@@ -42,6 +43,7 @@ bool add_unigram(NgramModel *model, const char *word, NgramWeights weights);
 void add_ngram(NgramModel *model, const int32_t *words, int count, NgramWeights weights); /* oldest first */
 
 /* NOT_INDEXED if it has no such word. Markers are found in any case. */
+int32_t marker_id(const char *word);
 int32_t word_id(const NgramModel *model, const char *word);
 void prefetch_word_id(const NgramModel *model, const char *word);
 

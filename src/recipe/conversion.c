@@ -136,13 +136,16 @@ static bool convert_corpus(Recipe *recipe) {
                *train = take(recipe, "dataset.train_subset", "train"),
                *valid = take(recipe, "dataset.valid_subset", "valid"),
                *labels = take(recipe, "task.labels", "ltr");
-    if (recipe->is_ctc && strcmp(labels, "ltr") != 0)
-        note_difference(recipe, "task.labels", labels, "ltr");
+    take(recipe, "criterion.post_process", NULL); /* the dictionary shows how to join the tokens */
+    if (recipe->is_ctc && strcmp(labels, "ltr") != 0 &&
+        !(set(recipe, "data.label_column", labels) &&
+          (strcmp(labels, "wrd") != 0 || set(recipe, "objective.tokens", "phones"))))
+        return false;
     if (folder)
         return set_manifests(recipe, "data.train", folder, train) &&
                set_manifests(recipe, "data.valid", folder, valid) &&
                (!recipe->is_ctc ||
-                set(recipe, "objective.vocabulary", phrase("%s/dict.ltr.txt", folder).chars));
+                set(recipe, "objective.vocabulary", phrase("%s/dict.%s.txt", folder, labels).chars));
     string_list_take(&recipe->result->to_fill_in,
                      format_string("data.train, with the path of %s.tsv", train));
     string_list_take(

@@ -2,7 +2,7 @@
 
 #include "base/edits.h"
 #include "base/numbers.h"
-#include "base/text.h"
+#include "src/spelling/words.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,11 +13,9 @@ enum { BLOCK_COLUMNS = 88 };
 
 static const char *const HEADINGS[ROWS] = {"reference", "answer", ""};
 
-static json_t *take_word(const char **text) {
-    const size_t size = strcspn(*text, " ");
-    json_t *word = json_stringn(*text, size);
-    *text += size + ((*text)[size] == ' ');
-    return word;
+static json_t *next_word(const char **text) {
+    const Span word = take_word(text);
+    return json_stringn(word.start, (size_t)word.size);
 }
 
 json_t *aligned_words(const char *reference, const char *answer) {
@@ -25,8 +23,8 @@ json_t *aligned_words(const char *reference, const char *answer) {
     json_t *pairs = json_array();
     for (int64_t i = 0; i < alignment.count; i++)
         json_array_append_new(
-            pairs, json_pack("[o?, o?]", alignment.steps[i] == EDIT_INSERTION ? NULL : take_word(&reference),
-                             alignment.steps[i] == EDIT_DELETION ? NULL : take_word(&answer)));
+            pairs, json_pack("[o?, o?]", alignment.steps[i] == EDIT_INSERTION ? NULL : next_word(&reference),
+                             alignment.steps[i] == EDIT_DELETION ? NULL : next_word(&answer)));
     free(alignment.steps);
     return pairs;
 }

@@ -1,10 +1,10 @@
 #include "src/recognition/emissions.h"
 
 #include "base/alloc.h"
+#include "src/spelling/scripts.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 char *spell_emissions(const Vocabulary *vocabulary, const Emission *items, int64_t count) {
     int32_t *ids = NEW(int32_t, count);
@@ -15,34 +15,50 @@ char *spell_emissions(const Vocabulary *vocabulary, const Emission *items, int64
     return text;
 }
 
-/* Some vocabularies have a plain space, and do not call it their word boundary. */
-bool parts_words(const Vocabulary *vocabulary, int64_t token) {
-    return token == vocabulary->word_boundary || strcmp(vocabulary->tokens.items[token], " ") == 0;
-}
-
-bool tokens_are_words(const Vocabulary *vocabulary) {
-    return vocabulary->of_phonemes || (vocabulary->word_boundary < 0 && find_token(vocabulary, " ") < 0);
-}
-
 static double seconds_at(FrameClock clock, int64_t frame) {
     return (double)(clock.start + frame * clock.stride) / SAMPLE_RATE;
 }
 
+static bool goes_by_character(const Vocabulary *vocabulary, const Emissions *emissions) {
+    if (vocabulary->spelling.spacing != SPACING_UNKNOWN)
+        return vocabulary->spelling.spacing == SPACING_NONE;
+    char *text = spell_emissions(vocabulary, emissions->items, emissions->count);
+    ScriptSurvey survey = {0};
+    survey_text(&survey, text);
+    free(text);
+    return !is_segmented(&survey);
+}
+
+/* Of two tokens in a row, with no space between them. */
+static bool are_two_words(const char *before, const char *token, bool by_character, bool by_token) {
+    const int32_t last = last_character(before), next = first_character(token);
+    return (by_token || (by_character && (is_unspaced(last) || is_unspaced(next)))) &&
+           !belong_together(last, next);
+}
+
 TimedWords time_words(const Vocabulary *vocabulary, const Emissions *emissions, FrameClock clock) {
-    const int64_t longest = tokens_are_words(vocabulary) ? 1 : emissions->count;
+    const bool by_character = goes_by_character(vocabulary, emissions),
+               by_token = tokens_are_words(vocabulary);
+    char *const *texts = vocabulary->tokens.items;
+    const Emission *items = emissions->items;
     TimedWords words = {0};
-    for (int64_t first = 0, length; first < emissions->count; first += max64(length, 1)) {
-        const Emission *tokens = &emissions->items[first];
-        const int64_t most = min64(longest, emissions->count - first);
-        double confidence = 1;
-        for (length = 0; length < most && !parts_words(vocabulary, tokens[length].token); length++)
-            confidence = fmin(confidence, tokens[length].probability);
-        if (length == 0)
+    bool joins_previous = false;
+    for (int64_t first = 0, end = 1; first < emissions->count; first = end++) {
+        if (parts_words(vocabulary, items[first].token))
             continue;
-        APPEND(&words, (TimedWord){.text = spell_emissions(vocabulary, tokens, length),
-                                   .start = seconds_at(clock, tokens[0].frames.begin),
-                                   .end = seconds_at(clock, tokens[length - 1].frames.end),
-                                   .confidence = confidence});
+        double confidence = items[first].probability;
+        bool has_space = true;
+        for (; end < emissions->count; confidence = fmin(confidence, items[end++].probability)) {
+            const int32_t token = items[end].token;
+            has_space =
+                vocabulary->kind == TOKENS_PHONES || parts_words(vocabulary, token) || is_piece(texts[token]);
+            if (has_space || are_two_words(texts[items[end - 1].token], texts[token], by_character, by_token))
+                break;
+        }
+        APPEND(&words, (TimedWord){spell_emissions(vocabulary, items + first, end - first),
+                                   seconds_at(clock, items[first].frames.begin),
+                                   seconds_at(clock, items[end - 1].frames.end), confidence, joins_previous});
+        joins_previous = !has_space;
     }
     return words;
 }

@@ -20,19 +20,11 @@ typedef struct {
 /* The caller frees it. */
 char *spell_emissions(const Vocabulary *vocabulary, const Emission *items, int64_t count);
 
-bool parts_words(const Vocabulary *vocabulary, int64_t token);
-
-/* True of phonemes, and of a script that has no spaces. */
-bool tokens_are_words(const Vocabulary *vocabulary);
-
-static inline bool writes_spaces(const Vocabulary *vocabulary) {
-    return vocabulary->of_phonemes || !tokens_are_words(vocabulary);
-}
-
 typedef struct {
     char *text;
-    double start, end; /* seconds */
-    double confidence; /* the probability of its least certain token */
+    double start, end;   /* seconds */
+    double confidence;   /* the probability of its least certain token */
+    bool joins_previous; /* no space stands before it */
 } TimedWord;
 
 typedef struct {
@@ -45,6 +37,7 @@ typedef struct {
     int64_t start, stride;
 } FrameClock;
 
-/* A word lasts from the first frame of its first token to the last frame of its last. */
+/* A word lasts from the first frame of its first token to the last frame of its last. In a script without
+ * spaces each character is a word, unless the recogniser puts spaces between words there too. */
 TimedWords time_words(const Vocabulary *vocabulary, const Emissions *emissions, FrameClock clock);
 void timed_words_free(TimedWords *words);

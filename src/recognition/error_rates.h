@@ -2,7 +2,7 @@
  * into the answers, over the references' length. Spaces count as characters. */
 #pragma once
 
-#include <stdint.h>
+#include "base/numbers.h"
 
 /* Only integers, so that ranks can sum it as an array. */
 typedef struct {
@@ -15,16 +15,39 @@ typedef struct {
 enum { ERROR_COUNT_FIELDS = sizeof(ErrorCounts) / sizeof(int64_t) };
 
 /* Both are UTF-8, with one space between words. */
-ErrorCounts count_errors(const char *reference, const char *answer);
+typedef struct {
+    const char *reference, *answer;
+} TextPair;
+
+ErrorCounts count_errors_in(TextPair by_word, TextPair by_character);
+
+static inline ErrorCounts count_errors(const char *reference, const char *answer) {
+    return count_errors_in((TextPair){reference, answer}, (TextPair){reference, answer});
+}
 
 void add_error_counts(ErrorCounts *sum, ErrorCounts more);
 
-static inline double word_error_rate(ErrorCounts counts) {
-    return (double)counts.word_errors / (double)counts.words;
+typedef enum { RATE_WER, RATE_CER, RATE_KINDS } ErrorRate;
+
+static inline const char *rate_name(ErrorRate rate) {
+    return rate == RATE_WER ? "WER" : "CER";
 }
 
-static inline double character_error_rate(ErrorCounts counts) {
-    return (double)counts.character_errors / (double)counts.characters;
+static inline ErrorRate other_rate(ErrorRate rate) {
+    return rate == RATE_WER ? RATE_CER : RATE_WER;
+}
+
+static inline int64_t errors_in(ErrorCounts counts, ErrorRate rate) {
+    return rate == RATE_WER ? counts.word_errors : counts.character_errors;
+}
+
+static inline int64_t length_in(ErrorCounts counts, ErrorRate rate) {
+    return rate == RATE_WER ? counts.words : counts.characters;
+}
+
+/* If all the references are empty, it is the number of insertions, as in jiwer. */
+static inline double error_rate(ErrorCounts counts, ErrorRate rate) {
+    return (double)errors_in(counts, rate) / (double)max64(length_in(counts, rate), 1);
 }
 
 static inline double share_exact(ErrorCounts counts) {

@@ -12,18 +12,19 @@ enum { LINE_CHARACTERS = 42, CUE_LINES = 2 };
 static const double LONGEST_CUE = 7, LONGEST_PAUSE = 1, LINGERING = 0.5;
 
 /* The end of the line that starts with words[first]. */
-static int64_t fill_line(const TimedWord *words, int64_t first, int64_t end, bool spaced) {
+static int64_t fill_line(const TimedWord *words, int64_t first, int64_t end) {
     int64_t next = first + 1, length = characters_in(words[first].text);
-    while (next < end && (length += spaced + characters_in(words[next].text)) <= LINE_CHARACTERS)
+    while (next < end &&
+           (length += !words[next].joins_previous + characters_in(words[next].text)) <= LINE_CHARACTERS)
         next++;
     return next;
 }
 
 static bool ends_sentence(const char *word) {
-    return *word && strchr(".?!", word[strlen(word) - 1]);
+    return has_character(".?!。？！।॥؟۔։።፧။។།", last_character(word));
 }
 
-static int64_t end_of_cue(const TimedWords *words, int64_t first, bool spaced) {
+static int64_t end_of_cue(const TimedWords *words, int64_t first) {
     const TimedWord *items = words->items;
     int64_t spoken = first + 1, fitting = first;
     while (spoken < words->count && items[spoken].end - items[first].start <= LONGEST_CUE &&
@@ -31,7 +32,7 @@ static int64_t end_of_cue(const TimedWords *words, int64_t first, bool spaced) {
            !ends_sentence(items[spoken - 1].text))
         spoken++;
     for (int line = 0; line < CUE_LINES && fitting < spoken; line++)
-        fitting = fill_line(items, fitting, spoken, spaced);
+        fitting = fill_line(items, fitting, spoken);
     return fitting;
 }
 
@@ -54,24 +55,24 @@ static void append_word(Text *text, const char *word) {
     }
 }
 
-static void append_lines(Text *text, const TimedWord *words, Range cue, bool spaced) {
+static void append_lines(Text *text, const TimedWord *words, Range cue) {
     for (int64_t i = cue.begin; i < cue.end;) {
-        for (const int64_t line_end = fill_line(words, i, cue.end, spaced); i < line_end; i++) {
+        for (const int64_t line_end = fill_line(words, i, cue.end); i < line_end; i++) {
             append_word(text, words[i].text);
-            text_append(text, "%s", i + 1 == line_end ? "\n" : spaced ? " " : "");
+            text_append(text, "%s", i + 1 == line_end ? "\n" : words[i + 1].joins_previous ? "" : " ");
         }
     }
 }
 
-char *subtitles_of(const TimedWords *words, bool spaced, double end) {
+char *subtitles_of(const TimedWords *words, double end) {
     Text text = {0};
     for (int64_t first = 0, number = 1; first < words->count; number++) {
-        const Range cue = {first, end_of_cue(words, first, spaced)};
+        const Range cue = {first, end_of_cue(words, first)};
         const double next_start = cue.end < words->count ? words->items[cue.end].start : end;
         text_append(&text, "%" PRId64 "\n", number);
         append_time(&text, words->items[first].start, " --> ");
         append_time(&text, fmin(words->items[cue.end - 1].end + LINGERING, next_start), "\n");
-        append_lines(&text, words->items, cue, spaced);
+        append_lines(&text, words->items, cue);
         text_append(&text, "\n");
         first = cue.end;
     }

@@ -4,6 +4,6 @@
 
 #include "src/recognition/emissions.h"
 
-/* `spaced` says whether spaces stand between words. No cue outlasts `end`, in seconds. The caller frees the
+/* No cue outlasts `end`, in seconds. The caller frees the
  * text. */
-char *subtitles_of(const TimedWords *words, bool spaced, double end);
+char *subtitles_of(const TimedWords *words, double end);

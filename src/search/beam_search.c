@@ -8,6 +8,10 @@
 
 enum { NO_TOKEN = -1 };
 
+/* Recognisers part a word that is new to them, such as "under score", but with some doubt. So a break is sure
+ * only from this probability, or from the mean of the tokens so far if that is lower. */
+static const double SURE_BREAK = 0.95;
+
 /* All paths that spell one prefix and have one token in their last frame. */
 typedef struct {
     Prefix prefix;
@@ -15,7 +19,7 @@ typedef struct {
     double acoustic;
     double rank; /* the sum by which it is pruned */
 
-    /* The most probable of those paths, which gives the times. */
+    /* The most probable of those paths, which gives the times, and the breaks that a word runs over. */
     double best_path;
     Emission newest; /* it may still grow; NO_TOKEN before the first */
     int64_t earlier; /* in the trail */
@@ -30,6 +34,8 @@ struct BeamSearch {
     SearchSettings settings;
     bool tokens_are_words;
     int64_t frame;
+    int64_t token_frames;        /* so far: those whose best choice is not the blank, */
+    double token_probabilities;  /* and the sum of those choices' probabilities */
     Hypotheses beam, candidates; /* before this frame, and after it */
     KeyIndex places;             /* among those, for merging */
     Trail trail;
@@ -76,24 +82,54 @@ static void retire_newest(BeamSearch *search, Hypothesis *hypothesis) {
         hypothesis->earlier = trail_add(&search->trail, hypothesis->earlier, hypothesis->newest);
 }
 
+/* Without a language model, only a word boundary matters to the text's score. */
+static const char *form_of(const SearchSettings *settings, int32_t token) {
+    if (settings->scoring.model)
+        return settings->scoring.model->alphabet.forms.items[token];
+    return parts_words(settings->vocabulary, token) ? " " : settings->vocabulary->tokens.items[token];
+}
+
+/* Tells the beam if a word surely ends in the frame whose choices start here. */
+static void notice_break(BeamSearch *search, const Choice *choice) {
+    double probability = 0;
+    const Choice *best = choice;
+    do {
+        probability += *form_of(&search->settings, choice->token) == ' ' ? expf(choice->log_probability) : 0;
+        best = choice->log_probability > best->log_probability ? choice : best;
+    } while (!choice++->ends_frame);
+    if (best->token == search->settings.vocabulary->blank)
+        return;
+    search->token_frames++;
+    search->token_probabilities += expf(best->log_probability);
+    const double usual = search->token_probabilities / (double)search->token_frames;
+    if (probability < fmin(SURE_BREAK, usual))
+        return;
+    for (Hypothesis *item = search->beam.items; item < search->beam.items + search->beam.count; item++)
+        if (item->token == NO_TOKEN ||
+            *form_of(&search->settings, item->token) != ' ') /* or it has taken that break */
+            item->prefix.is_at_break = true;
+}
+
 /* Proposes each hypothesis of the beam with this token in the next frame. */
 static void try_choice(BeamSearch *search, Choice choice) {
     const Vocabulary *vocabulary = search->settings.vocabulary;
     const TextScoring *scoring = &search->settings.scoring;
     const bool is_blank = choice.token == vocabulary->blank,
                is_boundary = parts_words(vocabulary, choice.token);
+    const char *form = form_of(&search->settings, choice.token);
     const Emission emission = {
         choice.token, expf(choice.log_probability), {search->frame, search->frame + 1}};
     for (int64_t i = 0; i < search->beam.count; i++) {
         Hypothesis next = search->beam.items[i];
-        const bool writes_nothing = is_blank || (is_boundary && next.prefix.letters == 0);
+        const bool writes_nothing =
+            is_blank ||
+            (is_boundary && (next.newest.token == NO_TOKEN || parts_words(vocabulary, next.newest.token)));
         if (!writes_nothing && choice.token == next.token) {
             next.newest.frames.end = emission.frames.end;
             next.newest.probability = fmaxf(next.newest.probability, emission.probability);
         } else if (!writes_nothing) {
-            if (!is_boundary)
-                add_letters(&next.prefix, scoring, vocabulary->tokens.items[choice.token]);
-            if (is_boundary || search->tokens_are_words)
+            add_token(&next.prefix, scoring, form);
+            if (search->tokens_are_words)
                 end_word(&next.prefix, scoring);
             retire_newest(search, &next);
             next.newest = emission;
@@ -195,6 +231,8 @@ BeamSearch *search_start(const SearchSettings *settings) {
 
 void search_frames(BeamSearch *search, const Choices *choices) {
     for (int64_t i = 0; i < choices->count; i++) {
+        if (i == 0 || choices->items[i - 1].ends_frame)
+            notice_break(search, &choices->items[i]);
         try_choice(search, choices->items[i]);
         if (!choices->items[i].ends_frame)
             continue;

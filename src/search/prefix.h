@@ -1,7 +1,10 @@
 /* The text of a hypothesis so far, and what the language model makes of it. With n words, of which k are
  * unknown, a whole text has pyctcdecode's score:
  *
- *     alpha·ln 10·(log10 P(w1 … wn </s> | <s>) + unknown_offset·k) + beta·n */
+ *     alpha·ln 10·(log10 P(w1 … wn </s> | <s>) + unknown_offset·k) + beta·n
+ *
+ * One unknown word would then cost less than two. So an unknown word counts once more for each sure break
+ * between words that it runs over. */
 #pragma once
 
 #include "src/search/language_model.h"
@@ -27,11 +30,16 @@ typedef struct {
     /* The unfinished one. */
     uint64_t spelling;
     int32_t letters;
-    int32_t entry; /* in the lexicon */
+    int32_t entry;    /* in the lexicon */
+    int32_t joins;    /* breaks that it has run over, and not yet paid for */
+    bool is_at_break; /* a frame since its last letter was sure of one */
+    double respite;   /* what an unknown word cost on ending, beyond the guess; only until the next letter */
 } Prefix;
 
 Prefix empty_prefix(const TextScoring *scoring);
-void add_letters(Prefix *prefix, const TextScoring *scoring, const char *letters);
+
+/* A space in a token's form parts words. */
+void add_token(Prefix *prefix, const TextScoring *scoring, const char *form);
 void end_word(Prefix *prefix, const TextScoring *scoring); /* if one has begun */
 void end_text(Prefix *prefix, const TextScoring *scoring);
 

@@ -12,15 +12,17 @@ enum { GRID_REACH_OF_ALPHA = 2, HALVINGS = 3 };
 typedef struct {
     LmWeights start;
     bool vary_alpha, vary_beta;
+    ErrorRate main_rate;
     ErrorsWith *errors_with;
     void *context;
     Trial *trials, best;
     int64_t count, capacity;
 } Searcher;
 
-static bool has_fewer(ErrorCounts a, ErrorCounts b) {
-    return a.word_errors != b.word_errors ? a.word_errors < b.word_errors
-                                          : a.character_errors < b.character_errors;
+static bool has_fewer(ErrorCounts a, ErrorCounts b, ErrorRate main_rate) {
+    const ErrorRate rate =
+        errors_in(a, main_rate) != errors_in(b, main_rate) ? main_rate : other_rate(main_rate);
+    return errors_in(a, rate) < errors_in(b, rate);
 }
 
 /* True if they are the best so far. */
@@ -32,7 +34,8 @@ static bool try_weights(Searcher *searcher, LmWeights wanted) {
             searcher->trials[i].weights.beta == weights.beta)
             return false;
     const Trial trial = {weights, searcher->errors_with(searcher->context, weights)};
-    const bool is_best = searcher->count == 0 || has_fewer(trial.errors, searcher->best.errors);
+    const bool is_best =
+        searcher->count == 0 || has_fewer(trial.errors, searcher->best.errors, searcher->main_rate);
     RESERVE(searcher->trials, searcher->capacity, searcher->count + 1);
     searcher->trials[searcher->count++] = trial;
     if (is_best)
@@ -50,9 +53,9 @@ static bool try_around(Searcher *searcher, LmWeights centre, LmWeights step, int
     return improved;
 }
 
-WeightSearch search_weights(LmWeights start, bool vary_alpha, bool vary_beta, ErrorsWith *errors_with,
-                            void *context) {
-    Searcher searcher = {start, vary_alpha, vary_beta, errors_with, context};
+WeightSearch search_weights(LmWeights start, bool vary_alpha, bool vary_beta, ErrorRate main_rate,
+                            ErrorsWith *errors_with, void *context) {
+    Searcher searcher = {start, vary_alpha, vary_beta, main_rate, errors_with, context};
     try_weights(&searcher, start);
     const Trial first = searcher.best;
     LmWeights step = GRID_STEP;

@@ -1,5 +1,5 @@
 /* Looks for the alpha and beta that give the fewest errors: on a coarse grid, and then downhill in ever
- * smaller steps. It takes about 40 trials. Word errors decide, then character errors, and then the earlier
+ * smaller steps. It takes about 40 trials. The main rate decides, then the other, and then the earlier
  * trial. */
 #pragma once
 
@@ -22,5 +22,5 @@ typedef struct {
 
 typedef ErrorCounts ErrorsWith(void *context, LmWeights weights);
 
-WeightSearch search_weights(LmWeights start, bool vary_alpha, bool vary_beta, ErrorsWith *errors_with,
-                            void *context);
+WeightSearch search_weights(LmWeights start, bool vary_alpha, bool vary_beta, ErrorRate main_rate,
+                            ErrorsWith *errors_with, void *context);

@@ -55,7 +55,7 @@ static Outcome run_update(const Case *test, const Settings *settings, Device *de
     outcome.weights = tensor_values(device, rig.model->parameters.master);
     double totals[TOTAL_COUNT];
     rig_totals(&rig, totals);
-    outcome.loss = score_from_totals(scoring_of(&settings->model)->statistics, totals).values[0];
+    outcome.loss = score_from_totals(statistics_of(&settings->model), totals).values[0];
     rig_destroy(&rig);
     return outcome;
 }

@@ -10,7 +10,7 @@
 #define RUN(key) "run." #key, offsetof(Settings, run.key)
 #define DATA(key) "data." #key, offsetof(Settings, data.key)
 #define MODEL(key) "model." #key, offsetof(Settings, model.key)
-#define MASKS(key) "objective." #key, offsetof(Settings, model.key)
+#define SHARED(key) "objective." #key, offsetof(Settings, model.key)
 #define OBJECTIVE(key) "objective." #key, offsetof(Settings, model.objective.key)
 #define OPTIMIZER(key) "optimizer." #key, offsetof(Settings, optimizer.key)
 
@@ -97,6 +97,10 @@ const Setting SETTINGS[] = {
      "The column or key that holds the transcripts. If empty, the usual names are tried.", .used_by = "ctc"},
     {DATA(verbatim), VALUE_FLAG, "false", "Keep the case and the punctuation of transcripts.", .flags = FIXED,
      .used_by = "ctc"},
+    {DATA(keep), VALUE_NAME, "",
+     "Characters that stay in transcripts as they are written, such as : for a long vowel. A run takes this "
+     "and verbatim from run.init, unless they are given.",
+     .flags = FIXED, .used_by = "ctc"},
     {DATA(weights), VALUE_WEIGHTS, "",
      "Each corpus's share of the training audio, such as 3, 1. If empty, mix_exponent decides.", 0, 1e9,
      ABOVE_LOW | ORDERS_CLIPS},
@@ -200,20 +204,29 @@ const Setting SETTINGS[] = {
     {OBJECTIVE(logit_temp), VALUE_REALS, "0.1",
      "Temperature of the contrastive loss: cosine similarities are divided by it.", 0, 1000,
      ABOVE_LOW | SCORED, .used_by = "wav2vec2"},
-    {MASKS(mask_prob), VALUE_REALS, "0.65",
+    {SHARED(mask_prob), VALUE_REALS, "0.65",
      "How much to mask: a clip of T frames gets about mask_prob*T/mask_length spans. Spans overlap, so 0.65 "
      "masks about half of the frames. With ctc, 0 masks nothing.",
      0, 1, SCORED},
-    {MASKS(mask_length), VALUE_INTEGER, "10", "Frames in a masked span.", 1, 1000, SCORED},
-    {MASKS(mask_channel_prob), VALUE_REALS, "0",
+    {SHARED(mask_length), VALUE_INTEGER, "10", "Frames in a masked span.", 1, 1000, SCORED},
+    {SHARED(mask_channel_prob), VALUE_REALS, "0",
      "Like mask_prob, for spans of channels. They become zero in every frame of a clip.", 0, 1,
      .used_by = "ctc"},
-    {MASKS(mask_channel_length), VALUE_INTEGER, "64", "Channels in a masked span.", 1, 4096,
+    {SHARED(mask_channel_length), VALUE_INTEGER, "64", "Channels in a masked span.", 1, 4096,
      .used_by = "ctc"},
     {"objective.vocabulary", offsetof(Settings, vocabulary), VALUE_PATH, "",
-     "A dict.ltr.txt or vocab.json. If empty, the vocabulary of run.init is used if it can spell the "
+     "A dict.ltr.txt or vocab.json, of letters, phones or pieces. If empty, the vocabulary of run.init is "
+     "used if it can spell the "
      "transcripts, and otherwise their characters.",
      .used_by = "ctc"},
+    {"objective.tokens", offsetof(Settings, tokens), VALUE_CHOICE, "auto",
+     "What the transcripts are made of: letters, or phones with spaces between them. auto tells from the "
+     "name of the labels, from the vocabulary, or from the transcripts.",
+     .flags = FIXED, CHOICES("auto", "letters", "phones"), .used_by = "ctc"},
+    {SHARED(error_rate), VALUE_CHOICE, "auto",
+     "The error rate that chooses the best checkpoint, and is shown first. auto is cer for a script without "
+     "spaces, and otherwise wer.",
+     .flags = SCORED, CHOICES("auto", "wer", "cer"), .used_by = "ctc"},
     {OBJECTIVE(num_negatives), VALUE_INTEGER, "100", "Negatives from the same clip.", 0, 2048, SCORED,
      .used_by = "wav2vec2"},
     {OBJECTIVE(cross_sample_negatives), VALUE_INTEGER, "0", "More negatives, from the whole micro-batch.", 0,

@@ -13,6 +13,7 @@ enum { AUTO = -1, MAX_SETTINGS = 128, MOST_BATCH_SECONDS = 10000 };
 typedef enum { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA } DeviceChoice;
 typedef enum { IF_MEMORY_IS_SHORT, SAVE_ALWAYS, SAVE_NEVER } MemorySaving;
 typedef enum { SYNC_AUTO, SYNC_ALWAYS, SYNC_NEVER } BucketSync;
+typedef enum { ASKS_AUTO, ASKS_LETTERS, ASKS_PHONES } TokenChoice;
 typedef enum { SEND_FP32, SEND_BF16 } SentType;
 typedef enum { SCHEDULE_LINEAR, SCHEDULE_TRI_STAGE } Schedule;
 
@@ -47,7 +48,7 @@ typedef struct {
 
 typedef struct {
     Sources train, valid;
-    Name encoding, label_column;
+    Name encoding, label_column, keep;
     bool verbatim;
     CorpusWeights weights;
     double mix_exponent;
@@ -74,8 +75,9 @@ typedef struct {
 typedef struct {
     RunSettings run;
     DataSettings data;
-    ModelConfig model; /* the sections [model] and [objective] */
-    Path vocabulary;   /* of [objective], but a file's name is no part of a model */
+    ModelConfig model;  /* the sections [model] and [objective] */
+    Path vocabulary;    /* of [objective], but a file's name is no part of a model */
+    TokenChoice tokens; /* likewise; the vocabulary keeps what it came to */
     OptimizerSettings optimizer;
     uint8_t given[MAX_SETTINGS]; /* a Giver each, in the table's order */
 } Settings;

@@ -1,6 +1,7 @@
 #include "src/settings/settings.h"
 
 #include "base/alloc.h"
+#include "base/encoding.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/text_file.h"
@@ -188,6 +189,9 @@ bool settings_check(const Settings *settings, Error *error) {
                     data->batch_seconds, data->max_seconds);
     if (data->weights.count > 0 && data->mix_exponent != 1)
         return FAIL(error, "give data.weights or data.mix_exponent, not both");
+    if (!is_utf8(data->keep) || strchr(data->keep, '|'))
+        return FAIL(error,
+                    "data.keep must be UTF-8 text without |, which parts words. The dental click is \u01c0");
     if (!settings->run.dir[0])
         return FAIL(error, "run.dir is empty");
     return true;

@@ -119,7 +119,7 @@ bool checkpoint_state_from(json_t *json, CheckpointState *state, Error *error) {
         return false;
     if (json_is_false(json_object_get(json, KEEP_IS_OVERRIDE)))
         set_giver(&state->settings, KEEP_SETTING, GIVEN_IN_CONFIG);
-    state->valid.statistics = scoring_of(&state->settings.model)->statistics;
+    state->valid.statistics = statistics_of(&state->settings.model);
     for (int i = 0; state->valid.statistics[i].name; i++)
         state->valid.values[i] = json_number_or_nan(json_object_get(json, valid_key(&state->valid, i).chars));
     return true;

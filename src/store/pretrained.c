@@ -66,11 +66,15 @@ bool find_model_folder(const char *path, char **folder, Error *error) {
                                : FAIL(error, "%s is not a folder; expected a run or a checkpoint", path);
 }
 
+static bool was_set(const Pretrained *model, const char *flag) {
+    const char *value = json_string_value(json_object_get(json_object_get(model->state, "settings"), flag));
+    return value && strcmp(value, "true") == 0;
+}
+
 static bool read_state(Pretrained *model, Error *error) {
     bool ok = state_file_read(model->path, VERIFY_MODEL, &model->state, error);
     const json_t *settings = json_object_get(model->state, "settings");
-    const char *normalize = json_string_value(json_object_get(settings, "data.normalize"));
-    model->normalize = normalize && strcmp(normalize, "true") == 0;
+    model->normalize = was_set(model, "data.normalize");
     model->update = json_integer_value(json_object_get(model->state, "update"));
     if (ok && !model_config_from_json(&model->config, settings, error))
         ok = FAIL_IN(error, "%s/" STATE_FILE, model->path);
@@ -156,6 +160,7 @@ bool pretrained_open(const char *path, Pretrained *model, Error *error) {
     const bool ok = match_tensors(tensors_of(model), &model->config, &model->match, error) &&
                     (!is_recogniser(&model->config) || read_vocabulary(model, error));
     model->config.blank = model->vocabulary.blank;
+    model->vocabulary.spelling.verbatim |= was_set(model, "data.verbatim"); /* older ones say so only there */
     return ok;
 }
 

@@ -58,6 +58,8 @@ static bool accept_checkpoint(Origin *origin, Settings *settings, Error *error) 
         keep_kept_checkpoints(settings, &origin->state.settings);
     if (giver_of(settings, "model.normalize_epsilon") == NOT_GIVEN)
         settings->model.normalize_epsilon = origin->state.settings.model.normalize_epsilon;
+    if (settings->model.error_rate == RANK_AUTO)
+        settings->model.error_rate = origin->state.settings.model.error_rate;
     if (!keeps_initial_model(origin->state.settings.run.init, settings->run.init, error) ||
         !settings_allow_resume(&origin->state.settings, settings, error))
         return FAIL_IN(error, "%s", origin->checkpoint);
@@ -93,6 +95,7 @@ bool origin_find(Origin *origin, Settings *settings, const RunFolder *folder, Er
     if (ok && origin->checkpoint)
         ok = accept_checkpoint(origin, settings, error);
     world_broadcast(&settings->model.normalize_epsilon, sizeof settings->model.normalize_epsilon);
+    world_broadcast(&settings->model.error_rate, sizeof settings->model.error_rate);
     return check_storage(error) && share_progress(origin, ok, error);
 }
 
@@ -106,6 +109,8 @@ bool origin_open_dataset(const Origin *origin, Settings *settings, Dataset *data
     pretrained_close(&model);
     settings->model.classes = dataset->vocabulary.tokens.count;
     settings->model.blank = dataset->vocabulary.blank;
+    if (ok && is_recogniser(&settings->model))
+        choose_error_rate(&settings->model, &dataset->valid.clips, &dataset->vocabulary);
     return ok;
 }
 

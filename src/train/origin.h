@@ -20,11 +20,11 @@ typedef struct {
 } Origin;
 
 /* These are all collective. The first also refuses settings that do not suit the checkpoint, takes its
- * model.normalize_epsilon, and may raise the leader's run.keep_checkpoints. */
+ * model.normalize_epsilon and objective.error_rate, and may raise the leader's run.keep_checkpoints. */
 bool origin_find(Origin *origin, Settings *settings, const RunFolder *folder, Error *error);
 
 /* A run that is resumed keeps its vocabulary. A new one may take that of run.init. The settings then learn
- * the size of a recogniser's head. Close the dataset either way. */
+ * the size of a recogniser's head, and its main error rate. Close the dataset either way. */
 bool origin_open_dataset(const Origin *origin, Settings *settings, Dataset *dataset, Error *error);
 
 /* See resume_dataset(). */

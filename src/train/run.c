@@ -50,7 +50,7 @@ static bool build_model(Run *run, const Origin *origin, Error *error) {
                                    longest_validation_clip(&run->dataset.valid.clips, settings),
                                    run->hardware.workers,
                                    .should_stop = is_told_to_stop,
-                                   .decoded = {vocabulary_of(&run->dataset), settings->data.verbatim}};
+                                   .decoded = {vocabulary_of(&run->dataset)}};
     if (!world_agree(validation_prepare(&run->validation, &run->skipped, error), error) ||
         !trainer_create(&run->trainer, run->model, settings, &shapes, error) ||
         !tune_kernels(&run->trainer, settings, &shapes, &run->tuning, error))

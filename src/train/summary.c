@@ -11,7 +11,7 @@
 
 void describe_model(const Model *model) {
     const ModelConfig *config = &model->config;
-    const Statistic *judged = main_statistic(scoring_of(config)->statistics);
+    const Statistic *judged = main_statistic(statistics_of(config));
     Label chance = {""};
     if (judged->baseline.chance_key)
         snprintf(chance.chars, sizeof chance.chars, "; chance is %.2f%s", judged->baseline.value(config),

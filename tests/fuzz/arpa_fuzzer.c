@@ -39,8 +39,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     if (language_model_read(&model, input_file(bytes, size), &vocabulary, &error)) {
         check_scores(&model.ngrams);
         check_search(&vocabulary, &model);
-        KeyIndex words = comparable_words(&model, false);
-        key_index_free(&words);
     }
     language_model_free(&model);
     vocabulary_free(&vocabulary);

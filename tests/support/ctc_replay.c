@@ -171,8 +171,7 @@ static void replay_updates(Replayer *r, Trainer *trainer) {
                      VALUE_LIMIT);
         if (!r->exact)
             continue;
-        const double bits =
-            score_from_totals(scoring_of(&f->settings.model)->statistics, result.totals).values[0];
+        const double bits = score_from_totals(statistics_of(&f->settings.model), result.totals).values[0];
         expect_value(f, "update.loss", r->update, bits * M_LN2, VALUE_LIMIT);
         expect_value(f, "update.grad_norm", r->update, gradient_norm(result.totals),
                      GRADIENT_LIMITS.relative);

@@ -5,9 +5,9 @@
 #include "base/machine.h"
 #include "dist/world.h"
 #include "kernels/cpu/cpu.h"
+#include "src/corpus/references.h"
 #include "src/eval/probe/fit.h"
 #include "src/recognition/greedy.h"
-#include "src/recognition/spelling.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -158,11 +158,19 @@ static void decode_state(Decoding *decoding, const Vocabulary *vocabulary, Devic
 }
 
 /* Frees the answer. */
-static void judge(ErrorCounts *counts, const char *label, char *answer) {
-    char *spaced = tidy_text(answer, true);
-    add_error_counts(counts, count_errors(label, spaced));
-    free(spaced);
+static void judge(ErrorCounts *counts, const ProbeTask *task, int64_t recording, char *answer) {
+    const char *label = task->test.texts.items[recording];
+    add_error_counts(counts, task->by_frame ? errors_between(&task->comparison, label, answer)
+                                            : count_errors(label, answer));
     free(answer);
+}
+
+/* Their transcripts count as deleted. */
+static void judge_unheard(ErrorCounts *counts, const ProbeTask *task) {
+    const Recordings *test = &task->test.recordings;
+    for (int64_t i = 0; task->by_frame && i < test->count; i++)
+        if (is_unheard(test, i))
+            judge(counts, task, i, copy_string(""));
 }
 
 /* The test set's features are not kept. */
@@ -181,8 +189,7 @@ static bool test_heads(ProbeTask *task, const FrozenModel *frozen, const LinearH
             }
             decode_state(&decodings[state], &vocabulary, host, &heads[state], &piece, state);
             if (is_last_piece(&piece))
-                judge(&counts[state], task->test.texts.items[piece.recording],
-                      finish_decoding(&decodings[state], &vocabulary));
+                judge(&counts[state], task, piece.recording, finish_decoding(&decodings[state], &vocabulary));
         }
     const bool ok = sweep_finish(&sweep, &task->test.recordings, error);
     world_sum_integers((int64_t *)counts, state_count(frozen) * ERROR_COUNT_FIELDS);
@@ -198,6 +205,9 @@ bool probe_weights(ProbeTask *task, const FrozenModel *frozen, ErrorCounts *coun
     for (int64_t state = 0; state < state_count(frozen); state++)
         free(heads[state].weight);
     free(heads);
-    return ok &&
-           (counts[0].clips > 0 || FAIL(error, "%s names no audio that can be decoded", task->test.source));
+    if (ok && counts[0].clips == 0)
+        return FAIL(error, "%s names no audio that can be decoded", task->test.source);
+    for (int64_t state = 0; state < state_count(frozen); state++)
+        judge_unheard(&counts[state], task);
+    return ok;
 }

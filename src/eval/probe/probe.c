@@ -26,9 +26,9 @@ static json_t *figures_json(const ProbeTask *task, ErrorCounts model, ErrorCount
     if (!task->by_frame)
         return json_pack("{s:f, s:f}", "accuracy", share_exact(model), "random_accuracy",
                          share_exact(random));
-    return json_pack("{s:f, s:f, s:f, s:f}", "cer", character_error_rate(model), "wer",
-                     word_error_rate(model), "random_cer", character_error_rate(random), "random_wer",
-                     word_error_rate(random));
+    return json_pack("{s:f, s:f, s:f, s:f}", "cer", error_rate(model, RATE_CER), "wer",
+                     error_rate(model, RATE_WER), "random_cer", error_rate(random, RATE_CER), "random_wer",
+                     error_rate(random, RATE_WER));
 }
 
 static void print_json(const ProbeTask *task, const FrozenModel *frozen, const Results *results,
@@ -61,6 +61,10 @@ static void print_json(const ProbeTask *task, const FrozenModel *frozen, const R
     json_print_line(line);
 }
 
+static double cer_of(ErrorCounts counts) {
+    return error_rate(counts, RATE_CER);
+}
+
 static void print_table(const ProbeTask *task, const FrozenModel *frozen, const Results *results) {
     const int64_t states = state_count(frozen), first = frozen->inference.states.begin;
     log_info(task->by_frame ? "layer      CER      WER   random: CER      WER" : "layer  accuracy   random");
@@ -68,15 +72,15 @@ static void print_table(const ProbeTask *task, const FrozenModel *frozen, const 
         const ErrorCounts model = results->model[state], random = results->random[state];
         if (task->by_frame)
             log_info("%5" PRId64 " %7.1f%% %7.1f%% %12.1f%% %7.1f%%", first + state,
-                     100 * character_error_rate(model), 100 * word_error_rate(model),
-                     100 * character_error_rate(random), 100 * word_error_rate(random));
+                     100 * error_rate(model, RATE_CER), 100 * error_rate(model, RATE_WER),
+                     100 * error_rate(random, RATE_CER), 100 * error_rate(random, RATE_WER));
         else
             log_info("%5" PRId64 " %8.1f%% %7.1f%%", first + state, 100 * share_exact(model),
                      100 * share_exact(random));
     }
     const int64_t best = best_of(task, results->model, states),
                   random = best_of(task, results->random, states);
-    double (*const figure)(ErrorCounts) = task->by_frame ? character_error_rate : share_exact;
+    double (*const figure)(ErrorCounts) = task->by_frame ? cer_of : share_exact;
     log_info("best %s: %.1f%% at layer %" PRId64 ", against %.1f%% for random weights",
              task->by_frame ? "CER" : "accuracy", 100 * figure(results->model[best]), first + best,
              100 * figure(results->random[random]));

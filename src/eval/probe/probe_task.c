@@ -2,7 +2,10 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "src/recognition/spelling.h"
+#include "data/sources/folder.h"
+#include "dist/world.h"
+#include "src/corpus/references.h"
+#include "src/eval/recogniser.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -38,7 +41,7 @@ static int64_t frames_needed(const char *transcript) {
     return frames;
 }
 
-/* A test transcript that cannot be reached stays, and counts against the model. */
+/* A test transcript that is empty or cannot be reached stays, and counts against the model. */
 static void check_labels(ProbeTask *task, Labels *labels, const FrozenModel *frozen) {
     Recordings *recordings = &labels->recordings;
     const bool training = labels == &task->train;
@@ -49,7 +52,9 @@ static void check_labels(ProbeTask *task, Labels *labels, const FrozenModel *fro
         const int64_t frames = frames_of(frozen, recordings, i),
                       needed = task->by_frame ? frames_needed(label) : 0;
         const bool unwieldy = training && frames * needed > MAX_ALIGNMENT_CELLS;
-        if (!*label)
+        const bool is_unusable =
+            !*label && (training || !task->by_frame || !written_transcript(recordings, i));
+        if (is_unusable)
             log_warning("%s: skipped, since its %s is empty", recording_place(recordings, i).chars,
                         task->by_frame ? "transcript" : "label");
         else if (needed > frames)
@@ -62,7 +67,7 @@ static void check_labels(ProbeTask *task, Labels *labels, const FrozenModel *fro
                         recording_place(recordings, i).chars);
         task->faults.empty += !*label;
         task->faults.too_long += needed > frames || unwieldy;
-        if (!*label || unwieldy || (training && needed > frames))
+        if (is_unusable || unwieldy || (training && needed > frames))
             leave_out_recording(recordings, i);
     }
 }
@@ -114,7 +119,8 @@ static bool collect_tokens(ProbeTask *task, Error *error) {
 static void warn_of_similar_classes(const StringList *classes) {
     json_t *by_spelling = json_object();
     for (int64_t id = 1; id < classes->count; id++) {
-        char *spelling = tidy_text(classes->items[id], false);
+        char *spelling =
+            spell_words(&(Spelling){.keep = "", "", ""}, classes->items[id], AS_TRANSCRIPT, NULL);
         const json_t *other = json_object_get(by_spelling, spelling);
         if (other)
             log_warning("\"%s\" and \"%s\" differ only in case or punctuation, and are taken as two classes",
@@ -166,25 +172,40 @@ static bool any_left(const Labels *labels, Error *error) {
            FAIL(error, "%s has no clip with a usable label", labels->source);
 }
 
-/* Classes are always verbatim. */
-static bool labels_open(Labels *labels, const char *source, const Request *request, const FrozenModel *frozen,
-                        Error *error) {
+static bool labels_open(Labels *labels, const char *source, bool is_scored, const Request *request,
+                        const FrozenModel *frozen, Error *error) {
     const LabelRequest wanted = {request->ctc ? LABELS_TRANSCRIPTS : LABELS_CLASSES, request->column};
     labels->source = source;
-    if (!open_whole_recordings(&labels->recordings, source, wanted, request->settings.data.channel,
-                               shortest_input(frozen), error))
-        return false;
+    StringList paths = {0};
+    const bool ok =
+        (!is_scored || world_agree(sources_to_score(source, wanted, &paths, error), error)) &&
+        open_whole_recordings(&labels->recordings, paths.count == 1 ? paths.items[0] : source, wanted,
+                              request->settings.data.channel, shortest_input(frozen), error);
+    string_list_free(&paths);
+    return ok;
+}
+
+/* A class is its name as it stands, brackets and all. */
+static void spell_labels(const ProbeTask *task, Labels *labels) {
+    static const Spelling OF_CLASSES = {.verbatim = true, .keep = "[<{|", "", ""};
     const StringList *written = &labels->recordings.listing.labels;
     for (int64_t i = 0; i < written->count; i++)
-        string_list_take(&labels->texts, tidy_text(written->items[i], request->verbatim || !request->ctc));
-    return true;
+        string_list_take(&labels->texts,
+                         task->by_frame ? write_in_alphabet(&task->comparison.alphabet, written->items[i],
+                                                            AS_TRANSCRIPT, NULL)
+                                        : spell_words(&OF_CLASSES, written->items[i], AS_TRANSCRIPT, NULL));
 }
 
 bool task_open(ProbeTask *task, const Request *request, const FrozenModel *frozen, Error *error) {
     *task = (ProbeTask){request->ctc, .ids = json_object()};
-    if (!labels_open(&task->train, request->train, request, frozen, error) ||
-        !labels_open(&task->test, request->test, request, frozen, error))
+    if (!vocabulary_of_options(request, &task->spelling, error) ||
+        !labels_open(&task->train, request->train, false, request, frozen, error) ||
+        !labels_open(&task->test, request->test, true, request, frozen, error))
         return false;
+    const ScriptSurvey survey = survey_sources(&task->test.recordings, 1);
+    task->comparison = comparison_of(&task->spelling, &survey);
+    spell_labels(task, &task->train);
+    spell_labels(task, &task->test);
     check_labels(task, &task->train, frozen);
     check_labels(task, &task->test, frozen);
     if (request->hours != AUTO || request->ctc)
@@ -205,6 +226,7 @@ void task_close(ProbeTask *task) {
     string_list_free(&task->test.texts);
     string_list_free(&task->tokens);
     json_decref(task->ids);
+    comparison_free(&task->comparison);
 }
 
 static int64_t *count_classes(const ProbeTask *task, const Labels *labels) {

@@ -7,6 +7,7 @@
 #include "src/corpus/corpus.h"
 #include "src/eval/frozen_model.h"
 #include "src/eval/probe/fit.h"
+#include "src/recognition/comparison.h"
 
 typedef struct {
     const char *source;
@@ -26,6 +27,8 @@ typedef struct {
     StringList tokens;  /* the blank, and those of the training labels */
     json_t *ids;        /* of the tokens */
     LabelFaults faults;
+    Vocabulary spelling; /* of no tokens; these two are for transcripts */
+    Comparison comparison;
 } ProbeTask;
 
 /* Collective. Warns of every fault. Close it either way. */

@@ -127,7 +127,7 @@ void append_curves(Text *page, const Histories *runs) {
     append_legend(page, runs);
     text_append(page, "<div class=\"grid\">\n");
     Measure measures[MAX_STATISTICS];
-    const int count = list_measures(statistics_of(runs), measures);
+    const int count = list_measures(statistics_shown(runs), measures);
     for (int i = 0; i < count; i++)
         append_measure(page, runs, &measures[i]);
     for (int64_t i = 0; i < COUNT_OF(TRAINING_MEASURES); i++)

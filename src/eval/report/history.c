@@ -20,7 +20,7 @@ static double number_at(const json_t *object, const char *key) {
 
 static Reading reading_from(const History *history, const json_t *line, int64_t update) {
     Reading reading = {update,
-                       {scoring_of(&history->settings.model)->statistics},
+                       {statistics_of(&history->settings.model)},
                        number_at(line, "lr"),
                        number_at(line, "grad_norm"),
                        number_at(line, "audio_seconds_per_second")};

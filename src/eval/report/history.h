@@ -60,6 +60,6 @@ typedef struct {
 } Histories;
 
 /* Those that a page shows. */
-static inline const Statistic *statistics_of(const Histories *runs) {
-    return scoring_of(&runs->items[0].settings.model)->statistics;
+static inline const Statistic *statistics_shown(const Histories *runs) {
+    return statistics_of(&runs->items[0].settings.model);
 }

@@ -56,7 +56,7 @@ static char *page_for(const Histories *runs) {
     for (const History *first = runs->items; first < runs->items + runs->count; first++) {
         alike.count = 0;
         for (const History *run = runs->items; run < runs->items + runs->count; run++)
-            if (objective_of(&run->settings.model) == objective_of(&first->settings.model))
+            if (statistics_of(&run->settings.model) == statistics_of(&first->settings.model))
                 alike.items[alike.count++] = *run;
         if (alike.items[0].name == first->name)
             append_runs(&page, &alike);

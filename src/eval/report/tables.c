@@ -42,7 +42,7 @@ static void append_summary_cells(Text *page, const History *run) {
         text_append(page, "<td>%s at %s</td>", valid ? "valid" : "train", with_commas(scored->update).chars);
     else
         text_append(page, "<td>none yet</td>");
-    const Statistic *statistics = scoring_of(&run->settings.model)->statistics;
+    const Statistic *statistics = statistics_of(&run->settings.model);
     for (int i = 0; statistics[i].name; i++) {
         if (statistics[i].title)
             append_cell(page, statistics[i].digits, scored ? shown_value(&scored->score, i) : NAN,
@@ -88,7 +88,7 @@ static void append_notes(Text *page, const History *run) {
 void append_summary(Text *page, const Histories *runs) {
     text_append(page, "<section class=\"card\"><table>\n<thead><tr><th>Run</th><th>State</th><th>Updates</th>"
                       "<th>Latest score</th>");
-    for (const Statistic *statistic = statistics_of(runs); statistic->name; statistic++)
+    for (const Statistic *statistic = statistics_shown(runs); statistic->name; statistic++)
         if (statistic->title)
             text_append(page, "<th>%s</th>%s", statistic->title,
                         has_chance_column(statistic) ? "<th>Chance</th>" : "");

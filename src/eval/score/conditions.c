@@ -2,6 +2,8 @@
 
 #include "base/encoding.h"
 #include "base/log.h"
+#include "data/sources/folder.h"
+#include "dist/world.h"
 #include "model/files/vocabulary_files.h"
 #include "src/corpus/references.h"
 #include "src/corpus/resumed_data.h"
@@ -45,8 +47,17 @@ static const Settings *borrow_conditions(Evaluation *evaluation, const Evaluatio
     if (scoring->borrow_conditions && !guide && has_score(evaluation))
         log_note("%s is scored with %s; if a run were in the list, its settings would be used",
                  evaluation->name, scoring->default_conditions);
+    if (evaluation->source.vocabulary.kind == TOKENS_PHONES)
+        own->tokens = ASKS_PHONES;
     settings_reset_unused(own);
     return guide;
+}
+
+static bool check_given_data(const Settings *settings, const char *sources, Error *error) {
+    StringList paths;
+    const bool ok = sources_to_score(sources, labels_wanted(settings, LABELS_ANY_TRANSCRIPTS), &paths, error);
+    string_list_free(&paths);
+    return world_agree(ok, error);
 }
 
 static bool set_conditions(Evaluation *evaluation, const Evaluation *all, const Request *request,
@@ -72,7 +83,8 @@ static bool set_conditions(Evaluation *evaluation, const Evaluation *all, const 
     if (request->data)
         data->min_speech = 0;
     data->max_bad_fraction = 1; /* every bad file is named, and the rest are scored */
-    if (request->data && !settings_set(own, "data.valid", request->data, error))
+    if (request->data && !(check_given_data(own, request->data, error) &&
+                           settings_set(own, "data.valid", request->data, error)))
         return FAIL_IN(error, "--data");
     if (!data->valid[0] && !data->train[0])
         return FAIL(error,
@@ -176,10 +188,15 @@ bool open_clips(ScoredClips *scored, Evaluation *evaluation, Error *error) {
         !find_clips(scored, settings,
                     evaluation->source.trained_here ? LABELS_TRANSCRIPTS : LABELS_ANY_TRANSCRIPTS, error))
         return false;
-    if (scored->corpus.labels)
-        label_scored_clips(&scored->corpus, settings, &evaluation->source.vocabulary);
-    else if (is_recogniser(&settings->model))
+    if (scored->corpus.labels) {
+        Vocabulary *vocabulary = &evaluation->source.vocabulary;
+        extend_spelling(vocabulary, settings->data.verbatim, settings->data.keep);
+        label_scored_clips(&scored->corpus, settings, vocabulary);
+        evaluation->settings.model.error_rate = RANK_AUTO; /* so that all models have the same rows */
+        choose_error_rate(&evaluation->settings.model, &scored->corpus.clips, vocabulary);
+    } else if (is_recogniser(&settings->model)) {
         set_head_aside(evaluation);
+    }
     return true;
 }
 

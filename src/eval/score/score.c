@@ -14,7 +14,7 @@
 #include <string.h>
 
 static bool measure(Evaluation *evaluation, Validation *validation, Error *error) {
-    evaluation->score = uniform_score(scoring_of(&evaluation->settings.model)->statistics, NAN);
+    evaluation->score = uniform_score(statistics_of(&evaluation->settings.model), NAN);
     if (has_score(evaluation)) {
         *validation->meter = meter_start("scoring", validation->recipe.clips->count, "clips");
         evaluation->clips = validation_run(validation, &evaluation->score);
@@ -41,7 +41,7 @@ static bool score_model(Evaluation *evaluation, const ClipList *clips, const Har
                              longest_validation_clip(clips, settings),
                              hardware->workers,
                              .meter = &(Meter){0},
-                             .decoded = {&evaluation->source.vocabulary, settings->data.verbatim}};
+                             .decoded = {&evaluation->source.vocabulary}};
     plan_hidden_states(validation.model, validation.max_samples);
     const bool ok = world_agree(validation_prepare(&validation, NULL, error) &&
                                     load_weights(validation.model, &evaluation->source, error),

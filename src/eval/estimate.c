@@ -1,0 +1,103 @@
+#include "src/eval/estimate.h"
+
+#include "base/files.h"
+#include "base/log.h"
+#include "src/eval/recogniser.h"
+#include "src/eval/sentences.h"
+#include "src/ngrams/arpa_writer.h"
+#include "src/search/language_model.h"
+
+#include <errno.h>
+#include <omp.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static bool check_destination(const Request *request, const StringList *texts, Error *error) {
+    for (int64_t i = 0; i < texts->count; i++)
+        if (is_same_file(request->out, texts->items[i]))
+            return FAIL(error, "--out %s is the text itself", request->out);
+    if (access(request->out, F_OK) == 0 && !is_regular_file(request->out))
+        return FAIL(error, "--out %s is not a file; name one such as words.arpa", request->out);
+    if (is_regular_file(request->out) && !request->overwrite)
+        return FAIL(error, "%s exists already; --overwrite replaces it", request->out);
+    char *folder = path_parent(request->out);
+    const bool ok = make_folders(folder, error) &&
+                    (access(folder, W_OK) == 0 || FAIL_ERRNO(error, errno, "cannot write %s", request->out));
+    free(folder);
+    return ok;
+}
+
+static bool judge_text(const Sentences *sentences, const char *name, Error *error) {
+    const int64_t words = word_count(sentences);
+    if (words == 0)
+        return FAIL(error, "%s has no words", name);
+    const double lost = (double)sentences->unspellable / (double)words;
+    const Phrase loss = phrase("the recogniser cannot write %s of the %s words of %s, such as \"%.100s\"",
+                               with_commas(sentences->unspellable).chars, with_commas(words).chars, name,
+                               lost > 0 ? sentences->first_unspellable : "");
+    if (lost > LOSS_TO_REFUSE)
+        return FAIL(error, "%s; give text that is written as its transcripts are", loss.chars);
+    if (lost > 0)
+        log_at(lost > LOSS_TO_WARN_OF ? LOG_WARNING : LOG_NOTE, "%s; they count as <unk>", loss.chars);
+    log_info("text     %s words in %s sentence%s; %s different", with_commas(words).chars,
+             with_commas(sentences->count).chars, plural(sentences->count),
+             with_commas(sentences->words.count - FIRST_WORD).chars);
+    return true;
+}
+
+static void describe(const Estimate *estimate, const Sentences *sentences, const Request *request) {
+    Text counts = {0};
+    json_t *list = json_array();
+    for (int order = 1; order <= estimate->order; order++) {
+        const Ngrams *ngrams = &estimate->of_order[order];
+        text_append(&counts, "%s%s %d-grams", order > 1 ? ", " : "", with_commas(ngrams->count).chars, order);
+        json_array_append_new(list, json_integer(ngrams->count));
+        if (ngrams->has_usual_discounts)
+            log_note(
+                "the text has too few rare %d-grams to estimate their discounts, so 0.5, 1 and 1.5 are used",
+                order);
+    }
+    if (estimate->order < sentences->order)
+        log_note("the order is %d, since no sentence is long enough for more", estimate->order);
+    log_info("wrote    %s to %s", counts.chars, request->out);
+    free(counts.chars);
+    if (request->json)
+        json_print_line(json_pack("{s:o, s:i, s:I, s:I, s:I, s:O}", "out", json_text(request->out), "order",
+                                  estimate->order, "sentences", (json_int_t)sentences->count, "words",
+                                  (json_int_t)word_count(sentences), "unspellable_words",
+                                  (json_int_t)sentences->unspellable, "ngrams", list));
+    json_decref(list);
+}
+
+static ExitStatus estimate_from(const StringList *texts, const Vocabulary *vocabulary, const Request *request,
+                                Error *error) {
+    Sentences sentences = sentences_start(vocabulary, (int)request->order);
+    bool ok = true;
+    for (int64_t i = 0; ok && i < texts->count; i++)
+        ok = read_sentences(&sentences, texts->items[i],
+                            transcripts_for(vocabulary, LABELS_TRANSCRIPTS, request), error);
+    ExitStatus status = STATUS_BAD_INPUT;
+    if (ok && judge_text(&sentences, request->text, error)) {
+        Estimate estimate = estimate_ngrams(&sentences.text, sentences.words.count, sentences.order);
+        status = write_arpa(request->out, &estimate, &sentences.words, error) ? STATUS_OK : STATUS_FAILED;
+        if (status == STATUS_OK)
+            describe(&estimate, &sentences, request);
+        estimate_free(&estimate);
+    }
+    sentences_free(&sentences);
+    return status;
+}
+
+ExitStatus estimate_language_model(const Request *request, Error *error) {
+    if (request->settings.run.threads != AUTO)
+        omp_set_num_threads((int)request->settings.run.threads);
+    StringList texts = split_sources(request->text);
+    Pretrained model;
+    const bool ok = pretrained_open(request->paths[0], &model, error) &&
+                    accept_recogniser(&model, request, error) && check_destination(request, &texts, error);
+    const ExitStatus status =
+        ok ? estimate_from(&texts, &model.vocabulary, request, error) : STATUS_BAD_INPUT;
+    pretrained_close(&model);
+    string_list_free(&texts);
+    return status;
+}

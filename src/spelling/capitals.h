@@ -1,0 +1,15 @@
+/* From capitals to small letters, one for one. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Without regard to its neighbours or its language. */
+int32_t small_letter(int32_t character);
+
+/* Of one text, if nothing is known of the others. One name with İ or ğ is not enough. */
+bool looks_turkic(const char *text);
+
+/* For a character of a word that starts at `word`. In a Turkic text or word, I is the capital of ı; and Σ
+ * becomes ς at the end of a word. */
+int32_t small_letter_in(const char *word, const char *character, bool is_turkic_text);

@@ -1,0 +1,129 @@
+#include "src/spelling/scripts.h"
+
+#include "base/numbers.h"
+#include "src/spelling/words.h"
+
+#include <utf8proc.h>
+
+enum { CAPITAL_I_WITH_DOT = 0x130, DOTLESS_I = 0x131, FIRST_COMBINING = 0x300 };
+
+/* More letters than the words of such a script have on average. */
+#define IDEOGRAPHIC 2.5
+#define ALPHABETIC 5.0
+
+/* In Unicode's order. */
+static const struct {
+    int32_t first, last;
+    double word_letters;
+} UNSPACED[] = {
+    {0x0e00, 0x109f, ALPHABETIC},    /* Thai, Lao, Tibetan, Myanmar */
+    {0x1780, 0x17ff, ALPHABETIC},    /* Khmer */
+    {0x1950, 0x1aaf, ALPHABETIC},    /* Tai Le, New Tai Lue, Buginese, Tai Tham */
+    {0x1b00, 0x1b7f, ALPHABETIC},    /* Balinese */
+    {0x2e80, 0x312f, IDEOGRAPHIC},   /* radicals, 々 and 〇, kana, Bopomofo */
+    {0x3190, 0x31ff, IDEOGRAPHIC},   /* more of those */
+    {0x3400, 0xa4cf, IDEOGRAPHIC},   /* Han, Yi */
+    {0xa980, 0xa9ff, ALPHABETIC},    /* Javanese, more Myanmar */
+    {0xaa60, 0xaadf, ALPHABETIC},    /* more Myanmar, Tai Viet */
+    {0xf900, 0xfaff, IDEOGRAPHIC},   /* variants of Han */
+    {0xff66, 0xff9f, IDEOGRAPHIC},   /* narrow kana */
+    {0x11700, 0x1174f, ALPHABETIC},  /* Ahom */
+    {0x17000, 0x1b2ff, IDEOGRAPHIC}, /* Tangut, old kana, Nüshu */
+    {0x20000, 0x3ffff, IDEOGRAPHIC}, /* rare Han */
+};
+
+/* 0 for a script with spaces. */
+static double word_letters(int32_t character) {
+    for (int64_t i = 0; i < COUNT_OF(UNSPACED) && character >= UNSPACED[i].first; i++)
+        if (character <= UNSPACED[i].last)
+            return UNSPACED[i].word_letters;
+    return 0;
+}
+
+bool is_unspaced(int32_t character) {
+    return word_letters(character) > 0;
+}
+
+bool is_of_word(int32_t character) {
+    if (character < 0x80)
+        return ((character | 0x20) >= 'a' && (character | 0x20) <= 'z') ||
+               (character >= '0' && character <= '9');
+    const utf8proc_category_t category = utf8proc_category(character);
+    return category <= UTF8PROC_CATEGORY_NO || category == UTF8PROC_CATEGORY_CO;
+}
+
+bool is_combining(int32_t character) {
+    if (character < FIRST_COMBINING)
+        return false;
+    const utf8proc_category_t category = utf8proc_category(character);
+    return category >= UTF8PROC_CATEGORY_MN && category <= UTF8PROC_CATEGORY_ME;
+}
+
+bool belong_together(int32_t before, int32_t character) {
+    /* Thai and Lao write some vowels before their consonant. Myanmar, Khmer and Tai Tham stack consonants. */
+    const bool leads = (before >= 0xe40 && before <= 0xe44) || (before >= 0xec0 && before <= 0xec4) ||
+                       before == 0x1039 || before == 0x17d2 || before == 0x1a60;
+    return leads || is_combining(character) || !is_of_word(character) ||
+           !utf8proc_grapheme_break(before, character);
+}
+
+/* In UTF-8, each has three bytes or four. */
+static bool may_have_unspaced(const char *text) {
+    while (*text && (unsigned char)*text < 0xe0)
+        text++;
+    return *text != '\0';
+}
+
+char *part_unspaced(const char *words) {
+    if (!may_have_unspaced(words))
+        return copy_string(words);
+    Text parted = {0};
+    for (bool follows_unspaced = false; *words;) {
+        const char *start = words;
+        const bool stands_alone = is_unspaced(take_character(&words));
+        if (*start == ' ' || stands_alone || follows_unspaced)
+            put_break(&parted);
+        if (*start != ' ')
+            text_put(&parted, start, words - start);
+        follows_unspaced = stands_alone;
+    }
+    return finish_words(&parted);
+}
+
+char *join_unspaced(const char *words) {
+    if (!may_have_unspaced(words))
+        return copy_string(words);
+    Text joined = {0};
+    for (int32_t before = 0; *words;) {
+        const char *start = words;
+        const int32_t character = take_character(&words);
+        if (character != ' ' || !(is_unspaced(before) || is_unspaced(first_character(words))))
+            text_put(&joined, start, words - start);
+        before = character;
+    }
+    return finish_words(&joined);
+}
+
+void survey_text(ScriptSurvey *survey, const char *text) {
+    enum { NOTHING, UNSPACED_LETTER, SPACE_AFTER_ONE, OTHER_LETTER } last = NOTHING;
+    while (*text) {
+        const int32_t character = take_character(&text);
+        survey->turkic_i += character == DOTLESS_I || character == CAPITAL_I_WITH_DOT;
+        survey->plain_i += character == 'i' || character == 'I';
+        if (is_combining(character))
+            continue;
+        const bool follows_unspaced = last == UNSPACED_LETTER || last == SPACE_AFTER_ONE;
+        if (!is_of_word(character)) {
+            const bool is_space = utf8proc_category(character) == UTF8PROC_CATEGORY_ZS;
+            last = follows_unspaced && is_space ? SPACE_AFTER_ONE : NOTHING;
+        } else if (is_unspaced(character)) {
+            survey->unspaced_letters++;
+            survey->inner_spaces += last == SPACE_AFTER_ONE;
+            survey->expected_spaces += follows_unspaced / word_letters(character);
+            last = UNSPACED_LETTER;
+        } else {
+            survey->other_words += last != OTHER_LETTER;
+            last = OTHER_LETTER;
+        }
+    }
+}
