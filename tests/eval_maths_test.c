@@ -1,6 +1,7 @@
 /* CTC, effective rank and error rates, against values recorded from PyTorch, NumPy and jiwer; and the fitting
  * of a head. */
 #include "base/alloc.h"
+#include "base/edits.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "kernels/cpu/cpu.h"
@@ -197,6 +198,47 @@ Test(eval_maths, the_kinds_of_errors_are_jiwers) {
                   "case %zu has %ld, %ld and %ld", index, sum.substitutions, sum.deletions, sum.insertions);
         cr_expect_eq(sum.word_errors, sum.substitutions + sum.deletions + sum.insertions);
         cr_expect_eq(sum.character_errors, number(test, "character_errors"), "case %zu", index);
+    }
+}
+
+static int64_t plain_distance(const char *a, const char *b) {
+    const int64_t size = (int64_t)strlen(b);
+    int64_t *row = NEW(int64_t, size + 1);
+    for (int64_t j = 0; j <= size; j++)
+        row[j] = j;
+    for (; *a; a++)
+        for (int64_t j = 1, diagonal = row[0]++; j <= size; j++) {
+            const int64_t cost = min64(min64(row[j], row[j - 1]) + 1, diagonal + (*a != b[j - 1]));
+            diagonal = row[j];
+            row[j] = cost;
+        }
+    const int64_t distance = row[size];
+    free(row);
+    return distance;
+}
+
+/* Long runs are dropped or added too, which take the best path far from the diagonal. */
+Test(eval_maths, edit_distances_are_those_of_the_plain_table) {
+    for (int64_t pair = 0, state = 1; pair < 200; pair++) {
+        Text a = {0}, b = {0};
+        text_put(&a, "", 0);
+        text_put(&b, "", 0);
+        for (int64_t runs = draw_below(&state, 12); runs > 0; runs--)
+            for (int64_t side = draw_below(&state, 6), left = draw_below(&state, 130); left > 0; left--) {
+                const char *letter = &"abcd"[draw_below(&state, 4)];
+                text_put(&a, letter, side != 0);
+                text_put(&b, draw_below(&state, 10) ? letter : "e", side != 1);
+            }
+        const Alignment alignment = align_texts(a.chars, b.chars, BY_CHARACTER);
+        int64_t edits = 0;
+        for (int64_t i = 0; i < alignment.count; i++)
+            edits += alignment.steps[i] != EDIT_NONE;
+        const int64_t expected = plain_distance(a.chars, b.chars);
+        cr_expect(fewest_edits(a.chars, b.chars, BY_CHARACTER).count == expected && edits == expected,
+                  "pair %ld", pair);
+        free(alignment.steps);
+        free(a.chars);
+        free(b.chars);
     }
 }
 

@@ -118,6 +118,10 @@ Test(recipes, manifests_blocks_and_steps_are_converted) {
     for (size_t i = 0; i < sizeof EXPECTED / sizeof *EXPECTED; i++)
         expect_printed_once(EXPECTED[i]);
     expect_not_printed("warning");
+    must_run("w2v-train --from-fairseq recipe.yaml task.data=/d task.labels=phn criterion.post_process=none");
+    expect_printed_once("label_column = phn\n");
+    expect_printed_once("vocabulary = /d/dict.phn.txt\n");
+    expect_not_printed("warning");
 }
 
 Test(recipes, bad_recipes_are_refused_with_file_and_cause) {

@@ -327,6 +327,66 @@ Test(search, a_model_in_the_other_case_gives_the_same_results) {
     language_model_free(&lower);
 }
 
+/* In the path, ? is the first of two tokens with this probability, and otherwise the second. Spaces part the
+ * model's words, which are equally likely. */
+typedef struct {
+    const char *tokens, *words, *path, *likelier, *other;
+    float probability;
+    const char *expected;
+} Doubt;
+
+static void expect_outcome(const Doubt *doubt, double alpha) {
+    Vocabulary vocabulary = vocabulary_of(doubt->tokens);
+    must_run("set %s; { printf '\\\\data\\\\\\nngram 1=%%d\\n\\\\1-grams:\\n-5 <unk>\\n' $(($# + 1)); printf "
+             "-- '-1 %%s\\n' \"$@\"; echo '\\end\\'; } >doubt.arpa",
+             doubt->words);
+    LanguageModel model = must_read("doubt.arpa", &vocabulary);
+    SearchSettings settings = default_search(&vocabulary, &model);
+    settings.scoring.alpha = alpha;
+    Phrase path = phrase("%s", doubt->path);
+    char *mark = strchr(path.chars, '?');
+    *mark = '\0';
+    const int64_t frame = characters_in(path.chars);
+    *mark = '_';
+    const Logits logits = spoken(&vocabulary, path.chars);
+    float *row = logits.values + frame * vocabulary.tokens.count;
+    row[find_token(&vocabulary, doubt->likelier)] = 100;
+    row[find_token(&vocabulary, doubt->other)] = 100 + logf(1 / doubt->probability - 1);
+    Choices choices = {0};
+    add_logits(&choices, &vocabulary, logits);
+    const Found found = find_text(&settings, &choices);
+    cr_expect_str_eq(found.text.chars, doubt->expected, "%s gives %s with alpha %g", doubt->path,
+                     found.text.chars, alpha);
+    free(choices.items);
+    language_model_free(&model);
+    vocabulary_free(&vocabulary);
+}
+
+Test(search, a_sure_break_stays_between_unknown_words_unless_they_make_a_known_one) {
+    static const Doubt DOUBTS[] = {
+        {"| A B C", "C", "C|AB?BA|", "|", "<pad>", 0.96f, "C AB BA"},
+        {"| A B C", "ABC", "AB__?___BA", "|", "<pad>", 0.96f, "AB BA"},
+        {"| A B C", "C", "ABABABAB?C|", "|", "<pad>", 0.96f, "ABABABAB C"},
+        {"| A B C", "ABBA", "AB?BA", "|", "<pad>", 0.96f, "ABBA"},
+        {"▁ ▁B A B C", "C", "▁AC?AC", "▁B", "B", 0.96f, "AC BAC"},
+    };
+    for (int64_t i = 0; i < COUNT_OF(DOUBTS); i++) {
+        expect_outcome(&DOUBTS[i], 0.5);
+        expect_outcome(&DOUBTS[i], 2);
+    }
+}
+
+Test(search, in_mixed_text_each_unspaced_character_is_a_word_and_pieces_make_words) {
+    static const Doubt DOUBTS[] = {
+        {"| 天 在 再 a b", "天 在 ab", "天?天|ab|天", "再", "在", 0.6f, "天在天 ab 天"},
+        {"| 天 a b", "天 ab", "天a?天", "a", "b", 0.6f, "天ab天"},
+        {"| ท ำ า น", "ทำ นา", "ท?|นา", "า", "ำ", 0.6f, "ทำ นา"},
+        {"▁ ▁B A B C", "AC BC", "▁A_?", "B", "C", 0.6f, "AC"},
+    };
+    for (int64_t i = 0; i < COUNT_OF(DOUBTS); i++)
+        expect_outcome(&DOUBTS[i], 0.5);
+}
+
 Test(search, each_phoneme_is_a_word_of_the_model) {
     Vocabulary vocabulary = vocabulary_of("| a b");
     vocabulary.kind = TOKENS_PHONES;
@@ -349,6 +409,18 @@ static ErrorCounts errors_in_a_bowl(void *context, LmWeights weights) {
     const LmWeights *lowest = context;
     return (ErrorCounts){.word_errors = llround(
                              1e4 * hypot(6 * (weights.alpha - lowest->alpha), weights.beta - lowest->beta))};
+}
+
+static ErrorCounts errors_at_odds(void *context, LmWeights weights) {
+    return (ErrorCounts){.word_errors = llround(100 * fabs(weights.alpha - 2)),
+                         .character_errors = llround(100 * fabs(weights.alpha - 1))};
+}
+
+Test(search, tuning_follows_the_main_rate) {
+    cr_expect_eq(
+        search_weights((LmWeights){0}, true, false, RATE_WER, errors_at_odds, NULL).best.weights.alpha, 2);
+    cr_expect_eq(
+        search_weights((LmWeights){0}, true, false, RATE_CER, errors_at_odds, NULL).best.weights.alpha, 1);
 }
 
 Test(search, tuning_finds_the_lowest_point_even_outside_its_grid) {

@@ -69,6 +69,42 @@ Test(word_times, in_a_script_without_spaces_each_token_is_a_word) {
     vocabulary_free(&vocabulary);
 }
 
+/* A dot stands where two words have no space between them. */
+Test(word_times, characters_with_their_marks_are_words_unless_the_text_has_spaces) {
+    static const struct {
+        const char *tokens, *path, *expected;
+        Spacing spacing;
+    } CASES[] = {
+        {"| 你 好 o k 。", "你好|ok你。好|", "你.好 ok.你。.好"},
+        {"| น ้ ำ เ ก า", "น้ำเกา", "น้ำ.เก.า"},
+        {"| ท ำ น า", "ทำ|นา|นา", "ทำ นา นา"},
+        {"| ท ำ น า", "ทำ|นา", "ทำ น.า", SPACING_NONE},
+        {"| ท ำ น า", "ทำนา", "ทำนา", SPACING_BETWEEN_WORDS},
+        {"▁ a b", "▁ab▁b", "ab b"},
+    };
+    for (int64_t i = 0; i < COUNT_OF(CASES); i++) {
+        Vocabulary vocabulary = vocabulary_of(CASES[i].tokens);
+        vocabulary.spelling.spacing = CASES[i].spacing;
+        const Logits logits = spoken(&vocabulary, CASES[i].path);
+        Decoding decoding = {0};
+        decode_logits(&decoding, &vocabulary, logits.values, logits.frames);
+        TimedWords words = time_words(&vocabulary, &decoding.emissions, (FrameClock){0, 320});
+        Text found = {0};
+        for (int64_t j = 0; j < words.count; j++)
+            text_append(&found, "%s%s",
+                        j == 0                          ? ""
+                        : words.items[j].joins_previous ? "."
+                                                        : " ",
+                        words.items[j].text);
+        cr_expect_str_eq(found.chars, CASES[i].expected, "%s", found.chars);
+        free(found.chars);
+        timed_words_free(&words);
+        clear_decoding(&decoding);
+        free(logits.values);
+        vocabulary_free(&vocabulary);
+    }
+}
+
 /* Word i starts at first + i·step, and lasts a quarter of a second. The recording ends at `end`. */
 typedef struct {
     const char *words;
