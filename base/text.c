@@ -107,6 +107,13 @@ Phrase phrase(const char *format, ...) {
     return text;
 }
 
+int64_t columns_of(const char *text) {
+    int64_t columns = 0;
+    while (*text)
+        columns += utf8proc_charwidth(take_character(&text));
+    return columns;
+}
+
 bool has_character(const char *text, int32_t character) {
     if (character <= 0 || !*text)
         return false;

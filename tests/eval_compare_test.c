@@ -44,6 +44,18 @@ Test(eval_compare, other_systems_tables_are_matched_by_the_ends_of_their_paths_a
     expect_printed_once("\"difference\": 0.0, \"difference_interval\": [0.0, 0.0]");
 }
 
+Test(eval_compare, references_are_never_taken_for_answers) {
+    write_file("a.jsonl", "{\"path\": \"three/22.wav\", \"text\": \"b b b a a\"}\n{\"path\": "
+                          "\"three/0.wav\", \"text\": \"b c\", \"pred_text\": \"b c\"}\n");
+    must_run(COMPARE "a.jsonl --data labels.tsv");
+    expect_printed_once(SIX_OF_EIGHT);
+    write_file("b.csv", "path,text,whisper\nthree/0.wav,b c,b c\nthree/2.wav,b,x\n");
+    expect_status(2, COMPARE "b.csv --data labels.tsv");
+    expect_printed_once("--answer-column; it also has \"whisper\"");
+    must_run(COMPARE "b.csv --data labels.tsv --answer-column whisper");
+    expect_printed_once(SIX_OF_EIGHT);
+}
+
 Test(eval_compare, a_missing_answer_is_deleted_and_a_doubtful_one_is_refused) {
     write_file("some.tsv", "three/0.wav\tb c\nthree/9.wav\tb\n");
     must_run(COMPARE "some.tsv --data labels.tsv --json");
@@ -97,6 +109,9 @@ Test(eval_compare, an_empty_transcript_counts_and_an_absent_one_does_not) {
     expect_printed_once("22.wav has no transcript");
     must_run("w2v-eval model --data three --json");
     cr_expect_eq(printed_number("wer"), 2);
+    must_run(": >three/0.txt && w2v-eval model --data three --json");
+    cr_expect_eq(printed_number("wer"), 6);
+    expect_not_printed("diverged");
 }
 
 Test(eval_compare, missing_audio_counts_as_deleted_in_every_score) {

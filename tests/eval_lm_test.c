@@ -159,13 +159,17 @@ Test(eval_lm, every_form_of_the_text_gives_one_model_in_the_recognisers_spelling
     write_file("table.csv", "path,speaker,sentence\n0.wav,x,\"Ab, bb cab\"\n2.wav,y,ab bb\n");
     write_file("lines.jsonl", "{\"path\": \"gone/0.wav\", \"text\": \"ab bb cab\"}\n{\"path\": "
                               "\"gone/2.wav\", \"text\": \"ab bb\"}\n");
+    write_file("bare.tsv", "id\tsentence\tsource\n1\tab bb cab\tabc\n2\tab bb\tabc\n");
+    write_file("bare.jsonl", "{\"text\": \"ab bb cab\", \"id\": \"abc\"}\n\n{\"text\": \"ab bb\"}\n");
+    write_file("named.csv", "text,said\na,\"ab, bb cab\"\nb,ab bb\n");
     write_file("text.ltr", "A B | B B | C A B |\nA B | B B |\n");
     must_run("mkdir folder && cp {0,2}.wav folder && head -1 text.txt >folder/0.txt && tail -1 text.txt "
              ">folder/2.txt &&"
              "tr '\\n' '\\r' <text.txt | iconv -t UTF-16 | gzip >odd.txt.gz");
     static const char *const TEXTS[] = {
-        "table.csv",  "lines.jsonl",    "text.ltr", "folder", "folder/0.txt,folder/2.txt",
-        "odd.txt.gz", "<(cat text.txt)"};
+        "table.csv",      "lines.jsonl",    "text.ltr", "folder",     "folder/0.txt,folder/2.txt",
+        "odd.txt.gz",     "'folder/*.txt'", "bare.tsv", "bare.jsonl", "'named.csv' --column said",
+        "<(cat text.txt)"};
     for (int64_t i = 0; i < COUNT_OF(TEXTS); i++)
         must_run(LM "--text %s --out other.arpa.gz --overwrite && zcat other.arpa.gz | diff plain.arpa -",
                  TEXTS[i]);

@@ -49,6 +49,7 @@ Test(spelling, punctuation_parts_words_unless_it_is_part_of_one) {
         {"ང་བོད་ཡིན།", "ང་བོད་ཡིན"},
         {"col·lecció 3.5 1,000 12:30 צה\"ל צה״ל ג׳ון သူ၏"},
         {"3. a· 马克·吐温 \"בית\"", "3 a 马克 吐温 בית"},
+        {"ό,τι bog‘ ‘ōlelo", "ό,τι bog' 'ōlelo"},
         {"ինչո՞ւ", "ինչու"},
         {"soft\u00adly \u200eរក\u200bឃើញ a\u200bb \u200c", "softly រកឃើញ a b"},
         {"‘iki’ ‚dva‘ ‹trois› 说‘好’吧", "iki dva trois 说 好 吧"},
@@ -75,6 +76,8 @@ Test(spelling, the_rule_can_keep_more) {
     expect_written(&(Vocabulary){.spelling.verbatim = true}, "It’s  Z\u030c, [noise]\u200e a|b",
                    "It’s Ž, a b");
     expect_written(&(Vocabulary){.spelling.is_turkic = true}, "KIZ", "kız");
+    expect_written(&(Vocabulary){.spelling.is_turkic = true}, "Irmak geniş", "ırmak geniş");
+    expect_written(&(Vocabulary){.spelling.is_turkic = true}, "It is in Illinois", "it is in illinois");
     expect_written(&(Vocabulary){.kind = TOKENS_PHONES}, " S a: <sil> | @ { t } a\u0303 |\\",
                    "S a: @ { t } ã |\\");
 }

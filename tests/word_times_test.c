@@ -130,6 +130,8 @@ Test(word_times, subtitles_break_at_pauses_sentences_and_their_limits) {
          "1\n00:00:00,000 --> 00:00:02,250\n" FOUR_NINES " AB\n" FOUR_NINES
          "\n\n2\n00:00:02,250 --> 00:00:03,000\nABC\n\n"},
         {"你 好", 0, 0.25, 9, false, "1\n00:00:00,000 --> 00:00:01,000\n你好\n\n"},
+        {"一二三四五六七八九十 一二三四五六七八九十 一二", 0, 0.25, 9, false,
+         "1\n00:00:00,000 --> 00:00:01,250\n一二三四五六七八九十一二三四五六七八九十\n一二\n\n"},
         {"<unk> {\\b1}", 0, 0.25, 9, true, "1\n00:00:00,000 --> 00:00:01,000\n‹unk› (\\b1)\n\n"},
     };
     for (const SubtitleCase *test = CASES; test < CASES + COUNT_OF(CASES); test++) {

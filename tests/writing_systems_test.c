@@ -127,7 +127,7 @@ static void expect_texts_back(int64_t script, const char *tokens) {
         texts[i] = random_text(SCRIPTS[script], random_stream(random_key(1, script, 0), RANDOM_TEST_DATA, i));
     write_table((const char *const *)texts);
     must_run("rm -rf run && " TRAIN "objective.tokens=%s", tokens);
-    expect_printed_once("spelling as written");
+    expect_not_printed("removed");
     expect_printed_once("8 used, 0 skipped");
     Pretrained model;
     Error error;
@@ -223,6 +223,8 @@ Test(writing_systems, phones_are_known_by_their_look_and_short_words_are_not_tak
     label_all("DH AH0 K W IH1 K B R AW1 N F AA1 K S JH AH1 M P S");
     must_run(DRY_RUN);
     expect_printed_once("from the transcripts' phones");
+    must_run("tr A-Z a-z <all.tsv >lower.tsv && w2v-eval compare lower.tsv --data all.tsv");
+    expect_printed_once("WER 100.00%");
     must_run(DRY_RUN "objective.tokens=letters");
     expect_printed_once("from the transcripts' characters");
     label_all("a b c d e f g h i j k l m n o p yellow");
@@ -240,6 +242,19 @@ Test(writing_systems, a_recogniser_of_fairseq_that_learnt_phones_writes_them_apa
     cr_expect_str_eq(text, "sh iy hh ae");
     free(text);
     pretrained_close(&model);
+}
+
+Test(writing_systems, a_published_head_with_no_word_boundary_is_known_as_one_of_phones) {
+    label_all("s S a");
+    must_run("cp -r '" SOURCE_DIR "/tests/data/models/transformers5/ctc' run");
+    static const char *const EDITS[] = {"s/\"|\"/\"s\"/; s/\"B\"/\"S\"/; s/\"A\"/\"a\"/", "s/\"C\"/\"tS\"/"};
+    for (int i = 0; i < 2; i++) { /* by the references, and then by a token of two letters */
+        must_run("sed -i '%s' run/vocab.json && w2v-eval transcribe run --data %s", EDITS[i],
+                 i ? "0.wav" : "all.tsv");
+        expect_printed("S s S s S");
+        must_run("rm -rf adapted && " ADAPT);
+        expect_printed_once("own head, which is kept");
+    }
 }
 
 Test(writing_systems, pieces_come_from_the_transcripts_or_from_a_vocabulary) {

@@ -2,6 +2,10 @@
 
 #include "base/log.h"
 
+#include <strings.h>
+
+#define ANSWER_NAMES \
+    "pred_text", "predicted_text", "prediction", "predicted", "pred", "hypothesis", "hyp", "answer"
 #define TRANSCRIPT_NAMES "text", "transcript", "transcription", "sentence", "wrd", "words", "normalized_text"
 
 bool manifest_text_open(TextStream *text, const char *path, Error *error) {
@@ -22,9 +26,16 @@ LabelNames label_names(LabelRequest labels) {
     if (labels.kind == LABELS_CLASSES)
         return (LabelNames){{"label", "class", "category", "target"}};
     if (labels.kind == LABELS_ANSWERS)
-        return (LabelNames){{"pred_text", "prediction", "hypothesis", "hyp", "answer", TRANSCRIPT_NAMES}};
+        return (LabelNames){{ANSWER_NAMES, TRANSCRIPT_NAMES}};
     return labels.of_phones ? (LabelNames){{"phn", "phones", "phonemes", TRANSCRIPT_NAMES}}
                             : (LabelNames){{TRANSCRIPT_NAMES}};
+}
+
+bool is_name_of_answers(const char *name) {
+    for (const char *const *usual = (const char *const[]){ANSWER_NAMES, NULL}; *usual; usual++)
+        if (strcasecmp(name, *usual) == 0)
+            return true;
+    return false;
 }
 
 bool go_without_labels(LabelRequest labels, const Error *reason) {

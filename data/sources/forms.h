@@ -43,6 +43,7 @@ typedef struct {
 } LabelNames;
 
 LabelNames label_names(LabelRequest labels);
+bool is_name_of_answers(const char *name); /* and not of transcripts too */
 
 static inline bool wants_labels(LabelRequest labels) {
     return labels.kind != LABELS_NONE;

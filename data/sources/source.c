@@ -122,14 +122,23 @@ bool is_surely_a_source(const char *path) {
 }
 
 static bool names_audio(char *line) {
+    static const char SEPARATORS[] = "\t,;|\"";
     char *rest;
-    for (const char *field = strtok_r(line, "\t,;\"", &rest); field; field = strtok_r(NULL, "\t,;\"", &rest))
+    if (!strpbrk(line, SEPARATORS))
+        return false;
+    for (const char *field = strtok_r(line, SEPARATORS, &rest); field;
+         field = strtok_r(NULL, SEPARATORS, &rest))
         if (has_audio_extension(field))
             return true;
     return false;
 }
 
-/* A title and a header may stand above the rows. */
+bool starts_with_record(const char *text) {
+    text += strspn(text, " \t\r\n");
+    return (*text == '[' || *text == '{') && text[strspn(text, "[{ \t\r\n")] == '"';
+}
+
+/* A title and a header may stand above the rows, and JSON may have a line for each key. */
 bool looks_like_manifest(const char *path, const char *start) {
     enum { EARLY_LINES = 8 };
     Phrase early = phrase("%s", start);
@@ -138,7 +147,5 @@ bool looks_like_manifest(const char *path, const char *start) {
         lines += *line != '\0';
         rows += names_audio(line);
     }
-    start += strspn(start, " \t\r\n");
-    const bool has_records = strchr("[{", *start) && start[strspn(start, "[{ \t\r\n")] == '"';
-    return has_records || is_kaldi_file(path, start) || (rows > 0 && 2 * rows >= lines - 1);
+    return is_kaldi_file(path, start) || (rows > 0 && (2 * rows >= lines - 1 || starts_with_record(start)));
 }

@@ -16,3 +16,5 @@ bool list_source(const char *source, LabelRequest labels, Listing *listing, Erro
  * second from the start of a file's text. */
 bool is_surely_a_source(const char *path);
 bool looks_like_manifest(const char *path, const char *start);
+
+bool starts_with_record(const char *text); /* of JSON, and not with a tag such as [noise] */

@@ -58,6 +58,14 @@ static void add_errors(double *totals, TranscriptErrors errors) {
     totals[AT_CHARACTERS] += (double)errors.characters;
 }
 
+/* Over references that are all empty, a rate is the number of insertions, as in jiwer. */
+static void pool(const ModelConfig *config, double *totals, const double *histogram) {
+    (void)config;
+    (void)histogram;
+    totals[AT_WORDS] += totals[AT_WORDS] == 0 && totals[AT_WORD_ERRORS] > 0;
+    totals[AT_CHARACTERS] += totals[AT_CHARACTERS] == 0 && totals[AT_CHARACTER_ERRORS] > 0;
+}
+
 /* Speech has a token in about every fourth frame. A model may also learn only the word boundary that ends
  * each clip. Then validation shows that it does no better than empty transcripts, whose CER is 1. */
 static bool is_guessing(const Score *score, const ModelConfig *config) {
@@ -84,6 +92,7 @@ static const char *difference(const ModelConfig *a, const ModelConfig *b) {
 const Scoring CTC_SCORING = {
     .statistics = BY_WER,
     .statistics_by_cer = BY_CER,
+    .pool = pool,
     .add_errors = add_errors,
     .is_guessing = is_guessing,
     .warn_of_guessing = warn_of_guessing,

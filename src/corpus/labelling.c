@@ -111,7 +111,7 @@ void label_clips(Corpus *train, Corpus *valid, const Settings *settings, const V
         sort_by_count(&findings->changes.by_kind[kind]);
 }
 
-void label_scored_clips(Corpus *corpus, const Settings *settings, const Vocabulary *vocabulary) {
+int64_t label_scored_clips(Corpus *corpus, const Settings *settings, const Vocabulary *vocabulary) {
     Tally unknown = {0};
     Labeller labeller = labeller_for(settings, vocabulary, &unknown);
     const BadList without_loss = label_all(&labeller, &corpus->clips, corpus->labels);
@@ -123,4 +123,5 @@ void label_scored_clips(Corpus *corpus, const Settings *settings, const Vocabula
     free(without_loss.items);
     tally_free(&unknown);
     alphabet_free(&labeller.alphabet);
+    return corpus->clips.count - without_loss.count;
 }

@@ -20,5 +20,6 @@ void findings_free(TranscriptFindings *findings);
 void label_clips(Corpus *train, Corpus *valid, const Settings *settings, const Vocabulary *vocabulary,
                  TranscriptFindings *findings);
 
-/* The same for clips that a finished model is scored on. Their labels go to the corpus's tables. */
-void label_scored_clips(Corpus *corpus, const Settings *settings, const Vocabulary *vocabulary);
+/* The same for clips that a finished model is scored on. Their labels go to the corpus's tables. Returns how
+ * many give a loss. */
+int64_t label_scored_clips(Corpus *corpus, const Settings *settings, const Vocabulary *vocabulary);

@@ -26,6 +26,10 @@ void sum_up_spelling(const Dataset *dataset) {
         text_append(&line, "; verbatim");
     if (*rule->keep)
         text_append(&line, "; keeps %s", rule->keep);
+    if (rule->spacing != SPACING_UNKNOWN && dataset->vocabulary.kind != TOKENS_PHONES)
+        text_append(&line, "; %s",
+                    rule->spacing == SPACING_NONE ? "each character of an unspaced script is a word"
+                                                  : "spaces part all words");
     for (ChangeKind kind = 0; kind < CHANGE_KINDS; kind++)
         if (changes[kind].count > 0)
             text_append(&line, "; %s: %s", KINDS[kind].title, with_commas(tally_total(&changes[kind])).chars);

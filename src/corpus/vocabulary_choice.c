@@ -107,9 +107,12 @@ static bool can_spell(const Vocabulary *head, const ClipList *clips) {
 static bool suits(const Vocabulary *head, TokenKind kind, const ClipList *clips) {
     if ((head->kind == TOKENS_PHONES) == (kind == TOKENS_PHONES))
         return can_spell(head, clips);
-    log_note("the head of run.init writes %s, and the transcripts are taken as %s, so a new head is trained; "
-             "objective.tokens says what they are",
-             kind == TOKENS_PHONES ? "words" : "phones", kind == TOKENS_PHONES ? "phones" : "words");
+    const bool of_phones = head->kind == TOKENS_PHONES;
+    log_note("the head of run.init writes %s, and the transcripts are taken as %s, so a new head is trained. "
+             "To keep "
+             "it, set objective.tokens=%s",
+             of_phones ? "phones" : "words", of_phones ? "words" : "phones",
+             of_phones ? "phones" : "letters");
     return false;
 }
 
@@ -163,7 +166,7 @@ static bool choose(const Settings *settings, KnownHead head, const ClipList *tra
         return true;
 
     const TokenKind kind = kind_of_transcripts(settings, train, has_file || *keeps_head ? vocabulary : NULL);
-    if (has_file && kind == TOKENS_PHONES)
+    if (kind == TOKENS_PHONES && (has_file || (*keeps_head && tokens_are_words(vocabulary))))
         vocabulary->kind = kind;
     *keeps_head = *keeps_head && (has_file || suits(vocabulary, kind, train));
     if (has_file || *keeps_head)

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/files.h"
+#include "data/sources/columns.h"
 #include "data/sources/media_names.h"
 #include "data/sources/source.h"
 #include "dist/world.h"
@@ -19,17 +20,19 @@ void answers_free(Answers *answers) {
         free(answers->items[i].text);
     }
     free(answers->items);
+    free(answers->unused_columns);
     *answers = (Answers){0};
 }
 
-bool list_recordings(const char *source, LabelRequest labels, Recordings *recordings, Error *error) {
+bool list_recordings(const char *source, LabelRequest labels, ChannelChoice channel, Recordings *recordings,
+                     Error *error) {
     Listing listing;
     const bool ok = world_agree(list_source(source, labels, &listing, error), error);
     *recordings = recordings_create(listing);
-    if (!ok || !listing.in_frames || !listing.starts)
+    if (!ok || !((listing.in_frames && listing.starts) || channel == EACH_CHANNEL))
         return ok;
     recordings_free(recordings);
-    return index_source(source, (IndexOptions){labels, CHANNEL_MIX}, recordings, NULL, error);
+    return index_source(source, (IndexOptions){labels, channel}, recordings, NULL, error);
 }
 
 /* Cuts MARK and a number off the end of the path. */
@@ -89,9 +92,38 @@ static int64_t take_own_lines(char *text, Answers *answers) {
     return 0;
 }
 
-static bool read_table(const char *path, Answers *answers, Error *error) {
+/* The listing's column with a name that only answers have, or NULL. The caller frees it. */
+static char *column_of_answers(const Listing *listing) {
+    const char *name;
+    const json_t *meaning;
+    json_object_foreach (listing->columns, name, meaning)
+        if (is_name_of_answers(name))
+            return copy_string(name);
+    return NULL;
+}
+
+static char *unused_columns_of(const Listing *listing) {
+    Text names = {0};
+    const char *name;
+    const json_t *meaning;
+    json_object_foreach (listing->columns, name, meaning)
+        if (strcmp(json_string_value(meaning), meaning_of(FIELD_COUNT, UNIT_UNSTATED).chars) == 0)
+            text_append(&names, "%s\"%.40s\"", names.length ? ", " : "", name);
+    return names.chars;
+}
+
+/* A line of JSON that lacks the answer must not get its reference instead, so the column is then named. */
+static bool read_table(const char *path, const char *column, Answers *answers, Error *error) {
     Recordings table;
-    const bool ok = list_recordings(path, (LabelRequest){LABELS_ANSWERS}, &table, error);
+    bool ok = list_recordings(path, (LabelRequest){LABELS_ANSWERS, column}, CHANNEL_MIX, &table, error);
+    char *found = ok && !column ? column_of_answers(&table.listing) : NULL;
+    if (found) {
+        recordings_free(&table);
+        ok = list_recordings(path, (LabelRequest){LABELS_ANSWERS, found}, CHANNEL_MIX, &table, error);
+    } else if (ok && !column) {
+        answers->unused_columns = unused_columns_of(&table.listing);
+    }
+    free(found);
     for (int64_t i = 0; ok && i < table.count; i++)
         if (has_label(listing_entry(&table.listing, i)))
             APPEND(answers, (Answer){copy_string(recording_path(&table, i).chars),
@@ -101,9 +133,9 @@ static bool read_table(const char *path, Answers *answers, Error *error) {
     return ok;
 }
 
-bool read_answers(const char *path, Answers *answers, Error *error) {
+bool read_answers(const char *path, const char *column, Answers *answers, Error *error) {
     if (is_surely_a_source(path))
-        return read_table(path, answers, error);
+        return read_table(path, column, answers, error);
     char *text = read_text(path, DATA_TEXT, MAX_MANIFEST_BYTES, error);
     const int64_t other_line = text ? take_own_lines(text, answers) : 0;
     const bool is_read = world_agree(text != NULL, error);
@@ -112,7 +144,7 @@ bool read_answers(const char *path, Answers *answers, Error *error) {
         return is_read && (answers->count > 0 || FAIL(error, "%s has no transcripts", path));
     const bool began_as_own = answers->count > 1;
     answers_free(answers);
-    if (is_regular_file(path) && read_table(path, answers, error))
+    if (is_regular_file(path) && read_table(path, column, answers, error))
         return true;
     return (began_as_own || !is_regular_file(path)) &&
            FAIL(error, "%s:%" PRId64 ": expected a path and its text, as `w2v-eval transcribe` prints them",

@@ -5,6 +5,7 @@
 #include "data/sources/folder.h"
 #include "dist/world.h"
 #include "src/corpus/references.h"
+#include "src/corpus/token_kind.h"
 #include "src/eval/error_analysis.h"
 #include "src/eval/pairing.h"
 #include "src/eval/recogniser.h"
@@ -29,8 +30,10 @@ static bool open_references(References *references, const Request *request, Erro
     bool ok = world_agree(sources_to_score(request->data, labels, &paths, error), error);
     references->sources = NEW(Recordings, paths.count);
     for (int64_t i = 0; ok && i < paths.count; i++)
-        ok = list_recordings(paths.items[i], labels, &references->sources[references->source_count++], error);
+        ok = list_recordings(paths.items[i], labels, request->settings.data.channel,
+                             &references->sources[references->source_count++], error);
     string_list_free(&paths);
+    notice_phones(&references->spelling, references->sources, references->source_count);
     const ScriptSurvey survey = survey_sources(references->sources, references->source_count);
     references->comparison = comparison_of(&references->spelling, &survey);
     return ok;
@@ -73,15 +76,31 @@ static int64_t count_all(const References *references, const char *const *answer
     return missing;
 }
 
+/* A table may have the references under the usual name, and the answers under one that is not known here. */
+static bool check_not_references(const References *references, const Answers *answers,
+                                 const char *const *texts, const char *path, Error *error) {
+    if (!answers->unused_columns)
+        return true;
+    for (const Recordings *source = references->sources;
+         source < references->sources + references->source_count; source++)
+        for (int64_t i = 0; i < source->count; i++, texts++)
+            if (*texts && written_transcript(source, i) && strcmp(*texts, written_transcript(source, i)) != 0)
+                return true;
+    return FAIL(error,
+                "%s: its column of text has just the references. Name the column of the answers with "
+                "--answer-column; it also has %s",
+                path, answers->unused_columns);
+}
+
 /* Adds each of the system's figures to a list of that name. */
-static bool score_system(const References *references, const char *path, ErrorsByClip *errors, json_t *lists,
-                         Error *error) {
+static bool score_system(const Request *request, const References *references, const char *path,
+                         ErrorsByClip *errors, json_t *lists, Error *error) {
     Answers answers = {0};
     const char **texts =
-        read_answers(path, &answers, error)
+        read_answers(path, request->answer_column, &answers, error)
             ? pair_answers(references->sources, references->source_count, &answers, path, error)
             : NULL;
-    const bool ok = texts != NULL;
+    const bool ok = texts && check_not_references(references, &answers, texts, path, error);
     if (ok) {
         const int64_t missing = count_all(references, texts, path, errors);
         json_t *figures = json_pack("{s:o, s:I}", "answers", json_text(path), "missing", (json_int_t)missing),
@@ -140,7 +159,7 @@ bool compare_answers(const Request *request, Error *error) {
     json_t *figures = json_object();
     bool ok = open_references(&references, request, error);
     for (int i = 0; ok && i < request->path_count; i++)
-        ok = score_system(&references, request->paths[i], &systems[i], figures, error);
+        ok = score_system(request, &references, request->paths[i], &systems[i], figures, error);
     if (ok && request->path_count == 2)
         report_difference(request, systems, references.comparison.main_rate, figures);
     if (ok && request->json && is_leader())

@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-enum { COMMAND_COUNT = COMMAND_CONVERT + 1, OPTION_COUNT = 33 };
+enum { COMMAND_COUNT = COMMAND_CONVERT + 1, OPTION_COUNT = 34 };
 
 typedef struct {
     const char *name, *arguments, *summary, *description;

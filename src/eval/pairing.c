@@ -50,6 +50,7 @@ static int32_t index_reference(KeyIndex *index, const Recordings *recordings, in
 typedef struct {
     int32_t reference; /* or NOT_INDEXED or AMBIGUOUS */
     int closeness;     /* from 1 up */
+    bool is_whole;     /* the folders are the same */
 } Match;
 
 /* Another program may have rounded the start the other way. */
@@ -59,7 +60,7 @@ static Match match_of(const KeyIndex *index, const Answer *answer) {
         const Tails tails = tails_of(answer->path, tick_of(answer->start) + SHIFTS[i], answer->channel);
         for (int tail = 0; tail < tails.count; tail++)
             if (key_index_find(index, tails.keys[tail]) != NOT_INDEXED)
-                return (Match){key_index_find(index, tails.keys[tail]), tails.count - tail};
+                return (Match){key_index_find(index, tails.keys[tail]), tails.count - tail, tail < 2};
     }
     return (Match){NOT_INDEXED};
 }
@@ -67,7 +68,8 @@ static Match match_of(const KeyIndex *index, const Answer *answer) {
 static bool place_answers(const KeyIndex *index, const Answers *answers, const char **texts, int *closeness,
                           const char *name, Error *error) {
     int64_t placed = 0;
-    const char *stray = NULL;
+    const char *stray = NULL, *moved = NULL;
+    bool has_whole = false;
     for (const Answer *answer = answers->items; answer < answers->items + answers->count; answer++) {
         const Match match = match_of(index, answer);
         if (match.reference == AMBIGUOUS)
@@ -81,9 +83,14 @@ static bool place_answers(const KeyIndex *index, const Answers *answers, const c
             strcmp(texts[match.reference], answer->text) != 0)
             return FAIL(error, "%s has two different answers for %s", name, answer->path);
         placed++;
+        has_whole |= match.is_whole;
+        moved = moved || match.is_whole ? moved : answer->path;
         texts[match.reference] = answer->text;
         closeness[match.reference] = match.closeness;
     }
+    if (has_whole && moved)
+        log_warning("%s: some answers are paired with a recording in another folder, such as %s", name,
+                    moved);
     if (stray && placed > 0)
         log_warning("%s: %s answer%s left out, since --data has no such recording, such as %s", name,
                     with_commas(answers->count - placed).chars,

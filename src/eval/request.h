@@ -23,7 +23,7 @@ typedef struct {
     char **paths; /* of models, of runs or of answers */
     int path_count;
     Settings settings; /* the defaults, except the device, the precision and the threads */
-    const char *data, *out, *train, *test, *text, *column, *keep;
+    const char *data, *out, *train, *test, *text, *column, *answer_column, *keep;
     int64_t layer;
     Output output;
     int64_t worst, order; /* 0 if not given */

@@ -1,11 +1,8 @@
 #include "src/eval/sentences.h"
 
 #include "base/alloc.h"
-#include "base/files.h"
 #include "base/machine.h"
-#include "base/numbers.h"
-#include "data/sources/fairseq_labels.h"
-#include "data/sources/source.h"
+#include "src/eval/text_lines.h"
 #include "src/ngrams/kneser_ney.h"
 #include "src/spelling/scripts.h"
 #include "src/spelling/tokenizing.h"
@@ -14,7 +11,7 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
-enum { BATCH_BYTES = 1 << 21, BATCH_LINES = 1 << 15, BYTES_A_DIFFERENT_WORD = 150 };
+enum { BYTES_A_DIFFERENT_WORD = 150 };
 enum { ORDER_FOR_WORDS = 3, ORDER_FOR_SMALLER_UNITS = 5 };
 
 Sentences sentences_start(const Vocabulary *vocabulary, int order) {
@@ -94,10 +91,9 @@ static void add_lines(Sentences *sentences, char *const *lines, int64_t count) {
     free(words);
 }
 
-/* `share` of the file has given all the text after `length_before`. */
-static bool check_room(const Sentences *sentences, const char *path, int64_t length_before, double share,
-                       Error *error) {
-    const int64_t length = length_before + (int64_t)((double)(sentences->text.count - length_before) / share);
+static bool check_room(const Sentences *sentences, const char *path, double share_read, Error *error) {
+    const int64_t before = sentences->length_before,
+                  length = before + (int64_t)((double)(sentences->text.count - before) / share_read);
     const int64_t needed =
         bytes_to_estimate(length, sentences->order) + BYTES_A_DIFFERENT_WORD * sentences->words.count;
     if (length > INT32_MAX)
@@ -111,69 +107,14 @@ static bool check_room(const Sentences *sentences, const char *path, int64_t len
                                                1e-9 * (double)needed, 1e-9 * (double)sentences->memory);
 }
 
-static bool read_transcripts(Sentences *sentences, const char *source, LabelRequest labels, Error *error) {
-    Listing listing;
-    bool ok = list_source(source, labels, &listing, error);
-    const int64_t length_before = sentences->text.count, count = listing.labels.count;
-    for (int64_t first = 0, end; ok && first < count; first = end) {
-        end = min64(first + BATCH_LINES, count);
-        add_lines(sentences, listing.labels.items + first, end - first);
-        ok = check_room(sentences, source, length_before, (double)end / (double)count, error);
-    }
-    listing_free(&listing);
-    return ok;
-}
-
-/* The bytes up to the window's last line break. A line that fills it is cut between words, or else
- * characters. */
-static int64_t whole_lines(const TextStream *stream) {
-    const Text *window = &stream->window;
-    if (stream->has_ended)
-        return window->length;
-    for (const char *stop = "\n\r "; *stop; stop++) {
-        const char *last = memrchr(window->chars, *stop, (size_t)window->length);
-        if (last)
-            return last + 1 - window->chars;
-    }
-    return window->length;
-}
-
-static void add_window(Sentences *sentences, TextStream *stream) {
-    const int64_t size = whole_lines(stream);
-    char *batch = copy_span((Span){stream->window.chars, size});
-    text_stream_drop(stream, size);
-    StringList lines = {0}; /* which only points into the batch */
-    for (char *cursor = batch, *line; (line = next_line(&cursor));)
-        string_list_take(&lines, has_extension(stream->path, "ltr") ? join_letters(line) : line);
+static bool take_lines(void *context, Lines lines, Error *error) {
+    Sentences *sentences = context;
+    if (lines.is_first)
+        sentences->length_before = sentences->text.count;
     add_lines(sentences, lines.items, lines.count);
-    free(lines.items);
-    free(batch);
-}
-
-static bool read_lines(Sentences *sentences, TextStream *stream, Error *error) {
-    const int64_t length_before = sentences->text.count;
-    bool ok = true;
-    while (ok && stream->window.length > 0) {
-        add_window(sentences, stream);
-        ok = check_room(sentences, stream->path, length_before, share_read(stream), error) &&
-             text_stream_fill(stream, BATCH_BYTES, error);
-    }
-    return ok;
+    return check_room(sentences, lines.path, lines.share_read, error);
 }
 
 bool read_sentences(Sentences *sentences, const char *path, LabelRequest labels, Error *error) {
-    if (labels.column || is_surely_a_source(path))
-        return read_transcripts(sentences, path, labels, error);
-    TextStream stream = text_stream_at(path, DATA_TEXT, INT64_MAX);
-    bool ok = text_stream_fill(&stream, BATCH_BYTES, error);
-    if (ok && !looks_like_manifest(path, stream.window.chars))
-        ok = read_lines(sentences, &stream, error);
-    else if (ok && is_regular_file(path))
-        ok = read_transcripts(sentences, path, labels, error);
-    else if (ok)
-        ok =
-            FAIL(error, "%s is a pipe with a manifest in it; name the labels with --column, or give the file",
-                 path);
-    text_stream_close(&stream);
-    return ok;
+    return read_text_lines(path, labels, take_lines, sentences, error);
 }

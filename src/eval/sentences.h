@@ -15,8 +15,9 @@ typedef struct {
     TokenIds text;    /* as estimate_ngrams() takes it */
     StringList words; /* by id, as the tokens spell them */
     KeyIndex ids;
-    int64_t count;       /* of sentences */
-    int64_t unspellable; /* words of the text, which are <unk> */
+    int64_t length_before; /* of the text, when the file in hand began */
+    int64_t count;         /* of sentences */
+    int64_t unspellable;   /* words of the text, which are <unk> */
     char *first_unspellable;
 } Sentences;
 
@@ -24,7 +25,7 @@ typedef struct {
 Sentences sentences_start(const Vocabulary *vocabulary, int order);
 void sentences_free(Sentences *sentences);
 
-/* Each line of a plain text, or each transcript of a source of audio. It fails as soon as it can tell that
+/* Adds those of read_text_lines(). It fails as soon as it can tell that
  * the model would not fit in memory. */
 bool read_sentences(Sentences *sentences, const char *path, LabelRequest labels, Error *error);
 

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "dist/world.h"
+#include "src/corpus/token_kind.h"
 #include "src/eval/recogniser.h"
 #include "src/eval/results.h"
 #include "src/eval/search_setup.h"
@@ -125,8 +126,11 @@ static bool prepare(Transcriber *t, Error *error) {
     const Request *request = t->request;
     if (!frozen_open(&t->frozen, request, error) || !accept_recogniser(&t->frozen.source, request, error) ||
         !open_corpus(t, &t->corpus, request->data, LABELS_ANY_TRANSCRIPTS, error) ||
-        !open_corpus(t, &t->development, request->tune, LABELS_TRANSCRIPTS, error) ||
-        (request->srt && !prepare_subtitles(request->srt, &t->corpus, error)) ||
+        !open_corpus(t, &t->development, request->tune, LABELS_TRANSCRIPTS, error))
+        return false;
+    const Corpus *labelled = request->tune ? &t->development : &t->corpus;
+    notice_phones(&t->frozen.source.vocabulary, labelled->recordings, labelled->count);
+    if ((request->srt && !prepare_subtitles(request->srt, &t->corpus, error)) ||
         !set_up_search(request, &t->frozen.source, &t->language_model, &t->search, error) ||
         !frozen_load(&t->frozen, error))
         return false;

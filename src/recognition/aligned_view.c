@@ -6,7 +6,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <utf8proc.h>
 
 enum { REFERENCE, ANSWER, MARKS, ROWS };
 enum { BLOCK_COLUMNS = 88 };
@@ -29,18 +28,10 @@ json_t *aligned_words(const char *reference, const char *answer) {
     return pairs;
 }
 
-/* In a terminal, an accent takes none and a Chinese character two. */
-static int64_t columns_of(const char *word) {
-    int64_t columns = 0;
-    while (word && *word)
-        columns += utf8proc_charwidth(take_character(&word));
-    return columns;
-}
-
 /* A word that is NULL is shown as stars. */
 static void append_cell(Text *row, const char *word, int64_t columns) {
     text_append(row, " %s", word ? word : "");
-    for (int64_t i = columns_of(word); i < columns; i++)
+    for (int64_t i = word ? columns_of(word) : 0; i < columns; i++)
         text_append(row, word ? " " : "*");
 }
 
@@ -71,7 +62,7 @@ char *aligned_view(const json_t *pairs) {
         const char *said = json_string_value(json_array_get(json_array_get(pairs, i), REFERENCE));
         const char *heard = json_string_value(json_array_get(json_array_get(pairs, i), ANSWER));
         const char *mark = !said ? "I" : !heard ? "D" : strcmp(said, heard) != 0 ? "S" : "";
-        const int64_t columns = max64(max64(columns_of(said), columns_of(heard)), 1);
+        const int64_t columns = max64(max64(said ? columns_of(said) : 0, heard ? columns_of(heard) : 0), 1);
         if (block.columns > 0 && block.columns + columns > BLOCK_COLUMNS)
             end_block(&block, &view);
         append_cell(&block.rows[REFERENCE], said, columns);

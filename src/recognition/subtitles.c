@@ -11,13 +11,29 @@ enum { LINE_CHARACTERS = 42, CUE_LINES = 2 };
 /* Seconds. A cue lingers after its last word, since a token's frames are far shorter than its sound. */
 static const double LONGEST_CUE = 7, LONGEST_PAUSE = 1, LINGERING = 0.5;
 
+static int64_t width_of(const TimedWord *word) {
+    return max64(characters_in(word->text), columns_of(word->text));
+}
+
+static double gap_before(const TimedWord *word) {
+    return word->joins_previous ? word->start - word[-1].end : INFINITY;
+}
+
+/* Where to cut before words[latest]: in the second half, at the last space or else in the longest pause. */
+static int64_t best_cut(const TimedWord *words, int64_t first, int64_t latest) {
+    const double clearly = 0.01; /* seconds */
+    int64_t best = latest;
+    for (int64_t cut = latest - 1; cut > (first + latest) / 2; cut--)
+        best = gap_before(&words[cut]) > gap_before(&words[best]) + clearly ? cut : best;
+    return best;
+}
+
 /* The end of the line that starts with words[first]. */
 static int64_t fill_line(const TimedWord *words, int64_t first, int64_t end) {
-    int64_t next = first + 1, length = characters_in(words[first].text);
-    while (next < end &&
-           (length += !words[next].joins_previous + characters_in(words[next].text)) <= LINE_CHARACTERS)
+    int64_t next = first + 1, length = width_of(&words[first]);
+    while (next < end && (length += !words[next].joins_previous + width_of(&words[next])) <= LINE_CHARACTERS)
         next++;
-    return next;
+    return next < end ? best_cut(words, first, next) : end;
 }
 
 static bool ends_sentence(const char *word) {
@@ -31,6 +47,8 @@ static int64_t end_of_cue(const TimedWords *words, int64_t first) {
            items[spoken].start - items[spoken - 1].end < LONGEST_PAUSE &&
            !ends_sentence(items[spoken - 1].text))
         spoken++;
+    if (spoken < words->count && !ends_sentence(items[spoken - 1].text))
+        spoken = best_cut(items, first, spoken);
     for (int line = 0; line < CUE_LINES && fitting < spoken; line++)
         fitting = fill_line(items, fitting, spoken);
     return fitting;

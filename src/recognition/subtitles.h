@@ -1,5 +1,5 @@
 /* SubRip subtitles (.srt). A cue has at most two lines of 42 characters and 7 seconds of speech, unless one
- * word is longer. A pause or the end of a sentence ends it. */
+ * word is longer. A wide character counts twice. A pause or the end of a sentence ends it. */
 #pragma once
 
 #include "src/recognition/emissions.h"

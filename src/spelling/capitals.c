@@ -15,8 +15,15 @@ int32_t small_letter(int32_t character) {
     return character >= 0x13a0 && character <= 0x13f5 ? character : utf8proc_tolower(character);
 }
 
-bool looks_turkic(const char *text) {
-    return strstr(text, "ı") || (strstr(text, "İ") && !strpbrk(text, "abcdefghijklmnopqrstuvwxyz"));
+bool looks_turkic(const char *text, bool is_in_turkic_corpus) {
+    if (strstr(text, "ı"))
+        return true;
+    if (!strpbrk(text, "abcdefghijklmnopqrstuvwxyz"))
+        return is_in_turkic_corpus || strstr(text, "İ");
+    while (is_in_turkic_corpus && *text)
+        if (has_character("İğşçöüə", take_character(&text)))
+            return true;
+    return false;
 }
 
 static bool is_turkic_word(const char *word) {

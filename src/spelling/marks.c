@@ -6,7 +6,7 @@
 
 #include <utf8proc.h>
 
-enum { OPENING_QUOTE = 0x2018, PRIME = 0x2032, ZERO_WIDTH_SPACE = 0x200b };
+enum { OPENING_QUOTE = 0x2018, LOW_QUOTE = 0x201a, PRIME = 0x2032, ZERO_WIDTH_SPACE = 0x200b };
 
 bool is_apostrophe(int32_t character) {
     return has_character("'‘’`´′", character);
@@ -55,11 +55,11 @@ static bool is_quotation_mark(int32_t mark, const char *rest, Surroundings *arou
     if (mark == PRIME) /* feet or minutes */
         return true;
     if (leads_word || (mark == OPENING_QUOTE && !follows_word)) {
-        const bool opens = mark == OPENING_QUOTE || (!around->is_in_quotation && is_closed_later(rest));
+        const bool opens = !leads_word || (!around->is_in_quotation && is_closed_later(rest));
         around->is_in_quotation |= opens;
         return opens;
     }
-    const bool closes = around->is_in_quotation || !follows_word || mark == OPENING_QUOTE; /* as in Czech */
+    const bool closes = around->is_in_quotation || !follows_word;
     around->is_in_quotation = false;
     return closes;
 }
@@ -95,6 +95,9 @@ static const struct {
 
 MarkRole role_of_mark(int32_t mark, const char *rest, Surroundings *around) {
     const int32_t before = around->before, after = first_character(rest);
+    around->is_in_quotation |= mark == LOW_QUOTE;                                 /* as in Czech */
+    if (mark == ',' && before == first_character("ό") && starts_with(rest, "τι")) /* one Greek word */
+        return MARK_STAYS;
     if (is_apostrophe(mark))
         return is_quotation_mark(mark, rest, around) ? MARK_PARTS_WORDS : MARK_IS_APOSTROPHE;
     if (mark == ZERO_WIDTH_SPACE) /* in an unspaced script, it only allows a new line */

@@ -40,5 +40,5 @@ static inline bool is_mostly_unspaced(const ScriptSurvey *survey) {
 
 /* Turkish has more than half as many ı as i. A few names in another language give far fewer. */
 static inline bool is_turkic(const ScriptSurvey *survey) {
-    return survey->turkic_i > 2 && 5 * survey->turkic_i > survey->plain_i;
+    return survey->turkic_i > 2 && 3 * survey->turkic_i > survey->plain_i;
 }

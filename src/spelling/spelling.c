@@ -188,7 +188,7 @@ char *spell_words(const Spelling *spelling, const char *written, TextRole role, 
         note_composing(written, text, changes);
     if (strstr(text, PIECE_MARK))
         join_pieces(text);
-    Speller speller = {spelling, role, changes, text, .is_turkic = spelling->is_turkic || looks_turkic(text)};
+    Speller speller = {spelling, role, changes, text, .is_turkic = looks_turkic(text, spelling->is_turkic)};
     for (const char *rest = text; *rest;)
         rest = spell_next(&speller, rest);
     free(text);

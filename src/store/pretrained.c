@@ -7,6 +7,7 @@
 #include "model/files/vocabulary_files.h"
 #include "model/objectives/registry.h"
 #include "src/settings/model_settings.h"
+#include "src/spelling/phones.h"
 #include "src/store/checkpoint_names.h"
 #include "src/store/state_file.h"
 
@@ -159,6 +160,8 @@ bool pretrained_open(const char *path, Pretrained *model, Error *error) {
         return false;
     const bool ok = match_tensors(tensors_of(model), &model->config, &model->match, error) &&
                     (!is_recogniser(&model->config) || read_vocabulary(model, error));
+    if (!model->trained_here && lists_phones(&model->vocabulary))
+        model->vocabulary.kind = TOKENS_PHONES;
     model->config.blank = model->vocabulary.blank;
     model->vocabulary.spelling.verbatim |= was_set(model, "data.verbatim"); /* older ones say so only there */
     return ok;

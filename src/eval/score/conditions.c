@@ -7,6 +7,7 @@
 #include "model/files/vocabulary_files.h"
 #include "src/corpus/references.h"
 #include "src/corpus/resumed_data.h"
+#include "src/corpus/token_kind.h"
 #include "src/eval/frozen_model.h"
 #include "src/store/checkpoint.h"
 
@@ -191,7 +192,8 @@ bool open_clips(ScoredClips *scored, Evaluation *evaluation, Error *error) {
     if (scored->corpus.labels) {
         Vocabulary *vocabulary = &evaluation->source.vocabulary;
         extend_spelling(vocabulary, settings->data.verbatim, settings->data.keep);
-        label_scored_clips(&scored->corpus, settings, vocabulary);
+        notice_phones(vocabulary, scored->corpus.recordings, scored->corpus.count);
+        evaluation->has_no_loss = label_scored_clips(&scored->corpus, settings, vocabulary) == 0;
         evaluation->settings.model.error_rate = RANK_AUTO; /* so that all models have the same rows */
         choose_error_rate(&evaluation->settings.model, &scored->corpus.clips, vocabulary);
     } else if (is_recogniser(&settings->model)) {

@@ -10,7 +10,8 @@
 static const char *verdict_on(const Evaluation *evaluation) {
     const ModelConfig *config = &evaluation->settings.model;
     const double last_effective_rank = evaluation->effective_ranks[config->encoder_layers], least_healthy = 2;
-    if (isnan(last_effective_rank) || (has_score(evaluation) && !isfinite(evaluation->score.values[0])))
+    if (isnan(last_effective_rank) ||
+        (has_score(evaluation) && !evaluation->has_no_loss && !isfinite(evaluation->score.values[0])))
         return "diverged";
     if (!has_score(evaluation))
         return last_effective_rank < least_healthy ? "collapsed" : "not collapsed";

@@ -18,6 +18,7 @@ typedef struct {
     StringList corpora; /* their names, if it has a score on several */
     Score by_corpus[MAX_CORPORA];
     double effective_ranks[MAX_LAYERS + 1]; /* of each hidden state */
+    bool has_no_loss; /* a recogniser can spell none of the transcripts, or they are empty */
 } Evaluation;
 
 static inline bool has_score(const Evaluation *evaluation) {
