@@ -15,7 +15,7 @@ typedef struct {
 void text_append(Text *text, const char *format, ...) PRINTF_LIKE(2);
 
 static inline void text_put(Text *text, const char *bytes, int64_t size) {
-    if (text->length + size >= text->capacity)
+    if (!text->chars || text->length + size >= text->capacity)
         text->chars = (char *)reserve(text->chars, &text->capacity, text->length + size + 1, 1);
     memcpy(text->chars + text->length, bytes, (size_t)size);
     text->length += size;
