@@ -75,8 +75,7 @@ bool parts_words(const Vocabulary *vocabulary, int64_t token) {
 
 bool tokens_are_words(const Vocabulary *vocabulary) {
     return vocabulary->kind == TOKENS_PHONES ||
-           (vocabulary->kind == TOKENS_LETTERS && vocabulary->word_boundary < 0 &&
-            find_token(vocabulary, " ") < 0);
+           (vocabulary->kind == TOKENS_LETTERS && vocabulary->word_boundary < 0);
 }
 
 bool extend_spelling(Vocabulary *vocabulary, bool verbatim, const char *keep) {

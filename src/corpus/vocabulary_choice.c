@@ -109,8 +109,7 @@ static bool suits(const Vocabulary *head, TokenKind kind, const ClipList *clips)
         return can_spell(head, clips);
     const bool of_phones = head->kind == TOKENS_PHONES;
     log_note("the head of run.init writes %s, and the transcripts are taken as %s, so a new head is trained. "
-             "To keep "
-             "it, set objective.tokens=%s",
+             "To keep it, set objective.tokens=%s",
              of_phones ? "phones" : "words", of_phones ? "words" : "phones",
              of_phones ? "phones" : "letters");
     return false;
