@@ -99,12 +99,13 @@ static bool check_room(const Sentences *sentences, const char *path, double shar
     if (length > INT32_MAX)
         return FAIL(error, "%s: about %s words are more than the limit of %s; use a part of the text", path,
                     with_commas(length).chars, with_commas(INT32_MAX).chars);
-    return needed <= sentences->memory || FAIL(error,
-                                               "%s: a %d-gram model of about %s words may take %.2f GB of "
-                                               "memory, and %.2f GB is free; use a part of "
-                                               "the text, or a lower --order",
-                                               path, sentences->order, with_commas(length).chars,
-                                               1e-9 * (double)needed, 1e-9 * (double)sentences->memory);
+    if (needed > sentences->memory)
+        return FAIL(error,
+                    "%s: a %d-gram model of about %s words may take %.2f GB of memory, and %.2f GB is free; "
+                    "use a part of the text, or a lower --order",
+                    path, sentences->order, with_commas(length).chars, 1e-9 * (double)needed,
+                    1e-9 * (double)sentences->memory);
+    return true;
 }
 
 static bool take_lines(void *context, Lines lines, Error *error) {

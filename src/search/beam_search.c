@@ -104,10 +104,10 @@ static void notice_break(BeamSearch *search, const Choice *choice) {
     const double usual = search->token_probabilities / (double)search->token_frames;
     if (probability < fmin(SURE_BREAK, usual))
         return;
-    for (Hypothesis *item = search->beam.items; item < search->beam.items + search->beam.count; item++)
-        if (item->token == NO_TOKEN ||
-            *form_of(&search->settings, item->token) != ' ') /* or it has taken that break */
-            item->prefix.is_at_break = true;
+    for (Hypothesis *item = search->beam.items; item < search->beam.items + search->beam.count; item++) {
+        const bool has_taken_it = item->token != NO_TOKEN && *form_of(&search->settings, item->token) == ' ';
+        item->prefix.is_at_break |= !has_taken_it;
+    }
 }
 
 /* Proposes each hypothesis of the beam with this token in the next frame. */
