@@ -83,8 +83,7 @@ bool pack_language_model(const PackedLm *lm, const char *out, Error *error) {
         log_info("packed   %s, with alpha %g and beta %g", arpa.chars, lm->scoring.alpha, lm->scoring.beta);
     if (ok && is_only_ours)
         log_warning("transformers cannot search with a model of characters, of phones or of order 1, so it "
-                    "will decode "
-                    "greedily; `w2v-eval transcribe %s --lm %s` uses it",
+                    "will decode greedily; `w2v-eval transcribe %s --lm %s` uses it",
                     out, out);
     return ok;
 }

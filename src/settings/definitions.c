@@ -216,8 +216,7 @@ const Setting SETTINGS[] = {
      .used_by = "ctc"},
     {"objective.vocabulary", offsetof(Settings, vocabulary), VALUE_PATH, "",
      "A dict.ltr.txt or vocab.json, of letters, phones or pieces. If empty, the vocabulary of run.init is "
-     "used if it can spell the "
-     "transcripts, and otherwise their characters.",
+     "used if it can spell the transcripts, and otherwise their characters.",
      .used_by = "ctc"},
     {"objective.tokens", offsetof(Settings, tokens), VALUE_CHOICE, "auto",
      "What the transcripts are made of: letters, or phones with spaces between them. auto tells from the "
