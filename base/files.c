@@ -105,6 +105,13 @@ bool make_folders(const char *path, Error *error) {
     return ok;
 }
 
+bool make_folders_for(const char *file, Error *error) {
+    char *folder = path_parent(file);
+    const bool ok = make_folders(folder, error);
+    free(folder);
+    return ok;
+}
+
 bool list_folder(const char *path, StringList *names, Error *error) {
     *names = (StringList){0};
     DIR *folder = opendir(path);

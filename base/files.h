@@ -33,6 +33,7 @@ bool is_same_file(const char *path, const char *other); /* or folder, by any lin
 bool folder_has(const char *folder, const char *name);
 
 bool make_folders(const char *path, Error *error);
+bool make_folders_for(const char *file, Error *error); /* those above it */
 
 /* The entries' names, sorted, without "." and "..". */
 bool list_folder(const char *path, StringList *names, Error *error);

@@ -49,8 +49,7 @@ int32_t take_character(const char **text);
 int32_t first_character(const char *text);
 int32_t last_character(const char *text); /* 0 if it is empty */
 int64_t characters_in(const char *text);
-int64_t
-columns_of(const char *text); /* in a terminal, where an accent takes none and a Chinese character two */
+int64_t columns_of(const char *text); /* in a terminal: an accent takes none, a Chinese character two */
 bool has_character(const char *text, int32_t character);
 
 /* The bytes of the UTF-8 character at the start of a text that is not empty. */

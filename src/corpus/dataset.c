@@ -8,6 +8,7 @@
 #include "src/corpus/references.h"
 #include "src/corpus/token_kind.h"
 #include "src/corpus/whole_clips.h"
+#include "src/recognition/comparison.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -100,7 +101,7 @@ bool open_validation(Corpus *corpus, const Settings *settings, LabelKind transcr
 
 void choose_error_rate(ModelConfig *config, const ClipList *scored, const Vocabulary *vocabulary) {
     const ScriptSurvey survey = survey_clips(scored);
-    if (config->error_rate == RANK_AUTO && vocabulary->kind != TOKENS_PHONES && is_mostly_unspaced(&survey))
+    if (config->error_rate == RANK_AUTO && main_rate_of(vocabulary, &survey) == RATE_CER)
         config->error_rate = RANK_BY_CER;
 }
 

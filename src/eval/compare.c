@@ -12,7 +12,6 @@
 #include "src/recognition/bootstrap.h"
 
 #include <math.h>
-#include <omp.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -152,8 +151,6 @@ static void report_difference(const Request *request, ErrorsByClip systems[2], E
 }
 
 bool compare_answers(const Request *request, Error *error) {
-    if (request->settings.run.threads != AUTO)
-        omp_set_num_threads((int)request->settings.run.threads);
     References references = {0};
     ErrorsByClip systems[2] = {{0}};
     json_t *figures = json_object();

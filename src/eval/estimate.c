@@ -8,7 +8,6 @@
 #include "src/search/language_model.h"
 
 #include <errno.h>
-#include <omp.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -89,8 +88,6 @@ static ExitStatus estimate_from(const StringList *texts, const Vocabulary *vocab
 }
 
 ExitStatus estimate_language_model(const Request *request, Error *error) {
-    if (request->settings.run.threads != AUTO)
-        omp_set_num_threads((int)request->settings.run.threads);
     StringList texts = split_sources(request->text);
     Pretrained model;
     const bool ok = pretrained_open(request->paths[0], &model, error) &&

@@ -42,12 +42,10 @@ static bool start_file(const Features *features, const char *path, int64_t frame
                        Error *error) {
     const int64_t shape[] = {state_count(features->frozen), frames, features->width};
     const int axes = features->output == OUTPUT_ALL_LAYERS ? 3 : 2;
-    char *folder = path_parent(path);
-    const bool ok = make_folders(folder, error);
+    const bool ok = make_folders_for(path, error);
     if (ok)
         *writer = npy_open(path, features->output == OUTPUT_CODES ? NPY_INT32 : NPY_FLOAT32,
                            shape + COUNT_OF(shape) - axes, axes);
-    free(folder);
     return ok;
 }
 

@@ -13,6 +13,8 @@
 #include "src/eval/transcribe.h"
 #include "src/program.h"
 
+#include <omp.h>
+
 static ExitStatus status_of(bool ok) {
     return ok ? STATUS_OK : STATUS_BAD_INPUT;
 }
@@ -34,6 +36,8 @@ static ExitStatus work_on_leader(const Request *request, Error *error) {
 
 static ExitStatus carry_out(const Request *request, Error *error) {
     outage_configure(request->settings.data.outage_patience, NULL);
+    if (request->settings.run.threads != AUTO)
+        omp_set_num_threads((int)request->settings.run.threads);
     switch (request->command) {
     case COMMAND_SCORE:
         return status_of(print_scores(request, error));

@@ -39,13 +39,6 @@ static bool is_one_file(const char *out) {
     return has_extension(out, EXTENSION) && !is_folder(out);
 }
 
-static bool make_parent(const char *path, Error *error) {
-    char *folder = path_parent(path);
-    const bool ok = make_folders(folder, error);
-    free(folder);
-    return ok;
-}
-
 bool prepare_subtitles(const char *out, Corpus *corpus, Error *error) {
     if (!is_one_file(out))
         return check_output_names(corpus, EXTENSION, error) && world_agree(make_folders(out, error), error);
@@ -55,7 +48,7 @@ bool prepare_subtitles(const char *out, Corpus *corpus, Error *error) {
     if (count > 1)
         return FAIL(error, "--srt %s is one file, but there are %s recordings; name a folder", out,
                     with_commas(count).chars);
-    return world_agree(make_parent(out, error), error);
+    return world_agree(make_folders_for(out, error), error);
 }
 
 bool write_subtitles(const char *out, const Corpus *corpus, int64_t source, int64_t index,
@@ -66,7 +59,7 @@ bool write_subtitles(const char *out, const Corpus *corpus, int64_t source, int6
     const double end =
         (double)(recording_start(recordings, index) + recordings->lengths[index]) / SAMPLE_RATE;
     char *text = subtitles_of(words, end);
-    const bool ok = make_parent(path, error) && write_text_file(path, text, error);
+    const bool ok = make_folders_for(path, error) && write_text_file(path, text, error);
     free(text);
     return ok;
 }

@@ -4,12 +4,14 @@
 
 #include <stdlib.h>
 
+ErrorRate main_rate_of(const Vocabulary *vocabulary, const ScriptSurvey *references) {
+    return vocabulary->kind != TOKENS_PHONES && is_mostly_unspaced(references) ? RATE_CER : RATE_WER;
+}
+
 Comparison comparison_of(const Vocabulary *vocabulary, const ScriptSurvey *references) {
-    const bool of_phones = vocabulary->kind == TOKENS_PHONES;
-    Comparison comparison = {alphabet_of(vocabulary),
-                             !of_phones &&
-                                 (!is_segmented(references) || vocabulary->spelling.spacing == SPACING_NONE),
-                             !of_phones && is_mostly_unspaced(references) ? RATE_CER : RATE_WER};
+    const bool by_character = vocabulary->kind != TOKENS_PHONES &&
+                              (!is_segmented(references) || vocabulary->spelling.spacing == SPACING_NONE);
+    Comparison comparison = {alphabet_of(vocabulary), by_character, main_rate_of(vocabulary, references)};
     comparison.alphabet.spelling.is_turkic |= is_turkic(references);
     return comparison;
 }

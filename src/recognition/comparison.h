@@ -13,6 +13,7 @@ typedef struct {
 } Comparison;
 
 /* The survey is of all the references. */
+ErrorRate main_rate_of(const Vocabulary *vocabulary, const ScriptSurvey *references);
 Comparison comparison_of(const Vocabulary *vocabulary, const ScriptSurvey *references);
 void comparison_free(Comparison *comparison);
 

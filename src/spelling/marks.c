@@ -84,7 +84,7 @@ static const struct {
     const char *marks;
     bool (*before)(int32_t), (*after)(int32_t);
 } WORD_MARKS[] = {
-    {".,:\u066b\u066c", is_digit, is_digit},                /* with Arabic's two separators */
+    {DIGIT_SEPARATORS, is_digit, is_digit},
     {"·", is_spaced_letter, is_spaced_letter},              /* Catalan */
     {"\"", is_hebrew, is_hebrew},                           /* typed for gershayim */
     {"\u05f3\u05f4", is_hebrew, is_anything},               /* geresh and gershayim */

@@ -4,6 +4,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Between two digits, they are part of the number. The last two are Arabic's. */
+#define DIGIT_SEPARATORS ".,:\u066b\u066c"
+
 typedef enum {
     MARK_STAYS, /* it is part of a word, or a symbol */
     MARK_IS_APOSTROPHE,

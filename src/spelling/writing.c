@@ -61,7 +61,7 @@ static char *without_the_mark(const Alphabet *alphabet, const char *letter) {
     const int32_t mark = first_character(letter);
     if (alphabet->spelling.verbatim || !is_punctuation(mark) || has_character(alphabet->spelling.keep, mark))
         return NULL;
-    return copy_string(has_character(".,:\u066b\u066c", mark) ? " " : "");
+    return copy_string(has_character(DIGIT_SEPARATORS, mark) ? " " : "");
 }
 
 static char *with_each(const char *text, int32_t (*map)(int32_t)) {

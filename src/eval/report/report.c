@@ -80,12 +80,11 @@ static bool check_destination(const char *out, Error *error) {
 }
 
 static bool save_page(const Histories *runs, const char *out, Error *error) {
-    char *page = page_for(runs), *folder = path_parent(out);
-    const bool ok = make_folders(folder, error) && write_text_file(out, page, error);
+    char *page = page_for(runs);
+    const bool ok = make_folders_for(out, error) && write_text_file(out, page, error);
     if (ok)
         log_info("wrote %s", out);
     free(page);
-    free(folder);
     return ok;
 }
 
