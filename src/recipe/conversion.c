@@ -216,8 +216,9 @@ static bool convert_pretraining(Recipe *recipe) {
 static bool convert_fine_tuning(Recipe *recipe) {
     expect(recipe, "criterion.zero_infinity", "false", "true");
     expect(recipe, "optimization.sentence_avg", "false", "true");
-    return take_flag(recipe, "model.apply_mask") ||
-           (set(recipe, "objective.mask_prob", "0") && set(recipe, "objective.mask_channel_prob", "0"));
+    return set(recipe, "optimizer.head_lr", "0") &&
+           (take_flag(recipe, "model.apply_mask") ||
+            (set(recipe, "objective.mask_prob", "0") && set(recipe, "objective.mask_channel_prob", "0")));
 }
 
 static bool convert_stage_steps(Recipe *recipe) {
