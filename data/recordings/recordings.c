@@ -156,14 +156,20 @@ AudioProblem recording_read(const Recordings *recordings, int64_t index, int64_t
     return problem;
 }
 
-FileDigest recording_digest(const Recordings *recordings, int64_t index) {
+typedef struct {
+    const Listing *listing;
+    ListedFile entry;
+    FileDigest digest;
+} Digesting;
+
+static AudioProblem try_digesting(void *context, int *cause) {
     enum { BLOCKS = 32, BLOCK_BYTES = 2048 };
-    const ListedFile entry = listing_entry(&recordings->listing, index);
-    const Phrase path = file_of(&recordings->listing, entry);
+    Digesting *digesting = context;
+    const Phrase path = file_of(digesting->listing, digesting->entry);
     Sighting seen;
     ByteRange file;
     const AudioProblem problem =
-        range_open(&file, audio_file_of(&recordings->listing, entry, path.chars, &seen));
+        range_open(&file, audio_file_of(digesting->listing, digesting->entry, path.chars, &seen));
     uint64_t hash = (uint64_t)file.size;
     const int64_t step = max64(file.size / BLOCKS, BLOCK_BYTES);
     for (int64_t offset = 0; !problem && offset < file.size; offset += step) {
@@ -172,7 +178,18 @@ FileDigest recording_digest(const Recordings *recordings, int64_t index) {
         hash = XXH3_64bits_withSeed(block, BLOCK_BYTES, hash);
     }
     activity_pulse();
-    return range_close(&file, problem) ? (FileDigest){0} : (FileDigest){hash | 1, seen.signature};
+    const AudioProblem verdict = range_close(&file, problem);
+    digesting->digest = verdict ? (FileDigest){0} : (FileDigest){hash | 1, seen.signature};
+    *cause = seen.cause;
+    return verdict;
+}
+
+/* It waits for storage that is away, but not for one file. */
+FileDigest recording_digest(const Recordings *recordings, int64_t index) {
+    Digesting digesting = {&recordings->listing, listing_entry(&recordings->listing, index)};
+    attempt_patiently(&recordings->listing, &recordings->watch->witnesses, index, true,
+                      (Attempt){try_digesting, &digesting});
+    return digesting.digest;
 }
 
 uint64_t recording_path_key(const Recordings *recordings, int64_t index) {

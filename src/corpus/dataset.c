@@ -7,6 +7,7 @@
 #include "model/objectives/registry.h"
 #include "src/corpus/losses.h"
 #include "src/corpus/references.h"
+#include "src/corpus/storage.h"
 #include "src/corpus/token_kind.h"
 #include "src/corpus/whole_clips.h"
 #include "src/recognition/comparison.h"
@@ -147,7 +148,8 @@ bool dataset_open(Dataset *dataset, const Settings *settings, KnownHead head, Sp
         return FAIL_IN(error, "data.train");
     bring_record_up_to_date(dataset);
     dataset->stamp = stamp_of(dataset);
-    return true;
+    world_meet();
+    return check_storage(error);
 }
 
 void dataset_arrange(Dataset *dataset, const Settings *settings) {

@@ -7,7 +7,6 @@
 #include "src/corpus/references.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* ---- Holding out ---- */
 
@@ -96,10 +95,16 @@ static void note_loss(LostClips *lost, const ClipList *clips, Clip clip) {
         lost->first = describe_place(clips, place_of_clip(clip));
 }
 
-static void find_sources_in_full(const ClipList *clips, const bool *marks, bool is_full[MAX_CORPORA]) {
-    memset(is_full, true, MAX_CORPORA);
-    for (int64_t i = 0; i < clips->count; i++)
-        is_full[clips->items[i].corpus] &= marks[i];
+/* Those in which at least this share of the clips are marked. */
+static void find_marked_sources(const ClipList *clips, const bool *marks, double share,
+                                bool is_marked[MAX_CORPORA]) {
+    int64_t all[MAX_CORPORA] = {0}, marked[MAX_CORPORA] = {0};
+    for (int64_t i = 0; i < clips->count; i++) {
+        all[clips->items[i].corpus]++;
+        marked[clips->items[i].corpus] += marks[i];
+    }
+    for (int64_t source = 0; source < MAX_CORPORA; source++)
+        is_marked[source] = (double)marked[source] >= share * (double)all[source];
 }
 
 /* The ledger has whole recordings, of which a part may have been held out. */
@@ -143,7 +148,7 @@ static bool is_named_for_both(const Parting *parting, int64_t source) {
 static void drop_trained(Parting *parting, bool *is_trained) {
     ClipList *scored = parting->scored;
     bool stays[MAX_CORPORA];
-    find_sources_in_full(scored, is_trained, stays);
+    find_marked_sources(scored, is_trained, 1, stays);
     for (int64_t source = 0; source < scored->corpora; source++)
         stays[source] |= is_named_for_both(parting, source);
     for (int64_t i = 0; i < scored->count; i++) {
@@ -188,7 +193,8 @@ static void part(Parting *parting, SplitRecord *record, bool *leaves_training) {
     Excerpts given = is_given ? excerpts_of(parting->scored, &record->validated) : (Excerpts){0};
     bool *overlaps = mark_validated(parting, is_given ? &given : &record->validated),
          is_swallowed[MAX_CORPORA];
-    find_sources_in_full(train, overlaps, is_swallowed);
+    const double nearly_all = 0.9;
+    find_marked_sources(train, overlaps, is_given ? nearly_all : 1, is_swallowed);
     bool *is_trained = mark_trained(parting, overlaps, is_swallowed, is_given ? record : NULL);
     drop_trained(parting, is_trained);
     if (is_given)

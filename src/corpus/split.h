@@ -19,7 +19,8 @@ typedef struct {
 
 /* Takes the validation clips from data.train, unless data.valid has given them. Then every clip of training
  * that shares audio with validation is left out. It is the other way round for what the run has trained on
- * already, and for a source that would have nothing left. The record then has the validation as it is now. */
+ * already, and for a source that would have hardly anything left. The record then has the validation as it is
+ * now. */
 SplitFindings split_clips(Corpus *train, Corpus *valid, const DataSettings *data, SplitRecord *record);
 
 /* For scoring a run again: leaves in its data.valid, or else in its data.train, the clips that it validated.

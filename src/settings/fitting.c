@@ -50,6 +50,11 @@ void fit_before_data(Settings *settings, const Settings *before) {
 
 /* ---- The rules ---- */
 
+/* As people would write it. */
+static double to_two_digits(double value) {
+    return strtod(phrase("%.1e", value).chars, NULL);
+}
+
 /* The square root of the hours, as a power of two so that ranks can share it. */
 static int64_t batches_for(Labelled labels) {
     return (int64_t)exp2(fmax(round(log2(labels.seconds / HOUR) / 2), 0));
@@ -57,8 +62,8 @@ static int64_t batches_for(Labelled labels) {
 
 /* Adam's best rate is inversely proportional to the width. These are BASE's. */
 static double rate_for(Labelled labels, const ModelConfig *model) {
-    const double base_width = 768, rate = labels.head_must_learn ? 2e-4 : 5e-5;
-    return rate * (base_width / (double)model->encoder_embed_dim);
+    const double base_width = 768, rate = labels.head_must_learn ? 1e-4 : 5e-5;
+    return to_two_digits(rate * base_width / (double)model->encoder_embed_dim);
 }
 
 /* A run hears a certain amount of audio, however little there is of it, between these limits. */
@@ -67,10 +72,10 @@ static double epochs_for(Labelled labels) {
     return fmin(fmax(wanted_seconds / labels.seconds, fewest), most);
 }
 
-/* Masks slow learning down, and pay only when the same clips come often. */
+/* Masks slow learning down, and pay only when the same clips come often: a percent for each epoch. */
 static double mask_prob_for(double epochs) {
-    const double least = 0.05, most = 0.65, per_epoch = 0.01;
-    return fmin(fmax(round(100 * per_epoch * epochs) / 100, least), most);
+    const double least_percent = 5, most_percent = 65;
+    return fmin(fmax(round(epochs), least_percent), most_percent) / 100;
 }
 
 void fit_to_labels(Settings *settings, Labelled labels) {
@@ -90,18 +95,13 @@ static void fit_head_stage(Settings *settings, Labelled labels) {
         optimizer->head_updates > 0 || (labels.head_must_learn && settings->run.init[0] &&
                                         optimizer->freeze_finetune_updates != optimizer->max_update);
     if (optimizer->head_lr == AUTO)
-        optimizer->head_lr = is_wanted ? fmin(TIMES_FASTER * optimizer->lr, fmax(fastest, optimizer->lr)) : 0;
+        optimizer->head_lr =
+            is_wanted ? fmin(to_two_digits(TIMES_FASTER * optimizer->lr), fmax(fastest, optimizer->lr)) : 0;
     if (optimizer->head_updates == AUTO)
         optimizer->head_updates =
             optimizer->head_lr > 0
                 ? min64(USUAL_UPDATES, (int64_t)(most_share * (double)optimizer->max_update))
                 : 0;
-}
-
-/* To two digits, as people would write it. */
-static int64_t rounded(double count) {
-    const double unit = pow(10, fmax(floor(log10(count)) - 1, 0));
-    return max64((int64_t)(unit * round(count / unit)), 1);
 }
 
 void fit_to_epoch(Settings *settings, Labelled labels, double updates_per_epoch) {
@@ -112,7 +112,8 @@ void fit_to_epoch(Settings *settings, Labelled labels, double updates_per_epoch)
         optimizer->max_update =
             optimizer->max_epochs > 0
                 ? (int64_t)fmin(ceil(optimizer->max_epochs * updates_per_epoch), most_updates)
-                : VALIDATIONS * rounded(epochs_for(labels) * updates_per_epoch / VALIDATIONS);
+                : VALIDATIONS *
+                      max64(llround(to_two_digits(epochs_for(labels) * updates_per_epoch / VALIDATIONS)), 1);
     const int64_t interval = ceil_div(optimizer->max_update, VALIDATIONS);
     if (settings->run.validate_interval_updates == AUTO)
         settings->run.validate_interval_updates = interval;
@@ -137,14 +138,16 @@ void fit_without_data(Settings *settings) {
 }
 
 /* A stage that is left out is not worth a word. */
-void describe_choices(const Settings *asked, const Settings *fitted) {
-    const char *label = "chosen";
+json_t *describe_choices(const Settings *asked, const Settings *fitted) {
+    json_t *choices = json_object();
     for (const Setting *setting = SETTINGS; setting < SETTINGS + SETTING_COUNT; setting++) {
         char *value = format_value(setting, fitted);
-        if (is_left_to_fit(setting, asked) && !is_auto(setting, fitted) && strcmp(value, "0") != 0) {
-            log_info("%-8s %s=%s", label, setting->name, value);
-            label = "";
+        double number;
+        if (is_left_to_fit(setting, asked) && parse_real(value, &number) && number > 0) {
+            log_info("%-8s %s=%s", json_object_size(choices) ? "" : "chosen", setting->name, value);
+            json_object_set_new(choices, setting->name, json_real(number));
         }
         free(value);
     }
+    return choices;
 }

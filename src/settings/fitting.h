@@ -20,5 +20,5 @@ void fit_to_epoch(Settings *settings, Labelled labels, double updates_per_epoch)
 /* In place of all three, for a plan or a benchmark that has no corpus. */
 void fit_without_data(Settings *settings);
 
-/* Prints those that were AUTO in `asked`. */
-void describe_choices(const Settings *asked, const Settings *fitted);
+/* Prints those that were AUTO in `asked`, and returns them by name. The caller releases that. */
+json_t *describe_choices(const Settings *asked, const Settings *fitted);

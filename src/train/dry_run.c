@@ -64,7 +64,6 @@ static void report_dataset(const Dataset *dataset, const Settings *settings, int
              needs_of(&settings->model).targets != TARGETS_NONE ? "fine-tuning allows 26.7 min"
                                                                 : "BASE allows 1.6 h, and LARGE 2.7 h");
     log_info("run      %s updates, %.1f epochs", with_commas(settings->optimizer.max_update).chars, epochs);
-    json_object_set_new(json, "settings", settings_json(settings));
 
     const ProblemTally train = tally_files(dataset->train.recordings, dataset->train.count);
     const double held_out = settings->data.valid[0] ? 0 : hours_of(&dataset->valid.clips);
@@ -106,13 +105,13 @@ static bool report_needs(DryRun *run, const Dataset *dataset, Error *shortage) {
     describe_model(model);
     model_destroy(model);
     json_object_set_new(run->figures, "parameters", json_integer(parameters));
-    if (dataset)
-        report_dataset(dataset, settings, cards.count ? cards.count : world().size, run->figures);
-    if (dataset)
-        describe_settings(&run->origin, settings,
-                          (Circumstances){dataset->train.count, cards.count ? cards.count : world().size,
-                                          dataset->valid.clips.count > 0,
-                                          !cards.count && run->hardware.device->is_host});
+    if (dataset) {
+        const Circumstances circumstances = {dataset->train.count, cards.count ? cards.count : world().size,
+                                             dataset->valid.clips.count > 0,
+                                             !cards.count && run->hardware.device->is_host};
+        report_dataset(dataset, settings, circumstances.ranks, run->figures);
+        json_object_set_new(run->figures, "chosen", describe_settings(&run->origin, settings, circumstances));
+    }
     if (!cards.count)
         describe_hardware(&run->hardware);
     const bool fits = cards.count ? report_memory_on_cards(settings, dataset, cards, run->figures, shortage)

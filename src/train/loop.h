@@ -40,4 +40,4 @@ int64_t last_update(const Settings *settings);
 bool has_ended(const Settings *settings, int64_t update, const Contest *contest);
 
 /* For the end of a job's last line; empty if no checkpoint is best. */
-Phrase mention_best(const RunFolder *folder);
+Phrase mention_best(const KeptCheckpoints *kept);

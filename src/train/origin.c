@@ -238,10 +238,9 @@ void origin_match_validation(Origin *origin, const Settings *settings, const Dat
     world_broadcast(&origin->running, sizeof origin->running);
 }
 
-void describe_settings(const Origin *origin, const Settings *settings, Circumstances circumstances) {
-    if (!origin->checkpoint)
-        describe_choices(&origin->asked, settings);
+json_t *describe_settings(const Origin *origin, const Settings *settings, Circumstances circumstances) {
     warn_of_idle_settings(&origin->asked, settings, settings_before(origin), circumstances);
+    return origin->checkpoint ? json_object() : describe_choices(&origin->asked, settings);
 }
 
 void describe_origin(const Origin *origin, const Settings *settings) {

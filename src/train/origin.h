@@ -52,8 +52,8 @@ bool origin_load(const Origin *origin, const Settings *settings, const Dataset *
 /* What the run of the checkpoint, if there is one, chose for its GPU. */
 Tuning origin_tuning(const Origin *origin, const Settings *settings, const Device *device);
 
-/* Says what was chosen, and what has no effect. */
-void describe_settings(const Origin *origin, const Settings *settings, Circumstances circumstances);
+/* Says what was chosen, and what has no effect. Returns what describe_choices() does. */
+json_t *describe_settings(const Origin *origin, const Settings *settings, Circumstances circumstances);
 
 /* Says where the job starts, as loading does. */
 void describe_origin(const Origin *origin, const Settings *settings);

@@ -42,9 +42,9 @@ static bool build_model(Run *run, const Origin *origin, Error *error) {
     run->model = model_create(&settings->model, run->hardware.device);
     describe_model(run->model);
     describe_dataset(&run->dataset, settings, world().size, false);
-    describe_settings(origin, settings,
-                      (Circumstances){run->dataset.train.count, world().size,
-                                      run->dataset.valid.clips.count > 0, run->hardware.device->is_host});
+    const Circumstances circumstances = {run->dataset.train.count, world().size,
+                                         run->dataset.valid.clips.count > 0, run->hardware.device->is_host};
+    json_decref(describe_settings(origin, settings, circumstances));
     describe_hardware(&run->hardware);
     run->validation = (Validation){run->model,
                                    batch_recipe(&run->dataset.valid.clips, settings),
@@ -141,7 +141,7 @@ static ExitStatus nothing_to_do(Run *run, const Origin *origin, Error *error) {
             ? phrase("validation has not improved within run.patience (%" PRId64 ")", settings->run.patience)
             : phrase("run.stop_after is %" PRId64, settings->run.stop_after);
     log_info("nothing to do: the checkpoint has %" PRId64 " updates, and %s%s", update, reason.chars,
-             mention_best(&run->folder).chars);
+             mention_best(&run->kept).chars);
     return world_agree(!is_leader() || tie_up(run, origin, error), error) ? STATUS_OK : STATUS_FAILED;
 }
 
