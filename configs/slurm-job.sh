@@ -63,9 +63,7 @@ after=$(saved_update)
 ! $cancelled || end "ended by Slurm"
 case $status in
 0)
-    in_force=$run/config.w2v.ini
-    [[ -f $in_force ]] || in_force=$run/config.ini
-    stop_after=$(sed -n 's/^stop_after *= *//p' "$in_force")
+    stop_after=$(sed -n 's/^stop_after *= *//p' "$run/config.ini")
     [[ ! -f $run/FINISHED ]] || end "the run is finished"
     ((${stop_after:-0} == 0 || after < stop_after)) || end "the run has reached run.stop_after"
     ((after != before)) || end "there was nothing to do"
