@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 static void *checked(void *memory, int64_t count, size_t size) {
     if (!memory)
@@ -48,4 +49,10 @@ void *try_allocate_aligned(int64_t bytes) {
     if (bytes >= HUGE_PAGE)
         madvise(memory, (size_t)bytes, MADV_HUGEPAGE);
     return memory;
+}
+
+void discard_pages(void *memory, int64_t bytes) {
+    const int64_t page = sysconf(_SC_PAGESIZE), skipped = (int64_t)(-(uintptr_t)memory % (uintptr_t)page);
+    if (bytes >= skipped + page)
+        madvise((char *)memory + skipped, (size_t)((bytes - skipped) / page * page), MADV_DONTNEED);
 }

@@ -25,3 +25,6 @@ char *format_string(const char *format, ...) PRINTF_LIKE(1) __attribute__((retur
 /* Not cleared, aligned to 256 bytes, and in huge pages where the system allows. NULL if there is too little.
  */
 void *try_allocate_aligned(int64_t bytes);
+
+/* Gives the whole pages in a part of an allocation back to the system. They can be written again. */
+void discard_pages(void *memory, int64_t bytes);

@@ -90,10 +90,10 @@ Device *open_described_gpu(GpuOptions options) {
     DescribedGpu *gpu = NEW(DescribedGpu, 1);
     gpu->options = options;
     gpu->device = (Device){.description = "such a GPU",
-                           .compute_type = options.precision == PRECISION_FP32 ? TYPE_F32 : TYPE_BF16,
                            .runtime.close = close_gpu,
                            .plans = {FOR_EACH_OP(NAME_PLAN)},
                            .scratch = &gpu->scratch};
+    set_compute_type(&gpu->device, options.precision == PRECISION_FP32 ? TYPE_F32 : TYPE_BF16);
     return &gpu->device;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "kernels/ops.h"
+#include "kernels/precision.h"
 
 typedef struct Arena Arena;
 typedef struct Device Device;
@@ -64,7 +65,11 @@ typedef struct {
     void (*name_range)(Device *device, const char *name);
 
     /* Optional: measures the rate of arithmetic that no op can pass. */
-    double (*peak_flops)(void);
+    double (*peak_flops)(const Device *device);
+
+    /* Optional: a weight [outputs, inputs] that will not change, rounded and laid out for GemmOp.packed_b.
+     * NULL if there is too little memory. Release it like any other. */
+    PackedWeight *(*pack_weight)(Device *device, Tensor weight);
 
     void (*close)(Device *device);
 } Runtime;
@@ -127,7 +132,8 @@ struct Device {
     int sharing_ranks;     /* that use this very GPU; 0 stands for 1 */
     char identity[16];     /* tells a host's GPUs apart */
     DataType compute_type;
-    bool is_host; /* its memory is the host's, and every call is done when it returns */
+    Precision precision; /* a CPU rounds only while it multiplies, so its compute type is always fp32 */
+    bool is_host;        /* its memory is the host's, and every call is done when it returns */
     Runtime runtime;
     Interconnect interconnect;
     OpTable ops;
@@ -149,6 +155,12 @@ struct Device {
 
     Observer *observer; /* optional */
 };
+
+/* For a device that multiplies its tensors as they are. */
+static inline void set_compute_type(Device *device, DataType type) {
+    device->compute_type = type;
+    device->precision = type == TYPE_BF16 ? PRECISION_BF16 : PRECISION_FP32;
+}
 
 #define DECLARE_OP(name, Arguments) void op_##name(Device *device, const Arguments *op);
 FOR_EACH_OP(DECLARE_OP)

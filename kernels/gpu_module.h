@@ -3,8 +3,6 @@
 
 #include "kernels/device.h"
 
-typedef enum { PRECISION_AUTO, PRECISION_FP32, PRECISION_BF16 } Precision;
-
 /* What cuDNN may be used for, of attention and the positional convolution. The bits are the parts left out.
  */
 typedef enum { USE_CUDNN_ALL, USE_CUDNN_CONV, USE_CUDNN_ATTENTION, USE_CUDNN_NONE } CudnnUse;

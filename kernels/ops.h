@@ -4,6 +4,7 @@
  * - Ops are queued on the device's compute stream and run in order.
  * - Tensors have the device's compute type unless a comment names another. Norms' gains and biases and
  *   all parameter gradients are fp32.
+ * - A device may round the factors of GEMMs, attention and the grouped convolution to its precision.
  * - Only a GEMM's tensors may be strided; all others are dense.
  * - Outputs are overwritten, except parameter gradients and totals, which are added to. An op's totals are a
  * few fp64 sums of its own, listed beside it. Losses are in nats.
@@ -50,6 +51,8 @@ typedef struct NAMED_FIELDS {
     Tensor output, input;
 } ConvertOp;
 
+typedef struct PackedWeight PackedWeight;
+
 /* c = a·b (+ bias) (+ c), where a and b may be stored transposed. They share a type; c has it too, or is
  * fp32. None is empty, and no stride is less than its row's length. */
 typedef struct NAMED_FIELDS {
@@ -60,7 +63,9 @@ typedef struct NAMED_FIELDS {
     Tensor bias;                    /* optional [1, c.cols], in c's type */
     int64_t batches;                /* 0 stands for 1 */
     int64_t c_step, a_step, b_step; /* elements from one batch to the next */
-    bool independent_rows; /* a row of c gets the same bits wherever it lies, and among however many */
+    bool independent_rows;        /* a row of c gets the same bits wherever it lies, and among however many */
+    bool unrounded;               /* fp32 factors stay so, in any precision */
+    const PackedWeight *packed_b; /* optional: read in place of a transposed b, if there is one batch */
 } GemmOp;
 
 static inline int64_t gemm_depth(const GemmOp *op) {

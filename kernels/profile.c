@@ -153,7 +153,7 @@ static Ceilings best_rates(Device *device, Tensor input, Tensor output) {
         const double read_and_written = 2.0 * (double)tensor_bytes(input);
         best.bytes = fmax(best.bytes, read_and_written / runtime->seconds_between(device, start, copied));
         best.flops =
-            fmax(best.flops, runtime->peak_flops ? runtime->peak_flops()
+            fmax(best.flops, runtime->peak_flops ? runtime->peak_flops(device)
                                                  : op_flops(OP_gemm, &product) /
                                                        runtime->seconds_between(device, copied, multiplied));
     }

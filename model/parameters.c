@@ -206,6 +206,12 @@ bool parameters_allocate(Parameters *p, Device *device, bool with_gradients, Err
 }
 
 void parameters_destroy(Parameters *p, Device *device) {
+    for (int64_t i = 0; i < p->entry_count; i++) {
+        Parameter *owner = p->entries[i].owner;
+        if (owner->packed)
+            device->runtime.release(device, owner->packed);
+        owner->packed = NULL;
+    }
     tensor_destroy(device, &p->master);
     tensor_destroy(device, &p->gradients);
     tensor_destroy(device, &p->rounded);

@@ -12,6 +12,7 @@ typedef struct {
     Tensor operand; /* in the compute type */
     Tensor gradient;
     int64_t offset;
+    PackedWeight *packed; /* optional, for inference: see model/packed_weights.h */
 } Parameter;
 
 /* A linear layer or convolution ([outputs, inputs]), or a norm's gain; and its bias, if it has one. */

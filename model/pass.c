@@ -77,6 +77,7 @@ Tensor linear_forward(const Pass *pass, const Affine *linear, Tensor input, Data
                                     .a = input,
                                     .b = linear->weight.operand,
                                     .transpose_b = true,
+                                    .packed_b = linear->weight.packed,
                                     .bias = type == TYPE_F32 ? linear->bias.master : linear->bias.operand});
     return output;
 }

@@ -25,6 +25,7 @@ void strided_conv_forward(const Pass *pass, const StridedConv *conv) {
                                         .a = phase_windows(conv, phase),
                                         .b = conv->weights->weight.operand,
                                         .transpose_b = true,
+                                        .packed_b = conv->weights->weight.packed,
                                         .bias = conv->weights->bias.operand,
                                         .independent_rows = conv->independent_rows});
 }

@@ -2,28 +2,34 @@
  * are never stored: backward computes them again from the log-sum-exp.
  *
  * A head's keys and values are packed once. Everything in scratch is padded to whole tiles, so the
- * multiplications have no edges; what they make of the padding is never read. */
+ * multiplications have no edges; what they make of the padding is never read.
+ *
+ * In bf16 the keys are centred over time before they are rounded. A query's scores then all lose q·mean,
+ * which the softmax ignores. In a trained model that part can be a thousand times the rest, and would take
+ * all bits. */
+#include "kernels/cpu/bf16_factors.h"
 #include "kernels/cpu/functions.h"
 #include "kernels/cpu/random_rows.h"
-#include "kernels/cpu/tile.h"
 
 enum { QUERIES, KEYS, VALUES };
-enum { BLOCK_ROWS = 8 * TILE_ROWS };
+enum { BLOCK_ROWS = 16 * TILE_ROWS };
 
 typedef struct {
     int64_t frames, heads, head_size;
     int64_t width, length; /* head_size and frames, padded */
     float scale;
+    Precision precision;
 } Shape;
 
-static Shape shape_of(const AttentionOp *op) {
+static Shape shape_of(const Device *device, const AttentionOp *op) {
     const int64_t frames = op->log_sums.cols, head_size = op->output.cols / op->heads;
     return (Shape){frames,
                    op->heads,
                    head_size,
                    round_up(head_size, TILE_COLS),
                    spread_stride(round_up(round_up(frames, TILE_ROWS), TILE_COLS)),
-                   1 / sqrtf((float)head_size)};
+                   1 / sqrtf((float)head_size),
+                   cpu_factors(device)};
 }
 
 /* Some frames of head number `head` = clip·heads + h, in a tensor whose rows are `part`s of width D. */
@@ -58,13 +64,19 @@ typedef struct {
     Tensor queries, d_outputs, results; /* of a block: [BLOCK_ROWS, width] */
     float *block_panels;
     Tensor scores, d_scores; /* [BLOCK_ROWS, length] */
+    float *words;            /* a left factor of a block, in bf16 */
+    float *mean_key;         /* what the keys have lost: [width] */
     float *dropout;
 } Room;
 
+static int64_t words_a_row(const Shape *s) {
+    return s->precision == PRECISION_BF16 ? spread_stride(max64(s->length, s->width) / 2) : 0;
+}
+
 static Scratch attention_scratch(Device *device, const Shape *s) {
     return cpu_scratch(device,
-                       (6 * s->length + 4 * (int64_t)BLOCK_ROWS) * s->width +
-                           2 * (int64_t)BLOCK_ROWS * s->length + dropout_room(s->frames),
+                       (6 * s->length + 4 * (int64_t)BLOCK_ROWS + 1) * s->width +
+                           BLOCK_ROWS * (2 * s->length + words_a_row(s)) + dropout_room(s->frames),
                        0);
 }
 
@@ -89,6 +101,8 @@ static Room own_room(const Shape *s, Scratch scratch) {
     room.block_panels = take_matrix(&unused, BLOCK_ROWS, s->width).data;
     room.scores = take_matrix(&unused, BLOCK_ROWS, s->length);
     room.d_scores = take_matrix(&unused, BLOCK_ROWS, s->length);
+    room.words = take_matrix(&unused, BLOCK_ROWS, words_a_row(s)).data;
+    room.mean_key = take_matrix(&unused, 1, s->width).data;
     room.dropout = unused;
     return room;
 }
@@ -105,42 +119,100 @@ static void fetch_rows(Tensor upcoming) {
             prefetch_far(row_of(upcoming, row) + col);
 }
 
+/* The head's keys as they are multiplied. Centred ones take the place of their gradient. */
+static Tensor keys_to_pack(const Shape *s, const Room *room, Tensor keys) {
+    if (s->precision == PRECISION_FP32)
+        return keys;
+    const Tensor centred = block_of(room->d_keys, (Range){0, keys.rows}, (Range){0, keys.cols});
+    copy_rows(centred, keys);
+    FOR_VECTORS (v, keys.cols) {
+        Vec sum = {0};
+        for (int64_t row = 0; row < keys.rows; row++)
+            sum += load(row_of(centred, row), v);
+        const Vec mean = sum / (float)keys.rows;
+        store(room->mean_key, v, mean);
+        for (int64_t row = 0; row < keys.rows; row++)
+            add_to(row_of(centred, row), v, -mean);
+    }
+    return centred;
+}
+
+/* What that has taken from the log-sum-exp of one of the block's queries. */
+static float lost_by_centring(const Shape *s, const Room *room, int64_t query) {
+    return s->precision == PRECISION_FP32
+               ? 0
+               : s->scale * dot_product(row_of(room->queries, query), room->mean_key, s->head_size);
+}
+
 /* ---- Multiplying whole tiles ---- */
 
-INLINE void multiply_panel(Tensor c, Tensor a, const float *panel, int64_t depth, int64_t vectors) {
+static void pack_factor(const Shape *s, float *panels, Factor b) {
+    if (s->precision == PRECISION_BF16)
+        round_panels(panels, b);
+    else
+        pack_panels(panels, b);
+}
+
+INLINE void multiply_panel(Precision precision, Tensor c, Tensor a, const float *panel, int64_t vectors) {
     for (int64_t row = 0; row < c.rows; row += TILE_ROWS) {
         const TileRows band = tile_rows(row_of(a, row), TILE_ROWS, a.stride, 1);
         Sums sums;
         clear_tile(sums);
-        add_tile_product(sums, &band, panel, (Range){0, depth}, vectors);
+        add_tile_product(precision, sums, &band, panel, (Range){0, a.cols}, vectors);
         store_whole_tile(row_of(c, row), c.stride, sums);
     }
 }
 
-/* c = a·panels, for the first `rows` and `cols` of c. */
-static __attribute__((noinline)) void multiply(Tensor c, int64_t rows, int64_t cols, Tensor a,
-                                               const float *panels, int64_t depth) {
+/* a is [rows, words]. */
+INLINE void multiply_panels(Precision precision, Tensor c, int64_t cols, Tensor a, const float *panels) {
     for (int64_t col = 0; col < cols; col += TILE_COLS) {
-        const Tensor part = block_of(c, (Range){0, rows}, (Range){col, col + TILE_COLS});
+        const Tensor part = block_of(c, (Range){0, a.rows}, (Range){col, col + TILE_COLS});
         if (2 * (cols - col) <= TILE_COLS)
-            multiply_panel(part, a, panels + col * depth, depth, TILE_VECTORS / 2);
+            multiply_panel(precision, part, a, panels + col * a.cols, TILE_VECTORS / 2);
         else
-            multiply_panel(part, a, panels + col * depth, depth, TILE_VECTORS);
+            multiply_panel(precision, part, a, panels + col * a.cols, TILE_VECTORS);
     }
 }
 
-/* c += aᵀ·b, for the first `rows` of c, over the rows of b. */
-static __attribute__((noinline)) void add_transposed_product(Tensor c, int64_t rows, Tensor a, Tensor b,
-                                                             float *panels) {
-    pack_panels(panels, as_is(b));
-    for (int64_t row = 0; row < rows; row += TILE_ROWS)
-        for (int64_t col = 0; col < b.cols; col += TILE_COLS) {
+/* c = a·panels, for the first `rows` and `cols` of c. */
+static __attribute__((noinline)) void multiply(const Shape *s, const Room *room, Tensor c, int64_t rows,
+                                               int64_t cols, Tensor a, const float *panels, int64_t depth) {
+    const Tensor values = block_of(a, (Range){0, rows}, (Range){0, depth});
+    if (s->precision == PRECISION_FP32) {
+        multiply_panels(PRECISION_FP32, c, cols, values, panels);
+        return;
+    }
+    const int64_t count = depth_in_words(PRECISION_BF16, depth);
+    const Tensor words = {room->words, TYPE_F32, rows, count, spread_stride(count)};
+    round_along(words, values);
+    multiply_panels(PRECISION_BF16, c, cols, words, panels);
+}
+
+/* a is [words, rows]. */
+INLINE void add_transposed_panels(Precision precision, Tensor c, int64_t cols, Tensor a,
+                                  const float *panels) {
+    for (int64_t row = 0; row < a.cols; row += TILE_ROWS)
+        for (int64_t col = 0; col < cols; col += TILE_COLS) {
             const TileRows band = tile_rows(row_of(a, 0) + row, TILE_ROWS, 1, a.stride);
             Sums sums;
             load_whole_tile(sums, row_of(c, row) + col, c.stride);
-            add_tile_product(sums, &band, panels + col * b.rows, (Range){0, b.rows}, TILE_VECTORS);
+            add_tile_product(precision, sums, &band, panels + col * a.rows, (Range){0, a.rows}, TILE_VECTORS);
             store_whole_tile(row_of(c, row) + col, c.stride, sums);
         }
+}
+
+/* c += aᵀ·b, for the first `rows` of c, over the rows of b. */
+static __attribute__((noinline)) void add_transposed_product(const Shape *s, const Room *room, Tensor c,
+                                                             int64_t rows, Tensor a, Tensor b) {
+    const Tensor values = block_of(a, (Range){0, b.rows}, (Range){0, rows});
+    pack_factor(s, room->block_panels, as_is(b));
+    if (s->precision == PRECISION_FP32) {
+        add_transposed_panels(PRECISION_FP32, c, b.cols, values, room->block_panels);
+        return;
+    }
+    const Tensor words = {room->words, TYPE_F32, depth_in_words(PRECISION_BF16, b.rows), rows, a.stride};
+    round_down(words, values);
+    add_transposed_panels(PRECISION_BF16, c, b.cols, words, room->block_panels);
 }
 
 /* ---- Forward ---- */
@@ -165,17 +237,18 @@ static void forward_block(const Shape *s, const AttentionOp *op, const Room *roo
     const Tensor output = head_rows(s, op->output, 0, head, queries);
     float factors[BLOCK_ROWS];
     copy_rows(room->queries, head_rows(s, op->qkv, QUERIES, head, queries));
-    multiply(room->scores, rows, keys, room->queries, room->keys_across, s->head_size);
+    multiply(s, room, room->scores, rows, keys, room->queries, room->keys_across, s->head_size);
     for (int64_t i = 0, query = queries.begin; i < rows; i++, query++) {
         const DropoutRow kept = draw_dropout(room->dropout, op->dropout, head * s->frames + query, s->frames);
         fetch_rows(tensor_rows(output, i, 1));
         if (query + BLOCK_ROWS < keys)
             fetch_rows(
                 head_rows(s, op->qkv, QUERIES, head, (Range){query + BLOCK_ROWS, query + BLOCK_ROWS + 1}));
-        factors[i] =
-            exponentiate_row(s, row_of(room->scores, i), keys, kept, row_of(op->log_sums, head) + query);
+        float *log_sum = row_of(op->log_sums, head) + query;
+        factors[i] = exponentiate_row(s, row_of(room->scores, i), keys, kept, log_sum);
+        *log_sum += lost_by_centring(s, room, i);
     }
-    multiply(room->results, rows, s->head_size, room->scores, room->values, keys);
+    multiply(s, room, room->results, rows, s->head_size, room->scores, room->values, keys);
     for (int64_t i = 0; i < rows; i++)
         FOR_VECTORS (v, s->head_size)
             store(row_of(output, i), v, factors[i] * load(row_of(room->results, i), v));
@@ -187,8 +260,9 @@ static void forward_head(const Shape *s, const AttentionOp *op, Scratch scratch,
     if (queries.begin == queries.end)
         return;
     const Room room = own_room(s, scratch);
-    pack_panels(room.keys_across, transposed(head_rows(s, op->qkv, KEYS, head, all)));
-    pack_panels(room.values, as_is(head_rows(s, op->qkv, VALUES, head, all)));
+    pack_factor(s, room.keys_across,
+                transposed(keys_to_pack(s, &room, head_rows(s, op->qkv, KEYS, head, all))));
+    pack_factor(s, room.values, as_is(head_rows(s, op->qkv, VALUES, head, all)));
     for (int64_t first = queries.begin; first < queries.end; first += BLOCK_ROWS)
         forward_block(s, op, &room, head, (Range){first, min64(first + BLOCK_ROWS, queries.end)});
 }
@@ -196,7 +270,7 @@ static void forward_head(const Shape *s, const AttentionOp *op, Scratch scratch,
 /* A head is cut into parts only where the threads would otherwise lack work. */
 static void attention(Device *device, const AttentionOp *op) {
     enum { TASKS_A_THREAD = 4 };
-    const Shape s = shape_of(op);
+    const Shape s = shape_of(device, op);
     const Scratch scratch = attention_scratch(device, &s);
     const int64_t heads = op->log_sums.rows, parts = ceil_div(TASKS_A_THREAD * scratch.threads, heads);
 #pragma omp parallel for schedule(dynamic)
@@ -230,8 +304,8 @@ static void backward_block(const Shape *s, const AttentionBackwardOp *op, const 
                  d_q = head_rows(s, op->d_qkv, QUERIES, head, queries);
     copy_rows(room->queries, q);
     copy_rows(room->d_outputs, d_output);
-    multiply(room->scores, rows, keys, room->queries, room->keys_across, s->head_size);
-    multiply(room->d_scores, rows, keys, room->d_outputs, room->values_across, s->head_size);
+    multiply(s, room, room->scores, rows, keys, room->queries, room->keys_across, s->head_size);
+    multiply(s, room, room->d_scores, rows, keys, room->d_outputs, room->values_across, s->head_size);
     for (int64_t i = 0, query = queries.begin; i < rows; i++, query++) {
         const DropoutRow kept =
             draw_dropout(room->dropout, forward->dropout, head * s->frames + query, s->frames);
@@ -244,22 +318,22 @@ static void backward_block(const Shape *s, const AttentionBackwardOp *op, const 
             fetch_rows(head_rows(s, op->d_output, 0, head, ahead));
         }
         differentiate_row(s, row_of(room->scores, i), row_of(room->d_scores, i), keys, kept,
-                          row_of(forward->log_sums, head)[query],
+                          row_of(forward->log_sums, head)[query] - lost_by_centring(s, room, i),
                           dot_product(row_of(room->d_outputs, i), row_of(output, i), s->head_size));
     }
-    add_transposed_product(room->d_values, keys, room->scores, d_output, room->block_panels);
-    add_transposed_product(room->d_keys, keys, room->d_scores, q, room->block_panels);
-    multiply(room->results, rows, s->head_size, room->d_scores, room->keys, keys);
+    add_transposed_product(s, room, room->d_values, keys, room->scores, d_output);
+    add_transposed_product(s, room, room->d_keys, keys, room->d_scores, q);
+    multiply(s, room, room->results, rows, s->head_size, room->d_scores, room->keys, keys);
     copy_rows(d_q, room->results);
 }
 
 static void backward_head(const Shape *s, const AttentionBackwardOp *op, Scratch scratch, int64_t head) {
     const Range all = clip_frames(s, &op->forward, head);
     const Room room = own_room(s, scratch);
-    const Tensor keys = head_rows(s, op->forward.qkv, KEYS, head, all);
-    pack_panels(room.keys, as_is(keys));
-    pack_panels(room.keys_across, transposed(keys));
-    pack_panels(room.values_across, transposed(head_rows(s, op->forward.qkv, VALUES, head, all)));
+    const Tensor keys = keys_to_pack(s, &room, head_rows(s, op->forward.qkv, KEYS, head, all));
+    pack_factor(s, room.keys, as_is(keys));
+    pack_factor(s, room.keys_across, transposed(keys));
+    pack_factor(s, room.values_across, transposed(head_rows(s, op->forward.qkv, VALUES, head, all)));
     clear_floats(room.d_keys.data, tensor_count(room.d_keys));
     clear_floats(room.d_values.data, tensor_count(room.d_values));
     for (int64_t first = 0; first < all.end; first += BLOCK_ROWS)
@@ -269,7 +343,7 @@ static void backward_head(const Shape *s, const AttentionBackwardOp *op, Scratch
 }
 
 static void attention_backward(Device *device, const AttentionBackwardOp *op) {
-    const Shape s = shape_of(&op->forward);
+    const Shape s = shape_of(device, &op->forward);
     const Scratch scratch = attention_scratch(device, &s);
 #pragma omp parallel for schedule(dynamic)
     for (int64_t head = 0; head < op->forward.log_sums.rows; head++)
@@ -277,7 +351,7 @@ static void attention_backward(Device *device, const AttentionBackwardOp *op) {
     clear_padding(&op->forward, op->d_qkv, op->forward.clips, op->d_qkv.cols);
 }
 
-void LEVEL_NAME(install_attention)(OpTable *ops) {
-    ops->attention = attention;
-    ops->attention_backward = attention_backward;
+void LEVEL_NAME(install_attention)(Device *device) {
+    device->ops.attention = attention;
+    device->ops.attention_backward = attention_backward;
 }

@@ -30,3 +30,16 @@ void blas_multiply(Tensor c, Factor a, Factor b, float scale, bool accumulate) {
                 extent(a.matrix.stride), b.matrix.data, extent(b.matrix.stride), accumulate ? 1 : 0, c.data,
                 extent(c.stride));
 }
+
+bool blas_has_bf16(void) {
+    return false;
+}
+
+bool blas_uses_amx(void) {
+    return false;
+}
+
+void blas_multiply_bf16(Tensor c, Tensor a, const float *panels) {
+    (void)c, (void)a, (void)panels;
+    REQUIRE(blas_has_bf16());
+}

@@ -96,8 +96,8 @@ static void info_nce(Device *device, const InfoNceOp *op) {
     add_to_total(op->totals, INFO_NCE_CLIP_FRAMES, (double)op->clip_frames);
 }
 
-void LEVEL_NAME(install_contrastive)(OpTable *ops) {
-    ops->unit_rows = unit_rows;
-    ops->unit_rows_backward = unit_rows_backward;
-    ops->info_nce = info_nce;
+void LEVEL_NAME(install_contrastive)(Device *device) {
+    device->ops.unit_rows = unit_rows;
+    device->ops.unit_rows_backward = unit_rows_backward;
+    device->ops.info_nce = info_nce;
 }

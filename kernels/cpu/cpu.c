@@ -19,6 +19,9 @@ enum { LARGE_COPY = 16 << 20 };
 typedef struct {
     Device device;
     int threads;
+    CpuLevel level;
+    Precision factors;
+    bool prefers_library;
     float *scratch;
     int64_t scratch_count;
 } Cpu;
@@ -131,36 +134,35 @@ void add_thread_sums(Scratch scratch, int64_t offset, Tensor sums) {
         }
 }
 
-CpuLevel cpu_best_level(void) {
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-        __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl"))
-        return CPU_AVX512;
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-        return CPU_AVX2;
-#endif
-    return CPU_BASELINE;
+bool cpu_prefer_library(Device *device) {
+    Cpu *cpu = (Cpu *)device;
+    cpu->prefers_library = cpu->level == CPU_AVX512_BF16 && blas_has_bf16();
+    return cpu->prefers_library;
 }
 
-/* Returns the name of the instruction set. */
-static const char *install_ops(Device *device, CpuLevel level) {
-    REQUIRE(level <= cpu_best_level());
-#define INSTALL(name, level) PASTE(name, level)(&device->ops);
-    device->runtime.peak_flops = peak_flops_baseline;
-    FOR_EACH_OP_FILE(INSTALL, baseline)
-#ifdef __x86_64__
-    if (level == CPU_AVX2) {
-        device->runtime.peak_flops = peak_flops_avx2;
-        FOR_EACH_OP_FILE(INSTALL, avx2)
-    } else if (level == CPU_AVX512) {
-        device->runtime.peak_flops = peak_flops_avx512;
-        FOR_EACH_OP_FILE(INSTALL, avx512)
-    }
-    return level == CPU_AVX512 ? "AVX-512" : level == CPU_AVX2 ? "AVX2" : "SSE2";
-#else
-    return "128-bit vectors";
-#endif
-#undef INSTALL
+bool cpu_prefers_library(const Device *device) {
+    return ((const Cpu *)device)->prefers_library;
+}
+
+bool cpu_bf16_is_fast(const Device *device) {
+    const Cpu *cpu = (const Cpu *)device;
+    return cpu->prefers_library || (cpu->level == CPU_AVX512_BF16 && cpu_has_fast_bf16_vectors());
+}
+
+Precision cpu_factors(const Device *device) {
+    return ((const Cpu *)device)->factors;
+}
+
+void cpu_set_precision(Device *device, Precision precision) {
+    Cpu *cpu = (Cpu *)device;
+    device->precision = precision;
+    cpu->factors = precision != PRECISION_INT8 ? precision
+                   : cpu_bf16_is_fast(device)  ? PRECISION_BF16
+                                               : PRECISION_FP32;
+    const bool is_own = precision == PRECISION_FP32 ? cpu->level == CPU_AVX2
+                                                    : precision == PRECISION_INT8 || !cpu->prefers_library;
+    snprintf(device->description, sizeof device->description, "CPU (%s, %s)", cpu_level_name(cpu->level),
+             is_own ? "own GEMM" : blas_name());
 }
 
 /* Sharp softmaxes produce subnormal numbers, which cost some x86 processors a hundred cycles each. */
@@ -202,7 +204,10 @@ Device *cpu_open(int threads, CpuLevel level) {
         .name_range = name_range,
         .close = close_cpu,
     };
-    snprintf(device->description, sizeof device->description, "CPU (%s, %s)", install_ops(device, level),
-             level == CPU_AVX2 ? "own GEMM" : blas_name());
+    cpu->level = level;
+    install_cpu_ops(device, level);
+    if ((level == CPU_AVX512_BF16 && blas_uses_amx()) || getenv("LIB"))
+        cpu_prefer_library(device);
+    cpu_set_precision(device, PRECISION_FP32);
     return device;
 }

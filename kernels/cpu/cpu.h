@@ -1,15 +1,20 @@
-/* The CPU back end: fp32, OpenMP threads, and the widest vectors that the processor has. */
+/* The CPU back end: fp32 tensors, OpenMP threads, and the widest vectors that the processor has. */
 #pragma once
 
 #include "base/text.h"
-#include "kernels/device.h"
+#include "kernels/cpu/levels.h"
 
-typedef enum { CPU_BASELINE, CPU_AVX2, CPU_AVX512 } CpuLevel;
-
-CpuLevel cpu_best_level(void);
-
-/* Ops must be called from the thread that opened the device. `level` is at most cpu_best_level(). */
+/* In fp32. Ops must be called from the thread that opened the device. `level` is at most cpu_best_level(). */
 Device *cpu_open(int threads, CpuLevel level);
+
+/* Every level has every precision, with other instructions standing in for those that it lacks. int8 applies
+ * to packed weights; all else is then in bf16 where that is fast, or else in fp32. */
+void cpu_set_precision(Device *device, Precision precision);
+
+bool cpu_bf16_is_fast(const Device *device);
+
+/* Lets the library multiply blocks of bf16, as it does by itself where there is AMX. False if it cannot. */
+bool cpu_prefer_library(Device *device);
 
 /* The name and version of the library for matrix products. */
 Phrase blas_version(void);

@@ -214,6 +214,6 @@ static void ctc(Device *device, const CtcOp *op) {
         add_to_total(op->totals, (int)(i % CTC_TOTALS), by_clip[i]);
 }
 
-void LEVEL_NAME(install_ctc)(OpTable *ops) {
-    ops->ctc = ctc;
+void LEVEL_NAME(install_ctc)(Device *device) {
+    device->ops.ctc = ctc;
 }

@@ -202,16 +202,16 @@ static void mask_backward(Device *device, const MaskBackwardOp *op) {
     add_thread_sums(scratch, 0, op->d_embedding);
 }
 
-void LEVEL_NAME(install_elementwise)(OpTable *ops) {
-    ops->zero = zero;
-    ops->convert = convert;
-    ops->column_sums = column_sums;
-    ops->dropout = dropout;
-    ops->gather = gather;
-    ops->gelu = gelu;
-    ops->gelu_backward = gelu_backward;
-    ops->features = features;
-    ops->features_backward = features_backward;
-    ops->mask = mask;
-    ops->mask_backward = mask_backward;
+void LEVEL_NAME(install_elementwise)(Device *device) {
+    device->ops.zero = zero;
+    device->ops.convert = convert;
+    device->ops.column_sums = column_sums;
+    device->ops.dropout = dropout;
+    device->ops.gather = gather;
+    device->ops.gelu = gelu;
+    device->ops.gelu_backward = gelu_backward;
+    device->ops.features = features;
+    device->ops.features_backward = features_backward;
+    device->ops.mask = mask;
+    device->ops.mask_backward = mask_backward;
 }

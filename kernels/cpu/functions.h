@@ -7,10 +7,9 @@
 
 /* For x ≤ 88. With x = n·log 2 + r and |r| ≤ ½·log 2, eˣ = 2ⁿ·eʳ, and eʳ is its Taylor series. */
 INLINE Vec exponential(Vec x) {
-    const float rounder = 0x1.8p23f; /* adding it leaves the nearest integer in the low bits */
     const float log2_high = 0x1.63p-1f, log2_low = (float)(M_LN2 - 0x1.63p-1);
-    const Vec shifted = x * (float)M_LOG2E + rounder;
-    const Vec n = shifted - rounder;
+    const Vec shifted = x * (float)M_LOG2E + ROUNDER;
+    const Vec n = shifted - ROUNDER;
     const Vec r = x - n * log2_high - n * log2_low;
     const Vec high_terms = 1.0f / 24 + r * (1.0f / 120 + r * (1.0f / 720));
     const Vec series = 1 + r * (1 + r * (1.0f / 2 + r * (1.0f / 6 + r * high_terms)));
@@ -33,8 +32,7 @@ INLINE Vec logarithm(Vec x) {
 
 /* Φ(x), from erfc as in Abramowitz and Stegun 7.1.26 (absolute error under 1e-7); `bell` is exp(−x²/2). */
 INLINE Vec normal_cdf(Vec x, Vec bell) {
-    const Vec magnitude = (Vec)((IntVec)x & INT32_MAX);
-    const Vec t = 1 / (1 + magnitude * (float)(0.3275911 * M_SQRT1_2));
+    const Vec t = 1 / (1 + magnitude_of(x) * (float)(0.3275911 * M_SQRT1_2));
     const Vec high_terms = 1.421413741f / 2 + t * (-1.453152027f / 2 + t * (1.061405429f / 2));
     const Vec tail = bell * t * (0.254829592f / 2 + t * (-0.284496736f / 2 + t * high_terms));
     return choose(x < 0, tail, 1 - tail);

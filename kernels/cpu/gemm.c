@@ -1,6 +1,7 @@
 /* Shares a matrix multiplication among the threads. Their parts go to our own code where that has been
  * measured to be faster, and to the library elsewhere. */
 #include "kernels/cpu/blas.h"
+#include "kernels/cpu/rounded_product.h"
 #include "kernels/cpu/staged_product.h"
 
 /* Whether a strip's left factor outgrows a core's own cache. */
@@ -13,6 +14,15 @@ static bool is_large(const GemmOp *op) {
  * transposed, and our code gives a row the same result however many other rows there are. */
 static bool prefers_own(const GemmOp *op) {
     return LANES == 8 || (LANES == 16 && (op->transpose_b || (is_large(op) && !op->transpose_a)));
+}
+
+static bool is_rounded(const Device *device, const GemmOp *op) {
+    return cpu_factors(device) == PRECISION_BF16 && !op->unrounded;
+}
+
+/* The scratch of one thread. */
+static int64_t room_for(const Device *device, const GemmOp *op) {
+    return op->packed_b ? BLOCK_ROOM : is_rounded(device, op) ? ROUNDED_ROOM : STRIP_ROOM;
 }
 
 static Tensor batch_of(Tensor first, int64_t batch, int64_t step) {
@@ -39,10 +49,14 @@ static bool add_bias(const Product *p) {
     return p->accumulate || p->bias;
 }
 
-static void multiply(const GemmOp *op, float *room, Product p) {
+static void multiply(const Device *device, const GemmOp *op, float *room, Product p, int64_t first_col) {
     if (p.c.rows == 0 || p.c.cols == 0)
         return;
-    if (prefers_own(op))
+    if (op->packed_b)
+        packed_product(device, room, p, op->packed_b, first_col);
+    else if (is_rounded(device, op))
+        rounded_product(device, room, p);
+    else if (prefers_own(op))
         tiled_product(room, p);
     else
         blas_multiply(p.c, p.a, p.b, product_scale(&p), add_bias(&p));
@@ -54,16 +68,24 @@ typedef struct {
     int64_t row_unit, col_unit;
 } Grid;
 
-/* A block for each thread. The library packs a block's rows and columns, so the squarest pack the least. */
-static Grid square_blocks(Tensor c, int64_t threads) {
-    Grid best = {threads, 1, CACHE_LINE_FLOATS, CACHE_LINE_FLOATS};
+/* A block for each thread, which packs its rows and columns. So the squarest pack the least. */
+static Grid square_blocks(Tensor c, int64_t threads, int64_t row_unit, int64_t col_unit) {
+    Grid best = {threads, 1, row_unit, col_unit};
     for (int64_t across = 2; across <= threads; across++) {
         const int64_t down = threads / across;
         if (down * across == threads &&
             c.rows / down + c.cols / across < c.rows / best.down + c.cols / best.across)
-            best = (Grid){down, across, CACHE_LINE_FLOATS, CACHE_LINE_FLOATS};
+            best = (Grid){down, across, row_unit, col_unit};
     }
     return best;
+}
+
+/* With a packed weight, small blocks cost nothing, but each cut across rounds the rows of a once more. */
+static Grid row_blocks(Tensor c, int64_t threads) {
+    const int64_t down = ceil_div(c.rows, ROUNDED_ROWS);
+    if (down >= threads)
+        return (Grid){round_up(down, threads), 1, TILE_ROWS, TILE_COLS};
+    return (Grid){down, threads / down, TILE_ROWS, TILE_COLS};
 }
 
 /* Several blocks for each thread, so that one that is held up leaves its work to the others. A block is long
@@ -81,11 +103,19 @@ static Grid strips(Tensor c, int64_t depth, int64_t threads) {
     return (Grid){down, across, TILE_ROWS, TILE_COLS};
 }
 
+static Grid grid_for(const Device *device, const GemmOp *op, int64_t threads) {
+    if (op->packed_b)
+        return row_blocks(op->c, threads);
+    if (is_rounded(device, op))
+        return square_blocks(op->c, threads, TILE_ROWS, TILE_COLS);
+    return prefers_own(op) ? strips(op->c, gemm_depth(op), threads)
+                           : square_blocks(op->c, threads, CACHE_LINE_FLOATS, CACHE_LINE_FLOATS);
+}
+
 /* Called by every thread of a parallel region. A value's bits do not depend on who takes its block. */
-static void multiply_blocks(Scratch scratch, const GemmOp *op) {
+static void multiply_blocks(const Device *device, Scratch scratch, const GemmOp *op) {
     const int64_t batches = gemm_batches(op), depth = gemm_depth(op);
-    const int64_t threads = ceil_div(scratch.threads, batches);
-    const Grid grid = prefers_own(op) ? strips(op->c, depth, threads) : square_blocks(op->c, threads);
+    const Grid grid = grid_for(device, op, ceil_div(scratch.threads, batches));
     const int64_t blocks = grid.down * grid.across;
 #pragma omp for schedule(dynamic)
     for (int64_t turn = 0; turn < round_up(batches * blocks, scratch.threads); turn++) {
@@ -94,28 +124,28 @@ static void multiply_blocks(Scratch scratch, const GemmOp *op) {
             continue;
         const Range rows = aligned_share(op->c.rows, task % blocks / grid.across, grid.down, grid.row_unit);
         const Range cols = aligned_share(op->c.cols, task % grid.across, grid.across, grid.col_unit);
-        multiply(op, thread_scratch(scratch),
-                 product_part(product_of(op, task / blocks), rows, cols, (Range){0, depth}));
+        multiply(device, op, thread_scratch(scratch),
+                 product_part(product_of(op, task / blocks), rows, cols, (Range){0, depth}), cols.begin);
     }
 }
 
 static void multiply_by_blocks(Device *device, const GemmOp *op) {
-    const Scratch scratch = cpu_scratch(device, STRIP_ROOM, 0);
+    const Scratch scratch = cpu_scratch(device, room_for(device, op), 0);
 #pragma omp parallel
-    multiply_blocks(scratch, op);
+    multiply_blocks(device, scratch, op);
 }
 
 /* For a small result of long sums, as a narrow layer's weight gradient is. */
 static void multiply_by_depth(Device *device, const GemmOp *op) {
     const int64_t count = round_up(tensor_count(op->c), CACHE_LINE_FLOATS);
-    const Scratch scratch = cpu_scratch(device, count + STRIP_ROOM, 0);
+    const Scratch scratch = cpu_scratch(device, count + room_for(device, op), 0);
 #pragma omp parallel
     {
         Product part = product_part(product_of(op, 0), (Range){0, op->c.rows}, (Range){0, op->c.cols},
                                     share_of(gemm_depth(op), omp_get_thread_num(), scratch.threads));
         part.c = tensor_at(thread_scratch(scratch), TYPE_F32, op->c.rows, op->c.cols);
         part.accumulate = false;
-        multiply(op, thread_scratch(scratch) + count, part);
+        multiply(device, op, thread_scratch(scratch) + count, part, 0);
     }
     add_thread_sums(scratch, 0, op->c);
 }
@@ -124,8 +154,10 @@ static void gemm(Device *device, const GemmOp *op) {
     const int64_t threads = cpu_scratch(device, 0, 0).threads;
     REQUIRE(op->c.rows > 0 && gemm_depth(op) > 0);
     const bool single = gemm_batches(op) == 1;
+    REQUIRE(!op->packed_b || (single && op->transpose_b && !op->accumulate));
     const bool deep = gemm_depth(op) >= 2 * threads * max64(op->c.rows, op->c.cols);
-    if (LANES >= 8 && single && op->transpose_a && is_large(op) && op->c.cols >= NARROW_COLS)
+    if (LANES >= 8 && !is_rounded(device, op) && single && op->transpose_a && is_large(op) &&
+        op->c.cols >= NARROW_COLS)
         staged_product(device, product_of(op, 0));
     else if (deep && threads > 1 && single && op->accumulate && !tensor_present(op->bias))
         multiply_by_depth(device, op);
@@ -133,6 +165,7 @@ static void gemm(Device *device, const GemmOp *op) {
         multiply_by_blocks(device, op);
 }
 
-void LEVEL_NAME(install_gemm)(OpTable *ops) {
-    ops->gemm = gemm;
+void LEVEL_NAME(install_gemm)(Device *device) {
+    device->ops.gemm = gemm;
+    device->runtime.pack_weight = pack_weight_panels;
 }

@@ -6,31 +6,41 @@
 #include <omp.h>
 
 /* Files of ops are compiled once for each instruction set. Each exports one function, which fills its
- * entries of the table; LEVEL_NAME keeps the copies apart. */
+ * entries of the device's tables; LEVEL_NAME keeps the copies apart. */
 #define PASTE_(a, b) a##_##b
 #define PASTE(a, b) PASTE_(a, b)
 #define LEVEL_NAME(name) PASTE(name, CPU_LEVEL)
 
-#define FOR_EACH_OP_FILE(X, level) \
-    X(install_attention, level)    \
-    X(install_contrastive, level)  \
-    X(install_ctc, level)          \
-    X(install_elementwise, level)  \
-    X(install_gemm, level)         \
-    X(install_group_conv, level)   \
-    X(install_norm, level)         \
-    X(install_optimizer, level)    \
-    X(install_quantizer, level)    \
-    X(install_wave_conv, level)    \
+/* Only these gain from the instructions for bf16 and int8. */
+#define FOR_EACH_ROUNDING_FILE(X, level) \
+    X(install_attention, level)          \
+    X(install_gemm, level)               \
+    X(install_group_conv, level)         \
+    X(install_peak, level)
+
+#define FOR_EACH_OP_FILE(X, level)   \
+    FOR_EACH_ROUNDING_FILE(X, level) \
+    X(install_contrastive, level)    \
+    X(install_ctc, level)            \
+    X(install_elementwise, level)    \
+    X(install_norm, level)           \
+    X(install_optimizer, level)      \
+    X(install_quantizer, level)      \
+    X(install_wave_conv, level)      \
     X(install_weight_norm, level)
 
-#define DECLARE_INSTALLER(name, level) void PASTE(name, level)(OpTable * ops);
+#define DECLARE_INSTALLER(name, level) void PASTE(name, level)(Device * device);
 FOR_EACH_OP_FILE(DECLARE_INSTALLER, baseline)
 FOR_EACH_OP_FILE(DECLARE_INSTALLER, avx2)
 FOR_EACH_OP_FILE(DECLARE_INSTALLER, avx512)
+FOR_EACH_ROUNDING_FILE(DECLARE_INSTALLER, avx512_bf16)
 #undef DECLARE_INSTALLER
 
-double peak_flops_baseline(void), peak_flops_avx2(void), peak_flops_avx512(void);
+/* fp32 or bf16: the precision of all factors but packed weights, and the activations that meet those. */
+Precision cpu_factors(const Device *device);
+
+/* Whether the library multiplies blocks of bf16. */
+bool cpu_prefers_library(const Device *device);
 
 enum { CACHE_LINE_FLOATS = 16 };
 

@@ -54,7 +54,7 @@ static void norm_backward(Device *device, const NormBackwardOp *op) {
     add_thread_sums(scratch, D_INPUT_BIAS * cols, op->d_input_bias);
 }
 
-void LEVEL_NAME(install_norm)(OpTable *ops) {
-    ops->norm = norm;
-    ops->norm_backward = norm_backward;
+void LEVEL_NAME(install_norm)(Device *device) {
+    device->ops.norm = norm;
+    device->ops.norm_backward = norm_backward;
 }

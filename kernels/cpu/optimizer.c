@@ -45,7 +45,7 @@ static void adam(Device *device, const AdamOp *op) {
         device->ops.convert(device, &(ConvertOp){.output = op->rounded_weights, .input = op->weights});
 }
 
-void LEVEL_NAME(install_optimizer)(OpTable *ops) {
-    ops->gradient_squares = gradient_squares;
-    ops->adam = adam;
+void LEVEL_NAME(install_optimizer)(Device *device) {
+    device->ops.gradient_squares = gradient_squares;
+    device->ops.adam = adam;
 }

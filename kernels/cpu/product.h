@@ -59,3 +59,8 @@ static inline Range aligned_share(int64_t count, int64_t part, int64_t parts, in
     const Range share = share_of(ceil_div(count, unit), part, parts);
     return (Range){min64(unit * share.begin, count), min64(unit * share.end, count)};
 }
+
+/* Up to `most` from `first` on, as far as `end`. */
+static inline Range run_from(int64_t first, int64_t most, int64_t end) {
+    return (Range){first, min64(first + most, end)};
+}

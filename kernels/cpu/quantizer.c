@@ -128,7 +128,7 @@ static void quantize_backward(Device *device, const QuantizeBackwardOp *op) {
     }
 }
 
-void LEVEL_NAME(install_quantizer)(OpTable *ops) {
-    ops->quantize = quantize;
-    ops->quantize_backward = quantize_backward;
+void LEVEL_NAME(install_quantizer)(Device *device) {
+    device->ops.quantize = quantize;
+    device->ops.quantize_backward = quantize_backward;
 }

@@ -29,7 +29,8 @@ static void multiply_tile(const BandResult *result, int64_t col, const float *st
     for (int64_t k = 0, row = 0; k < depth; k += FETCH_STEPS, row++) {
         for (int64_t line = 0; row < TILE_ROWS && line < TILE_COLS; line += CACHE_LINE_FLOATS)
             prefetch_far(row_of(result->c, row) + col + line);
-        add_tile_product(sums, &band, panel, (Range){k, min64(k + FETCH_STEPS, depth)}, TILE_VECTORS);
+        add_tile_product(PRECISION_FP32, sums, &band, panel, (Range){k, min64(k + FETCH_STEPS, depth)},
+                         TILE_VECTORS);
     }
     store_tile(result, col, sums, TILE_VECTORS);
 }

@@ -3,6 +3,7 @@
 
 #include "kernels/cpu/product.h"
 #include "kernels/cpu/transpose.h"
+#include "kernels/cpu/words.h"
 
 enum { TILE_ROWS = 6, TILE_VECTORS = VECTOR_REGISTERS / 8, TILE_COLS = TILE_VECTORS * LANES };
 
@@ -11,7 +12,7 @@ typedef Vec Sums[TILE_ROWS][TILE_VECTORS];
 /* A band: TILE_ROWS rows of the left factor. */
 typedef struct {
     const float *rows[TILE_ROWS];
-    int64_t depth_step; /* in floats; best known when compiling */
+    int64_t depth_step; /* in words; best known when compiling */
 } TileRows;
 
 /* Where there are only `count` rows, the last stands in for the others. */
@@ -50,28 +51,31 @@ INLINE void store_whole_tile(float *to, int64_t stride, Sums sums) {
     }
 }
 
-INLINE void add_outer_product(Sums sums, const TileRows *a, const float *panel, int64_t k, int64_t vectors) {
+INLINE void add_outer_product(Precision precision, Sums sums, const TileRows *a, const float *panel,
+                              int64_t k, int64_t vectors) {
     UNROLLED
     for (int i = 0; i < TILE_ROWS; i++) {
-        const Vec factor = splat(a->rows[i][k * a->depth_step]);
+        const Vec factor = splat_word(a->rows[i] + k * a->depth_step);
         UNROLLED
         for (int64_t j = 0; j < vectors; j++)
-            sums[i][j] = multiply_add(sums[i][j], factor, load_whole(panel + k * TILE_COLS + j * LANES));
+            sums[i][j] =
+                add_products(precision, sums[i][j], factor, load_whole(panel + k * TILE_COLS + j * LANES));
     }
 }
 
-/* sums += a·panel over a run of the depth, for a panel [depth, TILE_COLS]. Only the first `vectors` of each
- * row are computed; that is a constant wherever this is inlined. */
-INLINE void add_tile_product(Sums sums, const TileRows *a, const float *panel, Range depth, int64_t vectors) {
+/* sums += a·panel over a run of the depth, for a panel [depth, TILE_COLS] of words. Only the first `vectors`
+ * of each row are computed. That and the precision are constants wherever this is inlined. */
+INLINE void add_tile_product(Precision precision, Sums sums, const TileRows *a, const float *panel,
+                             Range depth, int64_t vectors) {
     enum { UNROLLING = 8 };
     int64_t k = depth.begin;
     for (; k + UNROLLING <= depth.end; k += UNROLLING) {
         UNROLLED
         for (int64_t step = 0; step < UNROLLING; step++)
-            add_outer_product(sums, a, panel, k + step, vectors);
+            add_outer_product(precision, sums, a, panel, k + step, vectors);
     }
     for (; k < depth.end; k++)
-        add_outer_product(sums, a, panel, k, vectors);
+        add_outer_product(precision, sums, a, panel, k, vectors);
 }
 
 /* Where a band of tiles goes: c = scale·sums (+ bias) (+ c). It may have fewer than TILE_ROWS rows. */

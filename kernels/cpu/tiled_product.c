@@ -22,7 +22,8 @@ INLINE void multiply_tile(const Band *band, const float *panel, int64_t col, int
         prefetch_near(row_of(band->result.c, min64(k / FETCH_STEPS & 7, TILE_ROWS - 1)) + col);
         for (int64_t line = 0; line < FETCH_STEPS; line += CACHE_LINE_FLOATS)
             prefetch_far(band->upcoming + k + line);
-        add_tile_product(sums, &a, panel, (Range){k, min64(k + FETCH_STEPS, band->depth)}, vectors);
+        add_tile_product(PRECISION_FP32, sums, &a, panel, (Range){k, min64(k + FETCH_STEPS, band->depth)},
+                         vectors);
     }
     store_tile(&band->result, col, sums, vectors);
 }

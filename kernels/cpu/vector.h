@@ -20,6 +20,8 @@ enum { LANES = 4, VECTOR_REGISTERS = 16 };
 
 #define INLINE static inline __attribute__((always_inline))
 
+#define ROUNDER 0x1.8p23f /* adding it leaves the nearest integer in the low bits */
+
 typedef float Vec __attribute__((vector_size(4 * LANES)));
 typedef int32_t IntVec __attribute__((vector_size(4 * LANES))); /* comparisons give −1 or 0 in each lane */
 
@@ -107,6 +109,10 @@ INLINE Vec multiply_add(Vec sum, Vec a, Vec b) {
 #else
     return sum + a * b;
 #endif
+}
+
+INLINE Vec magnitude_of(Vec x) {
+    return (Vec)((IntVec)x & INT32_MAX);
 }
 
 INLINE Vec larger(Vec a, Vec b) {

@@ -185,7 +185,7 @@ static void wave_conv_backward(Device *device, const WaveConvBackwardOp *op) {
     }
 }
 
-void LEVEL_NAME(install_wave_conv)(OpTable *ops) {
-    ops->wave_conv = wave_conv;
-    ops->wave_conv_backward = wave_conv_backward;
+void LEVEL_NAME(install_wave_conv)(Device *device) {
+    device->ops.wave_conv = wave_conv;
+    device->ops.wave_conv_backward = wave_conv_backward;
 }

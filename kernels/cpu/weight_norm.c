@@ -62,7 +62,7 @@ static void weight_norm_backward(Device *device, const WeightNormBackwardOp *op)
         }
 }
 
-void LEVEL_NAME(install_weight_norm)(OpTable *ops) {
-    ops->weight_norm = weight_norm;
-    ops->weight_norm_backward = weight_norm_backward;
+void LEVEL_NAME(install_weight_norm)(Device *device) {
+    device->ops.weight_norm = weight_norm;
+    device->ops.weight_norm_backward = weight_norm_backward;
 }

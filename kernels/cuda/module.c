@@ -138,8 +138,9 @@ static Device *open_gpu(GpuOptions options, Error *error) {
     gpu->visible_gpus = visible_gpus;
     gpu->scratch = (Arena){.device = device, .peak = SCRATCH_FOR_OPTIMIZER};
     device->scratch = &gpu->scratch;
-    device->compute_type =
-        options.precision != PRECISION_FP32 && properties.major >= FIRST_WITH_BF16 ? TYPE_BF16 : TYPE_F32;
+    set_compute_type(device, options.precision != PRECISION_FP32 && properties.major >= FIRST_WITH_BF16
+                                 ? TYPE_BF16
+                                 : TYPE_F32);
     device->runtime = gpu_runtime();
     device->runtime.close = close_gpu;
     device->interconnect = nccl_interconnect(options.deterministic);

@@ -10,6 +10,7 @@ static UnitRowsOp unit_rows_forward(const Pass *pass, Tensor input) {
 
 /* c = a·b for each run of `block` rows of all three. */
 static void multiply_blocks(const Pass *pass, int64_t block, GemmOp op) {
+    op.unrounded = true; /* the temperature magnifies the errors of cosines */
     op.batches = op.c.rows / block;
     op.c_step = block * op.c.stride;
     op.a_step = block * op.a.stride;

@@ -81,6 +81,11 @@ static Device *try_gpu(const RunSettings *run, Error *error) {
     return NULL;
 }
 
+/* The ranks may have different processors, and must all round alike. */
+static Precision fastest_on_cpu(const Device *device) {
+    return world_any(!cpu_bf16_is_fast(device)) ? PRECISION_FP32 : PRECISION_BF16;
+}
+
 static bool open_device(Hardware *hardware, const RunSettings *run, Error *error) {
     error_set(error, "run.device is cpu");
     hardware->device = run->device == DEVICE_CPU ? NULL : try_gpu(run, error);
@@ -90,12 +95,12 @@ static bool open_device(Hardware *hardware, const RunSettings *run, Error *error
     }
     if (run->device == DEVICE_CUDA)
         return FAIL_IN(error, "run.device is cuda, but there is no usable GPU");
-    if (run->precision == PRECISION_BF16)
-        return FAIL_IN(error, "run.precision is bf16, which needs a GPU");
     hardware->has_idle_card = run->device == DEVICE_AUTO && world_any(gpu_is_present());
     snprintf(hardware->reason, sizeof hardware->reason, "%s", error->message);
     keep_to_own_cores(hardware->cores, (int)hardware->threads);
     hardware->device = open_host_device(hardware);
+    cpu_set_precision(hardware->device,
+                      run->precision == PRECISION_AUTO ? fastest_on_cpu(hardware->device) : run->precision);
     return true;
 }
 
@@ -137,17 +142,13 @@ void hardware_close(Hardware *hardware) {
     *hardware = (Hardware){0};
 }
 
-const char *precision_name(const Device *device) {
-    return device->compute_type == TYPE_BF16 ? "bf16" : "fp32";
-}
-
 Device *open_host_device(const Hardware *hardware) {
     return cpu_open((int)hardware->threads, cpu_best_level());
 }
 
 void describe_device(const Hardware *hardware) {
-    log_info("device   %s, %s: %s", hardware->device->description, precision_name(hardware->device),
-             hardware->reason);
+    log_info("device   %s, %s: %s", hardware->device->description,
+             precision_name(hardware->device->precision), hardware->reason);
     if (hardware->selftest[0])
         log_info("selftest %s", hardware->selftest);
     if (hardware->has_idle_card)

@@ -26,7 +26,6 @@ void hardware_reopen_gpu(Hardware *hardware, GpuOptions options);
 
 GpuOptions gpu_options(const RunSettings *run);
 
-const char *precision_name(const Device *device);
 void describe_device(const Hardware *hardware);
 
 /* Once the model is planned: who computes attention and the positional convolution. Silent on the CPU. */

@@ -18,7 +18,8 @@
 /* What decides how many micro-batches a pass can take. */
 static Phrase job_layout(const Settings *settings, const Device *device) {
     return phrase("%d ranks, %" PRId64 " micro-batches of %g s, %s, run.batches_per_pass %s", world().size,
-                  settings->data.batches_per_update, settings->data.batch_seconds, precision_name(device),
+                  settings->data.batches_per_update, settings->data.batch_seconds,
+                  precision_name(device->precision),
                   settings->run.batches_per_pass == AUTO ? "auto" : "given");
 }
 

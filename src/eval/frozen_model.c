@@ -4,6 +4,7 @@
 #include "dist/world.h"
 #include "model/initial_weights.h"
 #include "model/objectives/registry.h"
+#include "model/packed_weights.h"
 #include "src/selftest/first_use.h"
 
 #include <inttypes.h>
@@ -83,12 +84,13 @@ bool load_weights(Model *model, const Pretrained *source, Error *error) {
     if (ok)
         parameters_round(parameters, model->device, parameters->length);
     free(copy);
-    return ok;
+    return ok && pack_weights(model, error);
 }
 
-void draw_weights(Model *model) {
+bool draw_weights(Model *model, Error *error) {
     float *flat = NEW(float, model->parameters.length);
     parameters_draw(&model->parameters, SEED, flat);
     parameters_upload(&model->parameters, model->device, flat);
     free(flat);
+    return pack_weights(model, error);
 }

@@ -26,7 +26,7 @@ void frozen_close(FrozenModel *frozen);
 bool load_weights(Model *model, const Pretrained *source, Error *error);
 
 /* Replaces the weights with those that training would start from. */
-void draw_weights(Model *model);
+bool draw_weights(Model *model, Error *error);
 
 static inline int64_t state_count(const FrozenModel *frozen) {
     return frozen->inference.states.end - frozen->inference.states.begin;

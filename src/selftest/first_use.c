@@ -26,7 +26,8 @@ static MachineRecord open_record(const Device *gpu, GpuOptions options) {
     for (size_t i = 0; i < sizeof gpu->identity; i++)
         text_append(&about, "%02x", (unsigned char)gpu->identity[i]);
     text_append(&about, "; %s; w2v %s with kernels %016" PRIx64 "; %s%s%s%s", gpu->software, W2V_VERSION,
-                gpu->kernels_hash, precision_name(gpu), options.deterministic ? ", deterministic" : "",
+                gpu->kernels_hash, precision_name(gpu->precision),
+                options.deterministic ? ", deterministic" : "",
                 cudnn_may_attend(options.cudnn) ? ", fused attention" : "",
                 cudnn_may_convolve(options.cudnn) ? ", fused convolution" : "");
     const MachineRecord record = record_open("selftest", about.chars);
@@ -124,7 +125,8 @@ static bool accept_verdict(const Hardware *hardware, const Verdict *verdict, Err
              "`w2v-train --selftest` "
              "tests it again; please include its output in a bug report. To use the CPU, set run.device=cpu "
              "(for w2v-eval, --device cpu)",
-             world().rank, hardware->device->description, precision_name(hardware->device), verdict->failure);
+             world().rank, hardware->device->description, precision_name(hardware->device->precision),
+             verdict->failure);
     world_meet();
     return world_agree(is_usable, error);
 }

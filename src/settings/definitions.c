@@ -29,7 +29,7 @@ const Setting SETTINGS[] = {
      CHOICES("auto", "cpu", "cuda")},
     {RUN(precision), VALUE_CHOICE, "auto",
      "Type of the activations. auto is bf16 on a GPU that supports it, and otherwise fp32.",
-     CHOICES("auto", "fp32", "bf16")},
+     CHOICES("auto", "fp32", "bf16", "int8")},
     {RUN(deterministic), VALUE_FLAG, "true",
      "On a GPU, use only deterministic cuDNN engines and NCCL algorithms. Exact resume needs this."},
     {RUN(cudnn), VALUE_CHOICE, "all",

@@ -126,7 +126,7 @@ static void run_bench(Trainer *trainer, const Settings *settings, const Hardware
     if (is_leader())
         json_print_line(json_pack(
             "{s:s, s:s, s:i, s:I, s:I, s:I, s:f, s:f, s:f, s:o}", "device", hardware->device->description,
-            "precision", precision_name(hardware->device), "ranks", world().size, "threads",
+            "precision", precision_name(hardware->device->precision), "ranks", world().size, "threads",
             (json_int_t)hardware->threads, "batches_per_pass", (json_int_t)trainer->batches_per_pass,
             "updates_timed", (json_int_t)timed, "seconds_per_update", seconds, "audio_seconds_per_second",
             audio / seconds, "peak_memory_mib", (double)peak / MIB, "share_of_peak_flops",

@@ -126,7 +126,7 @@ bool report_memory_on_cards(const Settings *settings, const Dataset *dataset, Ca
     MemoryNeed need;
     const bool fits = plan_memory(settings, budget, &shapes, &need, error);
     log_info("plan     for %" PRId64 " GPU%s of %g GiB, in %s; computed, not measured", cards.count,
-             plural(cards.count), cards.gibibytes, precision_name(gpu));
+             plural(cards.count), cards.gibibytes, precision_name(gpu->precision));
     report_parts(&need, budget, json);
     report_need(&need, json);
     log_info("savings  the optimizer is %ssharded, and the layers are %srecomputed",

@@ -134,8 +134,8 @@ bool print_probe(const Request *request, Error *error) {
     }
     if (ok) {
         log_info("again, with random weights");
-        draw_weights(frozen.inference.model);
-        ok = probe_weights(&task, &frozen, results.random, error);
+        ok = world_agree(draw_weights(frozen.inference.model, error), error) &&
+             probe_weights(&task, &frozen, results.random, error);
     }
     if (ok)
         print_results(&task, &frozen, &results, request->json);
