@@ -2,9 +2,11 @@
 
 #include "base/numbers.h"
 
+#include <omp.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -55,4 +57,13 @@ void discard_pages(void *memory, int64_t bytes) {
     const int64_t page = sysconf(_SC_PAGESIZE), skipped = (int64_t)(-(uintptr_t)memory % (uintptr_t)page);
     if (bytes >= skipped + page)
         madvise((char *)memory + skipped, (size_t)((bytes - skipped) / page * page), MADV_DONTNEED);
+}
+
+void copy_in_parallel(void *to, const void *from, int64_t bytes) {
+    enum { LARGE_COPY = 2 << 20 };
+#pragma omp parallel if (bytes >= LARGE_COPY)
+    {
+        const Range own = share_of(bytes, omp_get_thread_num(), omp_get_num_threads());
+        memcpy((char *)to + own.begin, (const char *)from + own.begin, (size_t)(own.end - own.begin));
+    }
 }

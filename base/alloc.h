@@ -28,3 +28,6 @@ void *try_allocate_aligned(int64_t bytes);
 
 /* Gives the whole pages in a part of an allocation back to the system. They can be written again. */
 void discard_pages(void *memory, int64_t bytes);
+
+/* memcpy() on all threads, which then share the faults of new pages too. */
+void copy_in_parallel(void *to, const void *from, int64_t bytes);

@@ -63,9 +63,12 @@ typedef struct NAMED_FIELDS {
     Tensor bias;                    /* optional [1, c.cols], in c's type */
     int64_t batches;                /* 0 stands for 1 */
     int64_t c_step, a_step, b_step; /* elements from one batch to the next */
-    bool independent_rows;        /* a row of c gets the same bits wherever it lies, and among however many */
-    bool unrounded;               /* fp32 factors stay so, in any precision */
-    const PackedWeight *packed_b; /* optional: read in place of a transposed b, if there is one batch */
+    bool independent_rows; /* a row of c gets the same bits wherever it lies, and among however many */
+    bool unrounded;        /* fp32 factors stay so, in any precision */
+
+    /* Optional: read in place of a transposed b, in one batch that does not accumulate. a's rows may then
+     * overlap. */
+    const PackedWeight *packed_b;
 } GemmOp;
 
 static inline int64_t gemm_depth(const GemmOp *op) {

@@ -1,8 +1,8 @@
 #include "model/strided_conv.h"
 
-/* Output rows this far apart read runs that do not overlap. */
+/* Output rows this far apart read runs that do not overlap. With a packed weight they may. */
 static int64_t phase_count(const StridedConv *conv) {
-    return ceil_div(conv->kernel, conv->stride);
+    return conv->weights->weight.packed ? 1 : ceil_div(conv->kernel, conv->stride);
 }
 
 /* Rows phase, phase + phases, … of the output, or of its gradient. */

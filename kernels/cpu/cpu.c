@@ -14,8 +14,6 @@
 #include <pmmintrin.h>
 #endif
 
-enum { LARGE_COPY = 16 << 20 };
-
 typedef struct {
     Device device;
     int threads;
@@ -62,11 +60,7 @@ static void name_range(Device *device, const char *name) {
 
 static void copy(Device *device, Stream stream, void *to, const void *from, int64_t bytes) {
     (void)device, (void)stream;
-#pragma omp parallel if (bytes > LARGE_COPY)
-    {
-        const Range own = share_of(bytes, omp_get_thread_num(), omp_get_num_threads());
-        memcpy((char *)to + own.begin, (const char *)from + own.begin, (size_t)(own.end - own.begin));
-    }
+    copy_in_parallel(to, from, bytes);
 }
 
 static Event *create_event(Device *device) {

@@ -1,7 +1,5 @@
 #include "kernels/cpu/int8_factors.h"
 
-#include <stdlib.h>
-
 /* The nearest integer, in the low bits of each lane. */
 INLINE WordVec nearest(Vec x) {
     return (WordVec)(x + ROUNDER);
@@ -18,24 +16,24 @@ static float inverse_or_zero(float x) {
 /* ---- Activations ---- */
 
 typedef struct {
-    float low, high, mean_size;
+    float low, high;
 } Spread;
 
-/* It includes 0, which fills the last group up. NaN and infinity show in the mean size. */
+/* It includes 0, which fills the last group up. If a value is not finite, `low` is NaN. */
 static Spread spread_of(const float *row, int64_t length) {
-    Vec lows[4] = {0}, highs[4] = {0}, sizes[4] = {0};
+    Vec lows[4] = {0}, highs[4] = {0}, sums[4] = {0};
     for (int64_t k = 0; k < length; k += INT8_GROUP) {
         UNROLLED
         for (int64_t i = 0; i < 4; i++) {
             const Vec x = load_padded(row, k + i * LANES, length);
             lows[i] = larger(lows[i], -x);
             highs[i] = larger(highs[i], x);
-            sizes[i] += magnitude_of(x);
+            sums[i] += x;
         }
     }
-    return (Spread){-largest_lane(larger(larger(lows[0], lows[1]), larger(lows[2], lows[3]))),
-                    largest_lane(larger(larger(highs[0], highs[1]), larger(highs[2], highs[3]))),
-                    sum_lanes(sizes[0] + sizes[1] + sizes[2] + sizes[3]) / (float)length};
+    const float low = -largest_lane(larger(larger(lows[0], lows[1]), larger(lows[2], lows[3])));
+    return (Spread){isfinite(sum_lanes(sums[0] + sums[1] + sums[2] + sums[3])) ? low : NAN,
+                    largest_lane(larger(larger(highs[0], highs[1]), larger(highs[2], highs[3])))};
 }
 
 /* The remainder is in steps of the row, from −½ to ½. */
@@ -57,19 +55,19 @@ INLINE void quantize_row(float *words, float *remainder_words, const float *row,
     }
 }
 
-int64_t quantize_rows(Tensor words, RowScale *scales, Tensor values) {
-    static float coarsest_step; /* as a share of the mean size of the row's values */
-    if (!coarsest_step)
-        coarsest_step = getenv("CS") ? (float)atof(getenv("CS")) : 0.25f;
+/* Rounding adds noise of step/√12 to each value. Outputs go into a softmax, a GELU or a sum of normalised
+ * rows, so their scale is about 1 in any model. */
+int64_t quantize_rows(Tensor words, RowScale *scales, Tensor values, float weight_norm) {
+    const float most_output_noise = 0.04f, noise_of_a_step = weight_norm / sqrtf(12);
     int64_t count = 0;
     for (int64_t row = 0; row < values.rows; row++) {
         const float *from = row_of(values, row), *upcoming = row_of(values, row + 2);
         const Spread spread = spread_of(from, values.cols);
         const float step = (spread.high - spread.low) / 255;
-        const RowScale scale = {isfinite(spread.mean_size) ? spread.low : NAN, step, row};
+        const RowScale scale = {spread.low, step, row};
         float *to = row_of(words, count);
         scales[count++] = scale;
-        if (step > coarsest_step * spread.mean_size) {
+        if (step * noise_of_a_step > most_output_noise) {
             quantize_row(to, to + words.stride, from, upcoming, values.cols, scale);
             scales[count++] = (RowScale){-step / 2, step / 254, row, .is_remainder = true};
         } else {
@@ -93,10 +91,11 @@ static float reach_of(const float *weights, int64_t length) {
     return largest_lane(reach);
 }
 
-void quantize_panel(float *panel, Tensor weights) {
+double quantize_panel(float *panel, Tensor weights) {
     const int64_t length = weights.cols, words = depth_in_words(PRECISION_INT8, length);
     const Tensor rows = tensor_at(panel, TYPE_F32, words + INT8_PANEL_EXTRA, TILE_COLS);
     clear_floats(panel, tensor_count(rows));
+    double squares = 0;
     for (int64_t col = 0; col < weights.rows; col++) {
         const float *from = row_of(weights, col);
         const float scale = reach_of(from, length) / 127, inverse = inverse_or_zero(scale);
@@ -113,5 +112,7 @@ void quantize_panel(float *panel, Tensor weights) {
         }
         row_of(rows, words + COLUMN_SCALES)[col] = scale;
         row_of(rows, words + COLUMN_SUMS)[col] = scale * sum_lanes(sums);
+        squares += dot_product(from, from, length);
     }
+    return squares;
 }

@@ -7,7 +7,8 @@
 /* For each run of the depth, the panels of all columns. */
 struct PackedWeight {
     Precision precision;
-    int64_t cols; /* filled up to whole panels */
+    int64_t cols;      /* filled up to whole panels */
+    float mean_square; /* of the weights; only in int8 */
     _Alignas(CACHE_LINE_FLOATS * sizeof(float)) float panels[];
 };
 
@@ -30,17 +31,19 @@ PackedWeight *pack_weight_panels(Device *device, Tensor weight) {
     if (!packed)
         return NULL;
     *packed = layout;
-#pragma omp parallel for schedule(static)
+    double squares = 0;
+#pragma omp parallel for schedule(static) reduction(+ : squares)
     for (int64_t col = 0; col < weight.rows; col += TILE_COLS)
         for (int64_t k = 0; k < weight.cols; k += RUN_DEPTH) {
             const Range depth = run_from(k, RUN_DEPTH, weight.cols);
             const Tensor part = block_of(weight, run_from(col, TILE_COLS, weight.rows), depth);
             float *panel = packed->panels + panel_offset(packed, depth, col);
             if (packed->precision == PRECISION_INT8)
-                quantize_panel(panel, part);
+                squares += quantize_panel(panel, part);
             else
                 round_panels(panel, transposed(part));
         }
+    packed->mean_square = (float)(squares / (double)tensor_count(weight));
     return packed;
 }
 
@@ -153,9 +156,15 @@ static __attribute__((noinline)) void multiply_int8(const Block *block, const fl
     multiply_panels(PRECISION_INT8, block, panels);
 }
 
-/* For a depth of one run. */
-static void multiply_blocks(const Device *device, Precision precision, float *room, Product p,
-                            const float *panels) {
+/* The right factor, over one run of the depth. */
+typedef struct {
+    Precision precision;
+    const float *words;
+    float mean_square;
+} Panels;
+
+static void multiply_blocks(const Device *device, float *room, Product p, Panels panels) {
+    const Precision precision = panels.precision;
     const int64_t depth = product_depth(&p), words = depth_in_words(precision, depth),
                   blocks = ceil_div(p.c.rows, ROUNDED_ROWS);
     const bool by_library = precision == PRECISION_BF16 && cpu_prefers_library(device);
@@ -166,15 +175,16 @@ static void multiply_blocks(const Device *device, Precision precision, float *ro
         block.words =
             (Tensor){room, TYPE_F32, block.product.c.rows, words, by_library ? words : spread_stride(words)};
         if (precision == PRECISION_INT8) {
-            block.words.rows = quantize_rows(block.words, block.scales, block.product.a.matrix);
-            multiply_int8(&block, panels);
+            block.words.rows = quantize_rows(block.words, block.scales, block.product.a.matrix,
+                                             sqrtf(panels.mean_square * (float)depth));
+            multiply_int8(&block, panels.words);
             continue;
         }
         round_rows(block.words, block.product.a);
         if (by_library)
-            multiply_by_library(&block, panels);
+            multiply_by_library(&block, panels.words);
         else
-            multiply_bf16(&block, panels);
+            multiply_bf16(&block, panels.words);
     }
 }
 
@@ -191,7 +201,7 @@ void rounded_product(const Device *device, float *room, Product p) {
             const Product strip =
                 product_part(p, (Range){0, p.c.rows}, aligned_share(p.c.cols, i, strips, TILE_COLS), depth);
             round_panels(panels, strip.b);
-            multiply_blocks(device, PRECISION_BF16, room, strip, panels);
+            multiply_blocks(device, room, strip, (Panels){PRECISION_BF16, panels});
         }
     }
 }
@@ -201,8 +211,8 @@ void packed_product(const Device *device, float *room, Product p, const PackedWe
     REQUIRE(!p.a.transposed);
     for (int64_t k = 0; k < product_depth(&p); k += RUN_DEPTH) {
         const Range depth = run_from(k, RUN_DEPTH, product_depth(&p));
-        multiply_blocks(device, weight->precision, room,
-                        product_part(p, (Range){0, p.c.rows}, (Range){0, p.c.cols}, depth),
-                        weight->panels + panel_offset(weight, depth, first_col));
+        multiply_blocks(device, room, product_part(p, (Range){0, p.c.rows}, (Range){0, p.c.cols}, depth),
+                        (Panels){weight->precision, weight->panels + panel_offset(weight, depth, first_col),
+                                 weight->mean_square});
     }
 }

@@ -4,7 +4,6 @@
 #include "base/alloc.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* Where element (output, input, tap) of a filter in a file lies in memory. */
 static int64_t place_in_memory(const ParameterEntry *entry, int64_t index) {
@@ -42,7 +41,7 @@ bool write_parameter_file(const char *path, const Parameters *parameters, const 
 
 void place_parameter(const ParameterEntry *entry, const StoredTensor *stored, float *flat) {
     if (stored->type == STORED_F32 && !entry->taps_last) {
-        memcpy(flat + entry->offset, stored->bytes, (size_t)entry->count * sizeof(float));
+        copy_in_parallel(flat + entry->offset, stored->bytes, entry->count * (int64_t)sizeof(float));
         return;
     }
 #pragma omp parallel for schedule(static)

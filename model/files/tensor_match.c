@@ -180,7 +180,8 @@ static bool read_entry(const NamedTensor *tensor, const ParameterEntry *entry, f
         return false;
     place_parameter(entry, &stored, flat);
     release_tensor(tensor);
-    bool is_finite = true;
+    int is_finite = true;
+#pragma omp parallel for schedule(static) reduction(& : is_finite)
     for (int64_t i = 0; i < entry->count; i++)
         is_finite &= isfinite(flat[entry->offset + i]) != 0;
     return is_finite || FAIL(error, "%s: %s holds NaN or infinity", tensor->file->path, tensor->name);
