@@ -23,12 +23,17 @@ const char *const OP_NAMES[OP_COUNT] = {FOR_EACH_OP(NAME_OP)};
     }
 FOR_EACH_OP(DEFINE_OP)
 
-bool tensor_create(Device *device, DataType type, int64_t rows, int64_t cols, Tensor *tensor, Error *error) {
+bool tensor_allocate(Device *device, DataType type, int64_t rows, int64_t cols, Tensor *tensor,
+                     Error *error) {
     *tensor = tensor_at(NULL, type, rows, cols);
     tensor->data = device->runtime.allocate(device, tensor_bytes(*tensor));
-    if (!tensor->data)
-        return FAIL(error, "cannot allocate %.0f MiB on %s", (double)tensor_bytes(*tensor) / MIB,
-                    device->description);
+    return tensor->data || FAIL(error, "cannot allocate %.0f MiB on %s", (double)tensor_bytes(*tensor) / MIB,
+                                device->description);
+}
+
+bool tensor_create(Device *device, DataType type, int64_t rows, int64_t cols, Tensor *tensor, Error *error) {
+    if (!tensor_allocate(device, type, rows, cols, tensor, error))
+        return false;
     op_zero(device, &(ZeroOp){.output = *tensor});
     return true;
 }

@@ -166,7 +166,8 @@ static inline void set_compute_type(Device *device, DataType type) {
 FOR_EACH_OP(DECLARE_OP)
 #undef DECLARE_OP
 
-/* A zeroed tensor with memory of its own. */
+/* A tensor with memory of its own. The second zeroes it. */
+bool tensor_allocate(Device *device, DataType type, int64_t rows, int64_t cols, Tensor *tensor, Error *error);
 bool tensor_create(Device *device, DataType type, int64_t rows, int64_t cols, Tensor *tensor, Error *error);
 void tensor_destroy(Device *device, Tensor *tensor);
 

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-double op_error_limit(DataType compute_type) {
-    return compute_type == TYPE_BF16 ? 2e-2 : 1e-4;
+double op_error_limit(Precision precision) {
+    return precision == PRECISION_BF16 ? 2e-2 : 1e-4;
 }
 
 bool same_value(double a, double b) {

@@ -1,10 +1,11 @@
 /* How far an op's results are from what they should be. */
 #pragma once
 
+#include "kernels/precision.h"
 #include "kernels/tensor.h"
 
 /* The most that rounding explains. */
-double op_error_limit(DataType compute_type);
+double op_error_limit(Precision precision);
 
 /* Also for two NaNs. */
 bool same_value(double a, double b);

@@ -82,8 +82,8 @@ static bool results_agree(Trial *trial) {
                 *expected = found;
                 continue;
             }
-            agree = agree &&
-                    relative_error(found, *expected, length) <= op_error_limit(trial->device->compute_type);
+            agree =
+                agree && relative_error(found, *expected, length) <= op_error_limit(trial->device->precision);
             free(found);
         }
     }

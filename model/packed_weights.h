@@ -5,5 +5,6 @@
 
 #include "model/model.h"
 
-/* After all weights have been set, each time. It does nothing on other devices. */
-bool pack_weights(Model *model, Error *error);
+/* For each entry of the parameters in turn, as soon as it has its values, so that the matrices are never all
+ * in memory in fp32. It does nothing on other devices. */
+bool pack_entry(Model *model, const ParameterEntry *entry, Error *error);

@@ -195,8 +195,10 @@ void parameters_pad(Parameters *p, int64_t length) {
         p->rounded = tensor_placeholder(p->rounded.type, 1, length);
 }
 
+/* Only training reads the gaps. In inference, the pages of the weights are first touched as they are read. */
 bool parameters_allocate(Parameters *p, Device *device, bool with_gradients, Error *error) {
-    if (!tensor_create(device, TYPE_F32, 1, p->length, &p->master, error) ||
+    if (!(with_gradients ? tensor_create : tensor_allocate)(device, TYPE_F32, 1, p->length, &p->master,
+                                                            error) ||
         (with_gradients && !tensor_create(device, TYPE_F32, 1, p->length, &p->gradients, error)) ||
         (tensor_present(p->rounded) &&
          !tensor_create(device, p->rounded.type, 1, p->length, &p->rounded, error)))

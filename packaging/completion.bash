@@ -38,8 +38,10 @@ _w2v() {
             words=$(_w2v_settings "$program")
             compopt -o nospace 2>/dev/null
         fi
-    elif [[ $before =~ ^--(device|precision|cudnn)$ ]]; then
+    elif [[ $before =~ ^--(device|cudnn)$ ]]; then
         words=$(_w2v_choices "${program%eval}train" "run.${before#--}")
+    elif [[ $before == --precision ]]; then
+        words='auto fp32 bf16 int8'
     elif [[ $before == --encoding ]]; then
         words=$(_w2v_encodings)
     elif [[ $before == --channel ]]; then

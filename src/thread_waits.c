@@ -12,8 +12,8 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-/* What libgomp itself takes when it knows that there are more threads than cores. */
-static char SHORT_SPIN[] = "GOMP_SPINCOUNT=100";
+/* Long enough to bridge the gap between two small ops, since waking a thread takes longer than such an op. */
+static char SHORT_SPIN[] = "GOMP_SPINCOUNT=500";
 
 void shorten_thread_spinning(int argc, char **argv, char **environment) {
     (void)argc;

@@ -1,5 +1,6 @@
 /* The CPU's matrix product on shapes large enough to be cut up in every way. The values are small integers,
- * so sums are exact in any order, and the gaps between the result's rows must stay as they were. */
+ * so sums are exact in any order and in bf16 too, and the gaps between the result's rows must stay as they
+ * were. */
 #include "base/alloc.h"
 #include "base/random.h"
 #include "kernels/cpu/cpu.h"
@@ -65,14 +66,17 @@ static void check_product(Device *cpu, Device *reference, Dice *dice, Shape s, i
     free(op.a.data), free(op.b.data), free(op.c.data), free(op.bias.data), free(plain.c.data);
 }
 
-static void check_shapes(int threads) {
+static void check_shapes(int threads, Precision precision) {
     const Shape largest[] = {{8, 20, 20, 1},     {40, 200, 40, 3},    {2500, 20, 30, 1},
                              {20, 1500, 60, 1},  {200, 110, 900, 1},  {30, 30, 3000, 1},
                              {140, 20, 2000, 1}, {1110, 150, 270, 1}, {340, 150, 1700, 1}};
     Device *reference = reference_open();
     Dice dice = {random_stream((RandomKey){0}, RANDOM_TEST_DATA, threads)};
     for (CpuLevel level = CPU_BASELINE; level <= cpu_best_level(); level++) {
+        if (precision == PRECISION_FP32 && level == CPU_AVX512_BF16)
+            continue; /* the same code as the level before */
         Device *cpu = cpu_open(threads, level);
+        cpu_set_precision(cpu, precision);
         for (const Shape *s = largest; s < largest + COUNT_OF(largest); s++)
             for (int form = 0; form < 8; form++) {
                 const int64_t rows = s->rows - roll(&dice, 0, 7), cols = s->cols - roll(&dice, 0, 19);
@@ -85,13 +89,17 @@ static void check_shapes(int threads) {
 }
 
 Test(cpu_gemm, one_thread) {
-    check_shapes(1);
+    check_shapes(1, PRECISION_FP32);
 }
 
 Test(cpu_gemm, two_threads) {
-    check_shapes(2);
+    check_shapes(2, PRECISION_FP32);
 }
 
 Test(cpu_gemm, seven_threads) {
-    check_shapes(7);
+    check_shapes(7, PRECISION_FP32);
+}
+
+Test(cpu_gemm, bf16_on_three_threads) {
+    check_shapes(3, PRECISION_BF16);
 }

@@ -38,6 +38,15 @@ Test(cpu_ops, avx512) {
     check_level(CPU_AVX512, 2);
 }
 
+Test(cpu_ops, bf16_with_each_instruction_set) {
+    for (CpuLevel level = CPU_BASELINE; level <= cpu_best_level(); level++) {
+        Device *device = cpu_open(2, level);
+        cpu_set_precision(device, PRECISION_BF16);
+        expect_attention_is_right(device, 0.1f);
+        expect_ops_match_references(device);
+    }
+}
+
 Test(cpu_ops, keep_their_threads_when_openmp_is_told_of_more) {
     Device *device = cpu_open(2, cpu_best_level());
     omp_set_num_threads(7);

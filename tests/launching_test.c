@@ -41,7 +41,7 @@ Test(launching, mpirun_is_believed_over_the_srun_around_it) {
 }
 
 Test(launching, threads_spin_briefly_unless_the_user_chooses) {
-    static const char *const CASES[][2] = {{"", "GOMP_SPINCOUNT = '100'"},
+    static const char *const CASES[][2] = {{"", "GOMP_SPINCOUNT = '500'"},
                                            {"GOMP_SPINCOUNT=77", "GOMP_SPINCOUNT = '77'"},
                                            {"OMP_WAIT_POLICY=passive", "GOMP_SPINCOUNT = '0'"},
                                            {"OMP_WAIT_POLICY=active", "GOMP_SPINCOUNT = '30000000000'"}};

@@ -200,7 +200,7 @@ Device *cpu_open(int threads, CpuLevel level) {
     };
     cpu->level = level;
     install_cpu_ops(device, level);
-    if ((level == CPU_AVX512_BF16 && blas_uses_amx()) || getenv("LIB"))
+    if (level == CPU_AVX512_BF16 && blas_uses_amx())
         cpu_prefer_library(device);
     cpu_set_precision(device, PRECISION_FP32);
     return device;

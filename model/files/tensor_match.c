@@ -203,18 +203,14 @@ void ignore_head(TensorMatch *match) {
     match->has_head = false;
 }
 
-bool read_matched_tensors(const TensorMatch *match, const Parameters *parameters, uint64_t seed, float *flat,
-                          Error *error) {
-    for (int64_t i = 0; i < parameters->entry_count; i++) {
-        const ParameterEntry *entry = &parameters->entries[i];
-        const ParameterSource source = source_of(match, entry->name);
-        activity_pulse();
-        if (source.kind == SOURCE_SEED)
-            parameter_draw(parameters, i, seed, flat);
-        else if (source.kind == SOURCE_IDENTITY)
-            fill_identity(entry, flat + entry->offset);
-        else if (!read_entry(source.tensor, entry, flat, error))
-            return false;
-    }
-    return true;
+bool read_matched_tensor(const TensorMatch *match, const Parameters *parameters, int64_t index, uint64_t seed,
+                         float *flat, Error *error) {
+    const ParameterEntry *entry = &parameters->entries[index];
+    const ParameterSource source = source_of(match, entry->name);
+    activity_pulse();
+    if (source.kind == SOURCE_SEED)
+        parameter_draw(parameters, index, seed, flat);
+    else if (source.kind == SOURCE_IDENTITY)
+        fill_identity(entry, flat + entry->offset);
+    return source.kind != SOURCE_FILE || read_entry(source.tensor, entry, flat, error);
 }

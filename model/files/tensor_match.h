@@ -43,6 +43,6 @@ ParameterSource source_of(const TensorMatch *match, const char *name);
 /* Counts the head among the tensors that are ignored, so that a new one is drawn. */
 void ignore_head(TensorMatch *match);
 
-/* Fills a flat buffer. The parameters have the match's network, under any head. */
-bool read_matched_tensors(const TensorMatch *match, const Parameters *parameters, uint64_t seed, float *flat,
-                          Error *error);
+/* Fills an entry's part of a flat buffer. The parameters have the match's network, under any head. */
+bool read_matched_tensor(const TensorMatch *match, const Parameters *parameters, int64_t index, uint64_t seed,
+                         float *flat, Error *error);

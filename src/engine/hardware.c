@@ -82,25 +82,30 @@ static Device *try_gpu(const RunSettings *run, Error *error) {
 }
 
 /* The ranks may have different processors, and must all round alike. */
-static Precision fastest_on_cpu(const Device *device) {
-    return world_any(!cpu_bf16_is_fast(device)) ? PRECISION_FP32 : PRECISION_BF16;
+static void open_cpu(Hardware *hardware, Precision asked) {
+    hardware->device = open_host_device(hardware);
+    const bool is_slow = world_any(!cpu_bf16_is_fast(hardware->device));
+    hardware->chose_cpu_precision = asked == PRECISION_AUTO;
+    hardware->is_bf16_slow = asked == PRECISION_BF16 && is_slow;
+    cpu_set_precision(hardware->device, asked != PRECISION_AUTO ? asked
+                                        : is_slow               ? PRECISION_FP32
+                                                                : PRECISION_BF16);
 }
 
 static bool open_device(Hardware *hardware, const RunSettings *run, Error *error) {
-    error_set(error, "run.device is cpu");
-    hardware->device = run->device == DEVICE_CPU ? NULL : try_gpu(run, error);
+    const bool may_use_gpu = run->device != DEVICE_CPU && run->precision != PRECISION_INT8;
+    error_set(error, run->device == DEVICE_CPU ? "run.device is cpu" : "int8 runs only on the CPU");
+    hardware->device = may_use_gpu ? try_gpu(run, error) : NULL;
     if (hardware->device) {
         snprintf(hardware->reason, sizeof hardware->reason, "%s", hardware->device->software);
         return world_agree(has_own_gpu(hardware->device, error), error);
     }
     if (run->device == DEVICE_CUDA)
-        return FAIL_IN(error, "run.device is cuda, but there is no usable GPU");
-    hardware->has_idle_card = run->device == DEVICE_AUTO && world_any(gpu_is_present());
+        return FAIL_IN(error, "run.device is cuda%s", may_use_gpu ? ", but there is no usable GPU" : "");
+    hardware->has_idle_card = may_use_gpu && world_any(gpu_is_present());
     snprintf(hardware->reason, sizeof hardware->reason, "%s", error->message);
     keep_to_own_cores(hardware->cores, (int)hardware->threads);
-    hardware->device = open_host_device(hardware);
-    cpu_set_precision(hardware->device,
-                      run->precision == PRECISION_AUTO ? fastest_on_cpu(hardware->device) : run->precision);
+    open_cpu(hardware, run->precision);
     return true;
 }
 
@@ -118,6 +123,22 @@ bool hardware_open(Hardware *hardware, const Settings *settings, Error *error) {
     }
     hardware->workers = choose_workers(settings, hardware);
     return true;
+}
+
+void prefer_fp32_on_cpu(Hardware *hardware) {
+    if (hardware->chose_cpu_precision)
+        cpu_set_precision(hardware->device, PRECISION_FP32);
+}
+
+void resume_precision(Hardware *hardware, Precision before) {
+    const Precision fastest = hardware->device->precision;
+    if (!hardware->chose_cpu_precision || before == PRECISION_AUTO || before == fastest)
+        return;
+    prefer_fp32_on_cpu(hardware);
+    if (before == PRECISION_FP32)
+        log_note("the run stays in fp32; run.precision=bf16 would be faster on this processor");
+    else
+        log_note("the run was in bf16, and goes on in fp32, which is faster on this processor");
 }
 
 bool refuse_idle_card(const Hardware *hardware, Error *error) {
@@ -149,6 +170,8 @@ Device *open_host_device(const Hardware *hardware) {
 void describe_device(const Hardware *hardware) {
     log_info("device   %s, %s: %s", hardware->device->description,
              precision_name(hardware->device->precision), hardware->reason);
+    if (hardware->is_bf16_slow)
+        log_note("bf16 is slower than fp32 on this processor");
     if (hardware->selftest[0])
         log_info("selftest %s", hardware->selftest);
     if (hardware->has_idle_card)

@@ -12,6 +12,16 @@
 #include <string.h>
 #include <sys/stat.h>
 
+/* It has one more value than the setting, which is for training. */
+static bool set_precision(Request *request, const char *value, Error *error) {
+    for (Precision precision = PRECISION_AUTO; precision < PRECISION_COUNT; precision++)
+        if (strcasecmp(value, precision_name(precision)) == 0) {
+            request->settings.run.precision = precision;
+            return true;
+        }
+    return FAIL(error, "--precision must be auto, fp32, bf16 or int8, not \"%s\"", value);
+}
+
 static bool set_value(Request *request, const Option *option, const char *value, Error *error) {
     void *field = (char *)request + option->offset;
     if (option->kind == TEXT) {
@@ -23,6 +33,8 @@ static bool set_value(Request *request, const Option *option, const char *value,
         snprintf(name, sizeof name, "run.%s", option->name + strlen("--"));
         return settings_set(&request->settings, name, value, error) || FAIL_IN(error, "%s", option->name);
     }
+    if (option->kind == PRECISION)
+        return set_precision(request, value, error);
     if (option->kind == ENCODING)
         return use_encoding(value, option->name, error) &&
                settings_set(&request->settings, "data.encoding", value, error);

@@ -43,7 +43,11 @@ bool frozen_open(FrozenModel *frozen, const Request *request, Error *error) {
         .scores_frames = request->command == COMMAND_TRANSCRIBE || request->output == OUTPUT_LOGITS ||
                          request->output == OUTPUT_CODES,
         .width = config->encoder_embed_dim};
-    return open_checked_hardware(&frozen->hardware, &request->settings, error);
+    if (!open_checked_hardware(&frozen->hardware, &request->settings, error))
+        return false;
+    if (request->command == COMMAND_FEATURES) /* other programs go on computing with them */
+        prefer_fp32_on_cpu(&frozen->hardware);
+    return true;
 }
 
 void frozen_expect(FrozenModel *frozen, const Recordings *recordings) {
@@ -72,25 +76,32 @@ void frozen_close(FrozenModel *frozen) {
     pretrained_close(&frozen->source);
 }
 
-/* On the host they are read into their place, so that they are never in memory twice. */
-bool load_weights(Model *model, const Pretrained *source, Error *error) {
-    Parameters *parameters = &model->parameters;
-    if (!model_allocate(model, error))
-        return false;
+/* Without a source they are drawn. On the host they go straight into their place, so that they are never in
+ * memory twice. */
+static bool set_weights(Model *model, const Pretrained *source, Error *error) {
+    const Parameters *parameters = &model->parameters;
     float *copy = model->device->is_host ? NULL : NEW(float, parameters->length);
-    const bool ok = pretrained_read(source, parameters, SEED, copy ? copy : parameters->master.data, error);
+    float *flat = copy ? copy : parameters->master.data;
+    bool ok = true;
+    for (int64_t i = 0; ok && i < parameters->entry_count; i++) {
+        if (source)
+            ok = pretrained_read_entry(source, parameters, i, SEED, flat, error);
+        else
+            parameter_draw(parameters, i, SEED, flat);
+        ok = ok && pack_entry(model, &parameters->entries[i], error);
+    }
     if (ok && copy)
         tensor_write(model->device, parameters->master, copy);
     if (ok)
         parameters_round(parameters, model->device, parameters->length);
     free(copy);
-    return ok && pack_weights(model, error);
+    return ok;
+}
+
+bool load_weights(Model *model, const Pretrained *source, Error *error) {
+    return model_allocate(model, error) && set_weights(model, source, error);
 }
 
 bool draw_weights(Model *model, Error *error) {
-    float *flat = NEW(float, model->parameters.length);
-    parameters_draw(&model->parameters, SEED, flat);
-    parameters_upload(&model->parameters, model->device, flat);
-    free(flat);
-    return pack_weights(model, error);
+    return set_weights(model, NULL, error);
 }

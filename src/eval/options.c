@@ -94,7 +94,7 @@ const Option OPTIONS[] = {
     {"--encoding", "NAME", "of the text files given here, as iconv names it (default: UTF-8)", ENCODING, 0,
      READING | CONVERT},
     {"--device", "NAME", "auto, cpu or cuda", RUN_SETTING, 0, COMPUTING},
-    {"--precision", "NAME", "auto, fp32 or bf16", RUN_SETTING, 0, COMPUTING},
+    {"--precision", "NAME", "auto, fp32, bf16, or on a CPU int8", PRECISION, 0, COMPUTING},
     {"--cudnn", "USE", "what cuDNN computes on a GPU: all, conv, attention or none", RUN_SETTING, 0,
      COMPUTING},
     {"--threads", "N", "threads of each rank", RUN_SETTING, 0, READING},

@@ -28,7 +28,7 @@ enum {
     SPELLING = PROBE | TRANSCRIBE | LM | COMPARE,
 };
 
-typedef enum { FLAG, TEXT, INDEX, AMOUNT, RUN_SETTING, PATIENCE, CHANNEL, ENCODING } OptionKind;
+typedef enum { FLAG, TEXT, INDEX, AMOUNT, RUN_SETTING, PRECISION, PATIENCE, CHANNEL, ENCODING } OptionKind;
 
 typedef struct {
     const char *name, *value_name;

@@ -66,8 +66,7 @@ static void check_ops(Report *report) {
         snprintf(detail, sizeof detail, "%" PRId64 " calls; %s", findings[op].calls,
                  findings[op].tensor ? findings[op].tensor : "exact");
         if (findings[op].calls)
-            judge(report, OP_NAMES[op], detail, findings[op].error,
-                  op_error_limit(report->gpu->compute_type));
+            judge(report, OP_NAMES[op], detail, findings[op].error, op_error_limit(report->gpu->precision));
     }
 }
 
@@ -86,7 +85,7 @@ static void check_attention_with(Report *report, const char *what, float dropout
         return;
     report->gpu->attention_path = (OpPath){0};
     const AttentionErrors errors = check_attention(report->gpu, dropout);
-    judge(report, what, "output and gradients", errors.results, op_error_limit(report->gpu->compute_type));
+    judge(report, what, "output and gradients", errors.results, op_error_limit(report->gpu->precision));
     if (dropout > 0) {
         judge(report, what, "share dropped", errors.dropped_share, DROPPED_SHARE_LIMIT);
         judge(report, what, "masks repeat", errors.overlap, OVERLAP_LIMIT);
@@ -98,7 +97,7 @@ static void check_ctc_on(Report *report, const char *what, CtcSizes sizes) {
     if (!goes_on(report))
         return;
     const CtcErrors errors = check_ctc(sizes, report->gpu, report->cpu);
-    judge(report, what, "loss and gradient", errors.results, op_error_limit(report->gpu->compute_type));
+    judge(report, what, "loss and gradient", errors.results, op_error_limit(report->gpu->precision));
     judge(report, what, "loss alone", errors.scoring, 0);
 }
 
@@ -106,7 +105,7 @@ static void check_updates(Report *report) {
     const bool exact = report->gpu->compute_type == TYPE_F32;
     /* A difference in the last bits would cost exact resume, which is no reason to refuse a GPU. */
     const double kept_limit =
-        report->thoroughness == AT_FIRST_USE ? op_error_limit(report->gpu->compute_type) : 0;
+        report->thoroughness == AT_FIRST_USE ? op_error_limit(report->gpu->precision) : 0;
     for (const Case *test = CASES; test < CASES + CASE_COUNT; test++) {
         if (!is_due(report, test))
             continue;

@@ -28,8 +28,9 @@ const Setting SETTINGS[] = {
      "cuda, so is having none.",
      CHOICES("auto", "cpu", "cuda")},
     {RUN(precision), VALUE_CHOICE, "auto",
-     "Type of the activations. auto is bf16 on a GPU that supports it, and otherwise fp32.",
-     CHOICES("auto", "fp32", "bf16", "int8")},
+     "What the factors of multiplications are rounded to. auto is bf16 on a GPU or a CPU where that is "
+     "faster, and otherwise fp32. On a CPU, auto keeps a resumed run in fp32 if it was.",
+     CHOICES("auto", "fp32", "bf16")},
     {RUN(deterministic), VALUE_FLAG, "true",
      "On a GPU, use only deterministic cuDNN engines and NCCL algorithms. Exact resume needs this."},
     {RUN(cudnn), VALUE_CHOICE, "all",

@@ -124,8 +124,8 @@ static const Remark FIXED_VALUES[] = {
 
 static const Remark ADVICE[] = {
     {"defaults", "the files that it names were not read"},
-    {"common.fp16", "run.precision is bf16 on a GPU"},
-    {"common.bf16", "run.precision is bf16 on a GPU"},
+    {"common.fp16", "run.precision is bf16 where that is faster"},
+    {"common.bf16", "run.precision is bf16 where that is faster"},
     {"common.log_format", "every run writes metrics.jsonl"},
     {"common.tensorboard_logdir", "see w2v-eval report"},
     {"checkpoint.restore_file", "a run resumes by itself; see also run.init and run.resume_from"},

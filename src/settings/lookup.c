@@ -94,7 +94,8 @@ void explain_unknown_flag(const char *flag, Error *error) {
             "unknown option %s; w2v-train --from-fairseq RECIPE.yaml turns a recipe of fairseq into a config",
             flag);
     else if (strcmp(name.chars, "fp16") == 0 || strcmp(name.chars, "bf16") == 0)
-        error_set(error,
-                  "unknown option %s; see the setting run.precision, which is bf16 by default on a GPU",
-                  flag);
+        error_set(
+            error,
+            "unknown option %s; see the setting run.precision, which is bf16 by default where that is faster",
+            flag);
 }

@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #define FIRST_MOMENTS "exp_avg."
@@ -41,6 +42,7 @@ static json_t *state_json(const CheckpointState *state) {
                                   validation->is_owed));
     json_object_set_new(json, KEEP_IS_OVERRIDE,
                         json_boolean(giver_of(&state->settings, KEEP_SETTING) == GIVEN_BY_OVERRIDE));
+    json_object_set_new(json, "precision", json_string(precision_name(state->precision)));
     json_object_set_new(json, "running", running_figures_json(&state->running));
     json_object_update_new(json, json_pack("{s:{s:I, s:o}, s:o, s:{}, s:o}", "data_position", "attempt",
                                            (json_int_t)position->attempt, "taken", taken, "corpus",
@@ -115,6 +117,9 @@ bool checkpoint_state_from(json_t *json, CheckpointState *state, Error *error) {
         state->progress.position.taken[i] = json_integer_value(json_array_get(taken, i));
     state->validation = validation_record_from(json_object_get(json, "validation"));
     state->running = running_figures_from(json_object_get(json, "running"));
+    const char *precision = json_string_value(json_object_get(json, "precision"));
+    state->precision =
+        precision && strcmp(precision, precision_name(PRECISION_BF16)) == 0 ? PRECISION_BF16 : PRECISION_FP32;
     if (!settings_from_json(&state->settings, settings, error))
         return false;
     if (json_is_false(json_object_get(json, KEEP_IS_OVERRIDE)))

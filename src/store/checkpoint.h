@@ -35,6 +35,7 @@ typedef struct {
         valid; /* at this very update; NaN if it is no candidate for `best`. Only what decides that is kept */
     ValidationRecord validation;
     RunningFigures running;
+    Precision precision; /* of the job that wrote it; fp32 if it does not say */
     Settings settings;
 } CheckpointState;
 

@@ -178,14 +178,22 @@ void pretrained_close(Pretrained *model) {
     *model = (Pretrained){0};
 }
 
-bool pretrained_read(const Pretrained *model, const Parameters *parameters, uint64_t seed, float *flat,
-                     Error *error) {
-    if (model->normalize_is_assumed)
+bool pretrained_read_entry(const Pretrained *model, const Parameters *parameters, int64_t index,
+                           uint64_t seed, float *flat, Error *error) {
+    if (index == 0 && model->normalize_is_assumed)
         log_warning("%s has no " PREPROCESSOR_CONFIG_FILE
                     ", so the model is taken to expect normalised audio, "
                     "as is transformers' default",
                     model->folder);
-    return read_matched_tensors(&model->match, parameters, seed, flat, error);
+    return read_matched_tensor(&model->match, parameters, index, seed, flat, error);
+}
+
+bool pretrained_read(const Pretrained *model, const Parameters *parameters, uint64_t seed, float *flat,
+                     Error *error) {
+    for (int64_t i = 0; i < parameters->entry_count; i++)
+        if (!pretrained_read_entry(model, parameters, i, seed, flat, error))
+            return false;
+    return true;
 }
 
 void log_tensor_names(const char *label, const StringList *names, const char *remark) {

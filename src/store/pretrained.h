@@ -42,6 +42,10 @@ void pretrained_close(Pretrained *model);
 bool pretrained_read(const Pretrained *model, const Parameters *parameters, uint64_t seed, float *flat,
                      Error *error);
 
+/* The same for one entry. They are read in turn. */
+bool pretrained_read_entry(const Pretrained *model, const Parameters *parameters, int64_t index,
+                           uint64_t seed, float *flat, Error *error);
+
 /* Logs which tensors pretrained_read() loads, ignores and draws. */
 void pretrained_describe(const Pretrained *model, const Parameters *parameters);
 

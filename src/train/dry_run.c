@@ -204,6 +204,8 @@ static bool rehearse(DryRun *run, const StringList *warnings, Error *error) {
     run->would_start = accepts_folder(run);
     if (!open_hardware(run, error) || (has_corpus && !open_data(run, error)))
         return false;
+    if (!run->options.cards.count)
+        resume_precision(&run->hardware, run->origin.precision);
     if (!has_corpus)
         do_without_data(run);
     report_run(run, has_corpus ? &run->dataset : NULL);

@@ -77,6 +77,7 @@ static bool accept_checkpoint(Origin *origin, Settings *settings, Error *error) 
     origin->progress = origin->state.progress;
     origin->validation = origin->state.validation;
     origin->running = origin->state.running;
+    origin->precision = origin->state.precision;
     return true;
 }
 
@@ -87,6 +88,7 @@ static bool share_progress(Origin *origin, bool ok, Error *error) {
     world_broadcast(&origin->progress, sizeof origin->progress);
     world_broadcast(&origin->validation, sizeof origin->validation);
     world_broadcast(&origin->running, sizeof origin->running);
+    world_broadcast(&origin->precision, sizeof origin->precision);
     return true;
 }
 

@@ -17,6 +17,7 @@ typedef struct {
     Progress progress;
     ValidationRecord validation;
     RunningFigures running;
+    Precision precision; /* auto without a checkpoint */
 } Origin;
 
 /* These are all collective. The first also refuses settings that do not suit the checkpoint, takes its

@@ -139,6 +139,7 @@ static ExitStatus set_up_and_train(Run *run, Origin *origin, Settings *settings,
         return status_of_refusal(error);
     if (origin->progress.update >= last_update(settings) && !owes_validation(origin, settings))
         return nothing_to_do(run, origin, error);
+    resume_precision(&run->hardware, origin->precision);
     if (!open_data(run, origin, settings, error) || !build_model(run, origin, error) ||
         !load_weights(run, origin, error) || !begin_writing(run, origin, error))
         return status_of_refusal(error);

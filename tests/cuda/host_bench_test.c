@@ -48,7 +48,7 @@ static void count_zeros(Device *device, Stream stream, void *to, const void *fro
         copied_zeros += ((const float *)from)[i] == 0;
 }
 
-static double some_rate(void) {
+static double some_rate(const Device *device) {
     return 1;
 }
 

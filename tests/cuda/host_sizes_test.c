@@ -173,10 +173,10 @@ Test(host_sizes, a_few_wrong_rows_do_not_hide_among_many) {
     double *expected = NEW(double, (int64_t)MANY *COLS), *found = NEW(double, (int64_t)MANY *COLS);
     for (int64_t i = 0; i < (int64_t)MANY * COLS; i++)
         found[i] = 1.004 * (expected[i] = 1 + i % 3);
-    cr_expect_lt(error_of_rows(found, expected, (int64_t)MANY * COLS, COLS), op_error_limit(TYPE_BF16));
+    cr_expect_lt(error_of_rows(found, expected, (int64_t)MANY * COLS, COLS), op_error_limit(PRECISION_BF16));
     memset(found + 5000L * COLS, 0, sizeof(double[COLS]));
-    cr_expect_lt(relative_error(found, expected, (int64_t)MANY * COLS), op_error_limit(TYPE_BF16));
-    cr_expect_gt(error_of_rows(found, expected, (int64_t)MANY * COLS, COLS), op_error_limit(TYPE_BF16));
+    cr_expect_lt(relative_error(found, expected, (int64_t)MANY * COLS), op_error_limit(PRECISION_BF16));
+    cr_expect_gt(error_of_rows(found, expected, (int64_t)MANY * COLS, COLS), op_error_limit(PRECISION_BF16));
     free(expected);
     free(found);
 }

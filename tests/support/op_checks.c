@@ -78,15 +78,14 @@ Tensor noise_tensor(Device *device, DataType type, int64_t rows, int64_t cols) {
 void expect_findings_within_limit(const Device *device, const char *what,
                                   const OpFinding findings[OP_COUNT]) {
     for (int op = 0; op < OP_COUNT; op++)
-        cr_expect(findings[op].error <= op_error_limit(device->compute_type), "%s, %s: %s.%s is off by %g",
+        cr_expect(findings[op].error <= op_error_limit(device->precision), "%s, %s: %s.%s is off by %g",
                   device->description, what, OP_NAMES[op], findings[op].tensor, findings[op].error);
 }
 
 void expect_attention_is_right(Device *device, float dropout) {
     device->poisons_scratch = true;
     const AttentionErrors errors = check_attention(device, dropout);
-    cr_expect(errors.results <= op_error_limit(device->compute_type), "attention is off by %g",
-              errors.results);
+    cr_expect(errors.results <= op_error_limit(device->precision), "attention is off by %g", errors.results);
     cr_expect(errors.dropped_share <= DROPPED_SHARE_LIMIT, "attention.dropout is off by %g",
               errors.dropped_share);
     cr_expect(errors.overlap <= OVERLAP_LIMIT, "attention.masks is off by %g", errors.overlap);
@@ -96,7 +95,7 @@ void expect_ctc_is_right(Device *device, CtcSizes sizes) {
     Device *reference = reference_open();
     device->poisons_scratch = true;
     const CtcErrors errors = check_ctc(sizes, device, reference);
-    cr_expect(errors.results <= op_error_limit(device->compute_type), "ctc is off by %g", errors.results);
+    cr_expect(errors.results <= op_error_limit(device->precision), "ctc is off by %g", errors.results);
     cr_expect(errors.scoring == 0, "ctc.scoring is off by %g", errors.scoring);
     device_close(reference);
 }
