@@ -153,9 +153,10 @@ Test(changing_course, checkpoints_are_deleted_only_on_purpose) {
 
 /* Two melodies are learned by heart, and the others have notes that it has never heard. */
 Test(changing_course, overfitting_is_named_once_with_the_best_checkpoint) {
-#define BY_HEART   \
-    LEARN_MELODIES \
-    " data.train=few data.valid=audio run.validate_interval_updates=20 run.save_interval_updates=20 "
+#define BY_HEART                                                                                      \
+    LEARN_MELODIES                                                                                    \
+    " data.train=few data.valid=audio run.validate_interval_updates=20 run.save_interval_updates=20 " \
+    "run.precision=fp32 "
     write_melodies();
     must_run("mkdir few && cp melodies/[01].wav few && " BY_HEART "run.stop_after=160");
     expect_printed_once("the model is overfitting");

@@ -79,11 +79,14 @@ Test(eval_probe, the_baseline_is_the_model_before_training) {
     must_run("w2v-train micro.ini run.dir=first run.stop_after=1 && w2v-train micro.ini run.dir=second "
              "run.stop_after=1 run.seed=2");
     must_run("paste <(cut -f 1 train.tsv) <(cut -f 2 train.tsv | sort) > mixed.tsv");
-    must_run("w2v-eval probe first --train mixed.tsv --test train.tsv --ctc --layer 2 --threads 1 --json");
+    must_run("w2v-eval probe first --train mixed.tsv --test train.tsv --ctc --layer 2 --threads 1 "
+             "--precision fp32 --json");
     const double untrained = printed_number("cer");
     cr_expect_eq(printed_number("random_cer"), untrained);
-    must_run("w2v-eval probe second --train mixed.tsv --test train.tsv --ctc --layer 2 --threads 1 --json");
-    cr_expect(printed_number("random_cer") == untrained && printed_number("cer") != untrained);
+    must_run("w2v-eval probe second --train mixed.tsv --test train.tsv --ctc --layer 2 --threads 1 "
+             "--precision fp32 --json");
+    cr_expect_eq(printed_number("random_cer"), untrained);
+    cr_expect_neq(printed_number("cer"), untrained);
 }
 
 Test(eval_probe, every_faulty_label_is_counted_and_named) {

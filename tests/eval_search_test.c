@@ -12,7 +12,7 @@
 #include <sndfile.h>
 #include <stdlib.h>
 
-#define TRANSCRIBE "w2v-eval transcribe model --threads 1"
+#define TRANSCRIBE "w2v-eval transcribe model --threads 1 --precision fp32" /* as `features` is */
 #define WINDOWS " --data long.wav --window 1.1"
 
 static void start(void) {

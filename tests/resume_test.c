@@ -121,10 +121,11 @@ Test(resume, init_starts_from_a_models_weights) {
 Test(resume, a_checkpoint_of_format_1_opens_whole) {
     must_run("mkdir -p run/checkpoints && cp -r '%s/tests/data/checkpoint-v1' run/checkpoints/000010",
              SOURCE_DIR);
-    must_run("w2v-eval run/checkpoints/000010 --data audio --json");
+    must_run("w2v-eval run/checkpoints/000010 --data audio --precision fp32 --json");
     cr_expect_float_eq(printed_number("loss"), 3.2329, 2e-3);
     must_run("w2v-train micro.ini");
     expect_printed("after update 10, from");
+    expect_printed("), fp32: ");
     expect_not_printed("corpus");
     cr_expect_float_eq(metric("run", "train", 20, "loss"), 3.1588, 2e-3);
 }

@@ -51,7 +51,7 @@ Test(settings, bad_usage_is_status_2) {
     expect_status(2, "w2v-train audio/0.wav");
     expect_printed("not a text file");
     expect_status(2, "w2v-train micro.ini run.seed");
-    expect_status(2, "w2v-train micro.ini run.precision=bf16");
+    expect_status(2, "w2v-train micro.ini run.precision=fp16");
     expect_status(2, "ranks 3 w2v-train micro.ini run.sed=2");
     expect_printed_once("command line: unknown setting run.sed; the nearest is run.seed");
     expect_status(2, "w2v-eval");

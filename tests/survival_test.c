@@ -56,7 +56,7 @@ Test(survival, twenty_kills_at_random_moments_change_nothing) {
 }
 
 Test(survival, other_ranks_threads_and_workers_continue_the_same_experiment) {
-    const char *train = "w2v-train micro.ini data.batches_per_update=6 run.log_interval=1";
+    const char *train = "w2v-train micro.ini data.batches_per_update=6 run.log_interval=1 run.precision=fp32";
     must_run("ranks 2 %s run.dir=stopped run.stop_after=7 && cp -a stopped two && cp -a stopped one && cp -a "
              "stopped three",
              train);

@@ -58,7 +58,7 @@ INLINE void quantize_row(float *words, float *remainder_words, const float *row,
 /* Rounding adds noise of step/√12 to each value. Outputs go into a softmax, a GELU or a sum of normalised
  * rows, so their scale is about 1 in any model. */
 int64_t quantize_rows(Tensor words, RowScale *scales, Tensor values, float weight_norm) {
-    const float most_output_noise = 0.04f, noise_of_a_step = weight_norm / sqrtf(12);
+    const float most_output_noise = 0.05f, noise_of_a_step = weight_norm / sqrtf(12);
     int64_t count = 0;
     for (int64_t row = 0; row < values.rows; row++) {
         const float *from = row_of(values, row), *upcoming = row_of(values, row + 2);

@@ -40,9 +40,9 @@ Test(host_eval, tables_and_transcripts_are_the_cpus) {
                                     "probe run --train labels.csv --test labels.csv --ctc",
                                     "transcribe " CTC_MODEL " --data labels.csv"};
     for (int i = 0; i < 3; i++) {
-        must_run(
-            "w2v-eval %s --device cpu > cpu && w2v-eval %s --device cuda --precision fp32 > gpu && cat gpu",
-            commands[i], commands[i]);
+        must_run("w2v-eval %s --device cpu --precision fp32 > cpu && w2v-eval %s --device cuda --precision "
+                 "fp32 > gpu && cat gpu",
+                 commands[i], commands[i]);
         expect_printed("host stand-in");
         expect_same_output("grep -Ev '^device|^selftest|cuDNN' $1", "cpu", "gpu");
     }

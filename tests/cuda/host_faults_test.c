@@ -11,7 +11,8 @@ TestSuite(host_faults, .init = enter_host_gpu_workspace, .fini = leave_workspace
 
 Test(host_faults, without_a_card_auto_says_why_and_cuda_is_refused) {
     must_run("HOST_GPU_COUNT=0 " ONE_UPDATE " run.device=auto");
-    expect_printed("fp32: CUDA finds no GPU");
+    expect_printed("device   CPU (");
+    expect_printed(": CUDA finds no GPU");
     expect_not_printed(IDLE_CARD);
     expect_status(2, "HOST_GPU_COUNT=0 ranks 2 " TRAIN_SMALL);
     expect_printed_once("run.device is cuda, but there is no usable GPU: CUDA finds no GPU");

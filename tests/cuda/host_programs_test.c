@@ -42,8 +42,9 @@ Test(host_programs, a_sharded_optimizer_gives_the_same_bits_under_every_schedule
 }
 
 Test(host_programs, sharded_on_three_ranks_it_is_the_same_experiment_as_on_the_cpu) {
-    must_run(TRAIN_SMALL SHARDED " run.device=cpu run.dir=start run.stop_after=1 && " TRAIN_SMALL SHARDED
-                                 " run.device=cpu run.dir=cpu");
+    must_run(TRAIN_SMALL SHARDED
+             " run.device=cpu run.precision=fp32 run.dir=start run.stop_after=1 && " TRAIN_SMALL SHARDED
+             " run.device=cpu run.precision=fp32 run.dir=cpu");
     must_run("ranks 3 " TRAIN_SMALL SHARDED " run.precision=fp32");
     cr_expect(distance_between("run", "cpu") < 1e-3);
     must_run("ranks 2 " TRAIN_SMALL SHARDED " run.dir=sharded && ranks 2 " TRAIN_SMALL SHARDED
@@ -67,8 +68,8 @@ Test(host_programs, the_plan_for_a_card_that_is_not_here_is_what_gets_allocated)
 }
 
 Test(host_programs, it_is_the_same_experiment_as_on_the_cpu) {
-    must_run(TRAIN_SMALL " run.device=cpu run.dir=start run.stop_after=1 && " TRAIN_SMALL
-                         " run.device=cpu run.dir=cpu");
+    must_run(TRAIN_SMALL " run.device=cpu run.precision=fp32 run.dir=start run.stop_after=1 && " TRAIN_SMALL
+                         " run.device=cpu run.precision=fp32 run.dir=cpu");
     must_run("cp -a start run && ranks 2 " TRAIN_SMALL " run.precision=fp32 run.trace=trace.json");
     cr_expect(distance_between("run", "cpu") < 1e-3);
     const double expected = metric("cpu", "valid", 4, "loss");
@@ -82,8 +83,8 @@ Test(host_programs, so_it_is_with_the_settings_that_change_an_update) {
     " model.feature_grad_mult=0 model.layer_norm_first=true model.extractor_mode=layer_norm " \
     "model.conv_bias=true "                                                                   \
     "optimizer.clip_norm=0.1 optimizer.weight_decay=1 objective.cross_sample_negatives=3 data.workers=0"
-    must_run(TRAIN_SMALL OTHERWISE " run.device=cpu run.dir=start run.stop_after=1");
-    must_run(TRAIN_SMALL OTHERWISE " run.device=cpu run.dir=cpu && " TRAIN_SMALL OTHERWISE
+    must_run(TRAIN_SMALL OTHERWISE " run.device=cpu run.precision=fp32 run.dir=start run.stop_after=1");
+    must_run(TRAIN_SMALL OTHERWISE " run.device=cpu run.precision=fp32 run.dir=cpu && " TRAIN_SMALL OTHERWISE
                                    " run.precision=fp32");
     cr_expect(distance_between("run", "cpu") < 1e-3);
 }
@@ -107,8 +108,9 @@ Test(host_programs, fine_tuning_resumes_across_the_thaw_and_is_the_same_experime
     must_run("ranks 2 " TUNE " run.stop_after=1 && ranks 2 " TUNE);
     expect_same_weights("whole", "run");
 
-    must_run(TUNE " run.device=cpu run.dir=start run.stop_after=1 && " TUNE
-                  " run.device=cpu run.dir=cpu && " TUNE " run.precision=fp32 run.dir=fp32");
+    must_run(TUNE " run.device=cpu run.precision=fp32 run.dir=start run.stop_after=1 && " TUNE
+                  " run.device=cpu run.precision=fp32 run.dir=cpu && " TUNE
+                  " run.precision=fp32 run.dir=fp32");
     cr_expect(distance_between("fp32", "cpu") < 1e-3);
     const double expected = metric("cpu", "valid", 4, "loss");
     cr_expect_float_eq(metric("fp32", "valid", 4, "loss"), expected, 1e-4 * expected);
