@@ -12,7 +12,7 @@ TestSuite(precision, .init = enter_workspace, .fini = leave_workspace);
 
 static const char *fastest_here(void) {
     Device *cpu = cpu_open(1, cpu_best_level());
-    const bool is_bf16 = cpu_bf16_is_fast(cpu);
+    const bool is_bf16 = cpu_outruns_fp32(cpu, PRECISION_BF16);
     device_close(cpu);
     return is_bf16 ? "), bf16: " : "), fp32: ";
 }
@@ -45,7 +45,7 @@ Test(precision, a_run_in_fp32_stays_in_fp32) {
 
 Test(precision, a_run_in_bf16_stays_so_where_that_is_fast) {
     must_run("W2V_CPU=avx2 " TRAIN " run.precision=bf16 run.stop_after=7");
-    expect_printed_once("bf16 is slower than fp32 on this processor");
+    expect_printed_once("bf16 is no faster than fp32 on this processor");
     must_run("cp -a run moved && " TRAIN);
     expect_printed_once(fastest_here());
     must_run("W2V_CPU=avx2 " TRAIN " run.dir=moved");

@@ -138,9 +138,12 @@ bool cpu_prefers_library(const Device *device) {
     return ((const Cpu *)device)->prefers_library;
 }
 
-bool cpu_bf16_is_fast(const Device *device) {
+bool cpu_outruns_fp32(const Device *device, Precision precision) {
     const Cpu *cpu = (const Cpu *)device;
-    return cpu->prefers_library || (cpu->level == CPU_AVX512_BF16 && cpu_has_fast_bf16_vectors());
+    if (precision == PRECISION_INT8)
+        return cpu->level >= CPU_AVX2;
+    return precision == PRECISION_BF16 && cpu->level == CPU_AVX512_BF16 &&
+           (cpu->prefers_library || cpu_has_fast_bf16_vectors());
 }
 
 Precision cpu_factors(const Device *device) {
@@ -150,9 +153,9 @@ Precision cpu_factors(const Device *device) {
 void cpu_set_precision(Device *device, Precision precision) {
     Cpu *cpu = (Cpu *)device;
     device->precision = precision;
-    cpu->factors = precision != PRECISION_INT8 ? precision
-                   : cpu_bf16_is_fast(device)  ? PRECISION_BF16
-                                               : PRECISION_FP32;
+    cpu->factors = precision != PRECISION_INT8                ? precision
+                   : cpu_outruns_fp32(device, PRECISION_BF16) ? PRECISION_BF16
+                                                              : PRECISION_FP32;
     const bool is_own = precision == PRECISION_FP32 ? cpu->level == CPU_AVX2
                                                     : precision == PRECISION_INT8 || !cpu->prefers_library;
     snprintf(device->description, sizeof device->description, "CPU (%s, %s)", cpu_level_name(cpu->level),

@@ -11,7 +11,7 @@ Device *cpu_open(int threads, CpuLevel level);
  * to packed weights; all else is then in bf16 where that is fast, or else in fp32. */
 void cpu_set_precision(Device *device, Precision precision);
 
-bool cpu_bf16_is_fast(const Device *device);
+bool cpu_outruns_fp32(const Device *device, Precision precision);
 
 /* Lets the library multiply blocks of bf16, as it does by itself where there is AMX. False if it cannot. */
 bool cpu_prefer_library(Device *device);

@@ -75,11 +75,13 @@ INLINE Vec add_int8_products(Vec sum, Vec a, Vec b) {
     __asm__ volatile("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
     return sum;
 #elif defined(__AVX2__)
-    const WordVec ones = 0x00010001 + (WordVec){0};
+    /* From memory, since a tile of AVX2 leaves no register for them. */
+    static const _Alignas(Vec) int16_t ones[32] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1,
+                                                   1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
     Vec products;
     __asm__ volatile("vpmaddubsw %3, %2, %1; vpmaddwd %4, %1, %1; vpaddd %1, %0, %0"
                      : "+v"(sum), "=&v"(products)
-                     : "v"(a), "v"(b), "vm"(ones));
+                     : "v"(a), "v"(b), "m"(ones));
     return sum;
 #else
     typedef uint16_t Halves __attribute__((vector_size(4 * LANES)));

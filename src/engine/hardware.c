@@ -84,12 +84,11 @@ static Device *try_gpu(const RunSettings *run, Error *error) {
 /* The ranks may have different processors, and must all round alike. */
 static void open_cpu(Hardware *hardware, Precision asked) {
     hardware->device = open_host_device(hardware);
-    const bool is_slow = world_any(!cpu_bf16_is_fast(hardware->device));
     hardware->chose_cpu_precision = asked == PRECISION_AUTO;
-    hardware->is_bf16_slow = asked == PRECISION_BF16 && is_slow;
-    cpu_set_precision(hardware->device, asked != PRECISION_AUTO ? asked
-                                        : is_slow               ? PRECISION_FP32
-                                                                : PRECISION_BF16);
+    const Precision wanted = asked == PRECISION_AUTO ? PRECISION_BF16 : asked;
+    const bool is_fast = !world_any(!cpu_outruns_fp32(hardware->device, wanted));
+    cpu_set_precision(hardware->device, is_fast || asked != PRECISION_AUTO ? wanted : PRECISION_FP32);
+    hardware->has_slow_precision = !is_fast && hardware->device->precision != PRECISION_FP32;
 }
 
 static bool open_device(Hardware *hardware, const RunSettings *run, Error *error) {
@@ -170,8 +169,8 @@ Device *open_host_device(const Hardware *hardware) {
 void describe_device(const Hardware *hardware) {
     log_info("device   %s, %s: %s", hardware->device->description,
              precision_name(hardware->device->precision), hardware->reason);
-    if (hardware->is_bf16_slow)
-        log_note("bf16 is slower than fp32 on this processor");
+    if (hardware->has_slow_precision)
+        log_note("%s is no faster than fp32 on this processor", precision_name(hardware->device->precision));
     if (hardware->selftest[0])
         log_info("selftest %s", hardware->selftest);
     if (hardware->has_idle_card)

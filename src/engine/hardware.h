@@ -11,7 +11,7 @@ typedef struct {
     bool has_idle_card;       /* it is the CPU, though there is a GPU and the user did not rule it out */
     char selftest[512];       /* how a GPU has fared in it */
     bool chose_cpu_precision; /* it is the CPU, and the user named no precision */
-    bool is_bf16_slow;        /* it is the CPU, and the user asked for bf16 all the same */
+    bool has_slow_precision;  /* it is the CPU, and the user named one that gains nothing there */
     Cores cores;
     int64_t threads, workers;
 } Hardware;
