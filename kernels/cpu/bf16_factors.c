@@ -19,7 +19,7 @@ void round_along(Tensor words, Tensor values) {
     }
 }
 
-/* The vectors of a row of words are `step` apart at every TILE_COLS columns. */
+/* Rows of words are `stride` apart, and each TILE_COLS columns start `step` after those before. */
 static void round_down_in_runs(float *words, int64_t stride, int64_t step, Tensor values) {
     enum { ROWS_AHEAD = 4 };
     for (int64_t word = 0; word < depth_in_words(PRECISION_BF16, values.rows); word++) {

@@ -5,6 +5,7 @@
 
 #include <dnnl.h>
 #include <malloc.h>
+#include <omp.h>
 #include <string.h>
 
 /* oneDNN allocates its packing buffers in every call. Keep them in the heap, or each call faults its
@@ -88,6 +89,7 @@ static dnnl_primitive_desc_t describe_matmul(MatmulShape s) {
 static Matmul make_matmul(MatmulShape shape) {
     static const dnnl_query_t queries[MATRIX_COUNT] = {dnnl_query_src_md, dnnl_query_weights_md,
                                                        dnnl_query_dst_md};
+    omp_set_num_threads(1); /* so that the library plans for one; this ends with the parallel region */
     Matmul matmul = {shape, .matrices = {{DNNL_ARG_SRC}, {DNNL_ARG_WEIGHTS}, {DNNL_ARG_DST}}};
     dnnl_primitive_desc_t description = describe_matmul(shape);
     check(dnnl_primitive_create(&matmul.primitive, description));

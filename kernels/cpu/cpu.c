@@ -150,16 +150,20 @@ Precision cpu_factors(const Device *device) {
     return ((const Cpu *)device)->factors;
 }
 
+static const char *main_multiplier(const Cpu *cpu) {
+    const Precision precision = cpu->device.precision;
+    const bool is_library = precision == PRECISION_FP32 ? cpu->level != CPU_AVX2
+                                                        : precision == PRECISION_BF16 && cpu->prefers_library;
+    return is_library ? blas_name() : "own GEMM";
+}
+
 void cpu_set_precision(Device *device, Precision precision) {
     Cpu *cpu = (Cpu *)device;
-    device->precision = precision;
-    cpu->factors = precision != PRECISION_INT8                ? precision
-                   : cpu_outruns_fp32(device, PRECISION_BF16) ? PRECISION_BF16
-                                                              : PRECISION_FP32;
-    const bool is_own = precision == PRECISION_FP32 ? cpu->level == CPU_AVX2
-                                                    : precision == PRECISION_INT8 || !cpu->prefers_library;
+    device->precision = cpu->factors = precision;
+    if (precision == PRECISION_INT8)
+        cpu->factors = cpu_outruns_fp32(device, PRECISION_BF16) ? PRECISION_BF16 : PRECISION_FP32;
     snprintf(device->description, sizeof device->description, "CPU (%s, %s)", cpu_level_name(cpu->level),
-             is_own ? "own GEMM" : blas_name());
+             main_multiplier(cpu));
 }
 
 /* Sharp softmaxes produce subnormal numbers, which cost some x86 processors a hundred cycles each. */

@@ -68,23 +68,23 @@ typedef struct {
     int64_t row_unit, col_unit;
 } Grid;
 
-/* A block for each thread, which packs its rows and its columns. A column may cost more to pack than a row.
- */
-static Grid block_for_each(Tensor c, int64_t threads, int64_t col_cost, Grid units) {
-    Grid best = {threads, 1, units.row_unit, units.col_unit};
+/* A block for each thread, which packs its rows and its columns. A column costs `col_cost` rows. */
+static Grid block_for_each(Tensor c, int64_t threads, int64_t col_cost, int64_t row_unit, int64_t col_unit) {
+    Grid best = {threads, 1, row_unit, col_unit};
     for (int64_t across = 2; across <= threads; across++) {
         const int64_t down = threads / across;
         if (down * across == threads &&
             c.rows / down + col_cost * c.cols / across < c.rows / best.down + col_cost * c.cols / best.across)
-            best = (Grid){down, across, units.row_unit, units.col_unit};
+            best = (Grid){down, across, row_unit, col_unit};
     }
     return best;
 }
 
 /* With a packed weight, small blocks cost nothing, but each cut across rounds the rows of a once more. */
 static Grid row_blocks(Tensor c, int64_t threads) {
+    enum { FEWEST_ROWS = 4 * TILE_ROWS };
     const int64_t down = ceil_div(c.rows, ROUNDED_ROWS);
-    if (down >= threads)
+    if (c.rows >= threads * FEWEST_ROWS)
         return (Grid){round_up(down, threads), 1, TILE_ROWS, TILE_COLS};
     return (Grid){down, threads / down, TILE_ROWS, TILE_COLS};
 }
@@ -107,13 +107,11 @@ static Grid strips(Tensor c, int64_t depth, int64_t threads) {
 static Grid grid_for(const Device *device, const GemmOp *op, int64_t threads) {
     if (op->packed_b)
         return row_blocks(op->c, threads);
-    if (is_rounded(device, op))
-        return block_for_each(op->c, threads, op->transpose_a ? 1 : 2,
-                              (Grid){.row_unit = TILE_ROWS, .col_unit = TILE_COLS});
-    return prefers_own(op)
-               ? strips(op->c, gemm_depth(op), threads)
-               : block_for_each(op->c, threads, 1,
-                                (Grid){.row_unit = CACHE_LINE_FLOATS, .col_unit = CACHE_LINE_FLOATS});
+    if (is_rounded(device, op)) /* unless a is transposed, the columns are weights, which come from memory */
+        return block_for_each(op->c, threads, op->transpose_a ? 1 : 2, TILE_ROWS, TILE_COLS);
+    if (prefers_own(op))
+        return strips(op->c, gemm_depth(op), threads);
+    return block_for_each(op->c, threads, 1, CACHE_LINE_FLOATS, CACHE_LINE_FLOATS);
 }
 
 /* Called by every thread of a parallel region. A value's bits do not depend on who takes its block. */

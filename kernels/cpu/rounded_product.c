@@ -55,8 +55,7 @@ typedef struct {
     RowScale scales[2 * ROUNDED_ROWS]; /* in int8, of each of those rows */
 } Block;
 
-/* c = step·scale·sums + low·(scale·Σ w) (+ bias) (+ c), a row at a time: a remainder adds to the row before.
- */
+/* c = step·scale·sums + low·(scale·Σ w) (+ bias) (+ c). A remainder adds to the row before. */
 INLINE void store_int8_tile(const Block *block, int64_t first, int64_t col, const float *panel, Sums sums,
                             int64_t vectors) {
     const Product *p = &block->product;
@@ -128,14 +127,13 @@ INLINE void multiply_panels(Precision precision, const Block *block, const float
 
 /* The library always gets whole blocks, so that it has few shapes to compile, and treats every row alike. */
 static void multiply_by_library(const Block *block, const float *panels) {
-    enum { COLS_AT_ONCE = 4 * TILE_COLS };
     const Product *p = &block->product;
     Tensor words = block->words;
     clear_floats(row_of(words, words.rows), (ROUNDED_ROWS - words.rows) * words.stride);
     words.rows = ROUNDED_ROWS;
-    for (int64_t first = 0; first < p->c.cols; first += COLS_AT_ONCE) {
+    for (int64_t first = 0; first < p->c.cols; first += LIBRARY_COLS) {
         const Tensor sums = tensor_at(row_of(words, words.rows), TYPE_F32, words.rows,
-                                      min64(COLS_AT_ONCE, round_up(p->c.cols - first, TILE_COLS)));
+                                      min64(LIBRARY_COLS, round_up(p->c.cols - first, TILE_COLS)));
         blas_multiply_bf16(sums, words, panels + first * words.cols);
         for (int64_t row = 0; row < p->c.rows; row += TILE_ROWS) {
             const BandResult result = band_result(p, row);
@@ -148,6 +146,7 @@ static void multiply_by_library(const Block *block, const float *panels) {
     }
 }
 
+/* Kept apart from their caller, so that the tile's loop has all the registers. */
 static __attribute__((noinline)) void multiply_bf16(const Block *block, const float *panels) {
     multiply_panels(PRECISION_BF16, block, panels);
 }
@@ -195,7 +194,7 @@ void rounded_product(const Device *device, float *room, Product p) {
     for (int64_t k = 0; k < product_depth(&p); k += RUN_DEPTH) {
         const Range depth = run_from(k, RUN_DEPTH, product_depth(&p));
         const int64_t widest =
-            (ROUNDED_ROOM - BLOCK_ROOM) / panel_rows(PRECISION_BF16, depth.end - k) / TILE_COLS * TILE_COLS;
+            PANELS_ROOM / panel_rows(PRECISION_BF16, depth.end - k) / TILE_COLS * TILE_COLS;
         const int64_t strips = ceil_div(p.c.cols, widest);
         for (int64_t i = 0; i < strips; i++) {
             const Product strip =

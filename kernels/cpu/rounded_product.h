@@ -8,10 +8,15 @@
 #include "kernels/cpu/tile.h"
 
 enum {
-    RUN_DEPTH = 1536, /* a longer depth is taken in runs */
-    ROUNDED_ROWS = 16 * TILE_ROWS,
-    BLOCK_ROOM = ROUNDED_ROWS * (RUN_DEPTH / 2 + 2 * CACHE_LINE_FLOATS + 4 * TILE_COLS),
-    ROUNDED_ROOM = BLOCK_ROOM + 512 * RUN_DEPTH / 2
+    RUN_DEPTH = 1536,              /* a longer depth is taken in runs */
+    ROUNDED_ROWS = 16 * TILE_ROWS, /* of a block */
+    LIBRARY_COLS = 4 * TILE_COLS,  /* that the library takes at once */
+
+    /* A row of bf16 takes as much as two of int8, each with a line to spread them. The library's sums follow.
+     */
+    BLOCK_ROOM = ROUNDED_ROWS * (RUN_DEPTH / 2 + 2 * CACHE_LINE_FLOATS + LIBRARY_COLS),
+    PANELS_ROOM = 512 * RUN_DEPTH / 2,
+    ROUNDED_ROOM = BLOCK_ROOM + PANELS_ROOM
 };
 
 /* In bf16. `room` is ROUNDED_ROOM floats of scratch. */
