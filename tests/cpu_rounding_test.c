@@ -168,6 +168,22 @@ Test(cpu_rounding, int8_does_not_saturate_on_the_largest_values) {
     }
 }
 
+/* The first two frames and channels give the largest and the smallest sums, over the longest run. */
+Test(cpu_rounding, both_ways_to_sum_int8_give_the_same_bits) {
+    if (cpu_best_level() < CPU_AVX2)
+        cr_skip_test("this needs AVX2");
+    use(CPU_AVX2, PRECISION_INT8, 2);
+    FOR_SHAPES(s) {
+        const GemmOp op = linear(noise(s[0] + 1, s[2], 1), noise(s[1] + 1, s[2], 1), noise(1, s[1] + 1, 1));
+        for (int64_t k = 0; k < s[2]; k++)
+            *at(op.a, 0, k) = *at(op.b, 0, k) = 1, *at(op.a, 1, k) = *at(op.b, 1, k) = -1;
+        cpu_prefer_shifts(cpu, false);
+        const Tensor plain = packed_product(op);
+        cpu_prefer_shifts(cpu, true);
+        cr_expect(have_same_bits(packed_product(op), plain));
+    }
+}
+
 /* The weights ignore the outlier. In 8 bits, all other values of its frame would round to nothing. */
 Test(cpu_rounding, int8_takes_more_bits_for_a_frame_with_an_outlier) {
     const GemmOp op = linear(noise(100, 200, 1), noise(70, 200, 0.1f), noise(1, 70, 1));

@@ -19,7 +19,7 @@ typedef struct {
     int threads;
     CpuLevel level;
     Precision factors;
-    bool prefers_library;
+    bool prefers_library, prefers_shifts;
     float *scratch;
     int64_t scratch_count;
 } Cpu;
@@ -138,6 +138,14 @@ bool cpu_prefers_library(const Device *device) {
     return ((const Cpu *)device)->prefers_library;
 }
 
+void cpu_prefer_shifts(Device *device, bool prefers) {
+    ((Cpu *)device)->prefers_shifts = prefers;
+}
+
+bool cpu_prefers_shifts(const Device *device) {
+    return ((const Cpu *)device)->prefers_shifts;
+}
+
 bool cpu_outruns_fp32(const Device *device, Precision precision) {
     const Cpu *cpu = (const Cpu *)device;
     if (precision == PRECISION_INT8)
@@ -209,6 +217,7 @@ Device *cpu_open(int threads, CpuLevel level) {
     install_cpu_ops(device, level);
     if (level == CPU_AVX512_BF16 && blas_uses_amx())
         cpu_prefer_library(device);
+    cpu_prefer_shifts(device, cpu_shifts_beside_one_multiplier());
     cpu_set_precision(device, PRECISION_FP32);
     return device;
 }

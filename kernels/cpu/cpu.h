@@ -16,5 +16,8 @@ bool cpu_outruns_fp32(const Device *device, Precision precision);
 /* Lets the library multiply blocks of bf16, as it does by itself where there is AMX. False if it cannot. */
 bool cpu_prefer_library(Device *device);
 
+/* Chooses between AVX2's two ways to sum int8, which give the same bits. By itself it takes the faster. */
+void cpu_prefer_shifts(Device *device, bool prefers);
+
 /* The name and version of the library for matrix products. */
 Phrase blas_version(void);

@@ -42,6 +42,9 @@ Precision cpu_factors(const Device *device);
 /* Whether the library multiplies blocks of bf16. */
 bool cpu_prefers_library(const Device *device);
 
+/* See int8_by_shifts.h. */
+bool cpu_prefers_shifts(const Device *device);
+
 enum { CACHE_LINE_FLOATS = 16 };
 
 /* Rows an odd number of cache lines apart are spread over all of the cache's sets. */

@@ -54,6 +54,10 @@ bool cpu_has_fast_bf16_vectors(void) {
     return __builtin_cpu_is("amd");
 }
 
+bool cpu_shifts_beside_one_multiplier(void) {
+    return __builtin_cpu_is("amdfam17h");
+}
+
 #else
 
 CpuLevel cpu_best_level(void) {
@@ -71,6 +75,10 @@ void install_cpu_ops(Device *device, CpuLevel level) {
 }
 
 bool cpu_has_fast_bf16_vectors(void) {
+    return false;
+}
+
+bool cpu_shifts_beside_one_multiplier(void) {
     return false;
 }
 

@@ -15,3 +15,6 @@ void install_cpu_ops(Device *device, CpuLevel level);
 /* Whether the processor's vector instruction for bf16 outruns fp32. That of AMD does twice the work of a
  * multiply-add in the same time, and that of Intel gains nothing. */
 bool cpu_has_fast_bf16_vectors(void);
+
+/* Whether a core has only one multiplier for vectors of integers, and shifts on another unit: Zen 1 and 2. */
+bool cpu_shifts_beside_one_multiplier(void);

@@ -2,6 +2,7 @@
 
 #include "kernels/cpu/bf16_factors.h"
 #include "kernels/cpu/blas.h"
+#include "kernels/cpu/int8_by_shifts.h"
 #include "kernels/cpu/int8_factors.h"
 
 /* For each run of the depth, the panels of all columns. */
@@ -146,6 +147,19 @@ static void multiply_by_library(const Block *block, const float *panels) {
     }
 }
 
+INLINE void multiply_by_shifts(const Block *block, const float *panels) {
+    const Tensor words = block->words;
+    const int64_t cols = block->product.c.cols;
+    for (int64_t col = 0; col < cols; col += TILE_COLS)
+        for (int64_t row = 0; row < words.rows; row += TILE_ROWS) {
+            const TileRows band = tile_rows(row_of(words, row), words.rows - row, words.stride, 1);
+            const float *panel = panels + col * (words.cols + INT8_PANEL_EXTRA);
+            Sums sums;
+            sum_int8_tile_by_shifts(sums, &band, panel, words.cols);
+            store_int8_tile(block, row, col, panel, sums, min64(ceil_div(cols - col, LANES), TILE_VECTORS));
+        }
+}
+
 /* Kept apart from their caller, so that the tile's loop has all the registers. */
 static __attribute__((noinline)) void multiply_bf16(const Block *block, const float *panels) {
     multiply_panels(PRECISION_BF16, block, panels);
@@ -176,7 +190,10 @@ static void multiply_blocks(const Device *device, float *room, Product p, Panels
         if (precision == PRECISION_INT8) {
             block.words.rows = quantize_rows(block.words, block.scales, block.product.a.matrix,
                                              sqrtf(panels.mean_square * (float)depth));
-            multiply_int8(&block, panels.words);
+            if (LANES == 8 && cpu_prefers_shifts(device))
+                multiply_by_shifts(&block, panels.words);
+            else
+                multiply_int8(&block, panels.words);
             continue;
         }
         round_rows(block.words, block.product.a);
