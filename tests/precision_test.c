@@ -48,7 +48,7 @@ Test(precision, a_run_in_bf16_stays_so_where_that_is_fast) {
     expect_printed_once("bf16 is no faster than fp32 on this processor");
     must_run("cp -a run moved && " TRAIN);
     expect_printed_once(fastest_here());
-    must_run("W2V_CPU=avx2 " TRAIN " run.dir=moved");
+    must_run("W2V_CPU=AVX2 " TRAIN " run.dir=moved");
     expect_printed_once("after update 7, from");
     expect_printed_once("the run was in bf16, and goes on in fp32");
     expect_printed_once("), fp32: ");
@@ -89,7 +89,7 @@ Test(precision, what_cannot_be_done_is_refused) {
     expect_printed_once("--precision must be auto, fp32, bf16 or int8, not \"fp16\"");
     expect_status(2, "w2v-eval score '" SOURCE_DIR
                      "/tests/data/checkpoint-v1' --data audio --device cuda --precision int8");
-    expect_printed_once("int8 runs only on the CPU");
-    cr_expect_neq(shell("W2V_CPU=avx " TRAIN).status, 0);
+    expect_printed_once("--device is cuda, but int8 runs only on the CPU");
+    expect_status(2, "W2V_CPU=avx " TRAIN);
     expect_printed_once("W2V_CPU is \"avx\"; expected sse2, avx2");
 }

@@ -3,7 +3,7 @@
 #include "kernels/cpu/internal.h"
 
 #include <stdlib.h>
-#include <string.h>
+#include <strings.h>
 
 #define INSTALL(name, level) PASTE(name, level)(device);
 
@@ -22,14 +22,23 @@ static CpuLevel level_of_processor(void) {
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? CPU_AVX2 : CPU_BASELINE;
 }
 
-CpuLevel cpu_best_level(void) {
+/* The place of W2V_CPU in LEVELS, or their count. */
+static int64_t named_limit(void) {
     const char *limit = getenv("W2V_CPU");
-    if (!limit || !*limit)
-        return level_of_processor();
-    for (CpuLevel level = CPU_BASELINE; level < COUNT_OF(LEVELS); level++)
-        if (strcmp(limit, LEVELS[level].key) == 0)
-            return (CpuLevel)min64(level, level_of_processor());
-    fatal("the variable W2V_CPU is \"%s\"; expected sse2, avx2, avx512 or avx512_bf16", limit);
+    int64_t level = 0;
+    while (level < COUNT_OF(LEVELS) && !(limit && strcasecmp(limit, LEVELS[level].key) == 0))
+        level++;
+    return level;
+}
+
+bool check_cpu_limit(Error *error) {
+    const char *limit = getenv("W2V_CPU");
+    return !limit || !*limit || named_limit() < COUNT_OF(LEVELS) ||
+           FAIL(error, "the variable W2V_CPU is \"%s\"; expected sse2, avx2, avx512 or avx512_bf16", limit);
+}
+
+CpuLevel cpu_best_level(void) {
+    return (CpuLevel)min64(named_limit(), level_of_processor());
 }
 
 const char *cpu_level_name(CpuLevel level) {
@@ -59,6 +68,11 @@ bool cpu_shifts_beside_one_multiplier(void) {
 }
 
 #else
+
+bool check_cpu_limit(Error *error) {
+    (void)error;
+    return true;
+}
 
 CpuLevel cpu_best_level(void) {
     return CPU_BASELINE;

@@ -9,6 +9,9 @@ typedef enum { CPU_BASELINE, CPU_AVX2, CPU_AVX512, CPU_AVX512_BF16 } CpuLevel;
 /* The processor's, or a lower one that W2V_CPU names. */
 CpuLevel cpu_best_level(void);
 
+/* Refuses a W2V_CPU that names no level. */
+bool check_cpu_limit(Error *error);
+
 const char *cpu_level_name(CpuLevel level);
 void install_cpu_ops(Device *device, CpuLevel level);
 

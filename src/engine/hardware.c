@@ -93,14 +93,15 @@ static void open_cpu(Hardware *hardware, Precision asked) {
 
 static bool open_device(Hardware *hardware, const RunSettings *run, Error *error) {
     const bool may_use_gpu = run->device != DEVICE_CPU && run->precision != PRECISION_INT8;
-    error_set(error, run->device == DEVICE_CPU ? "run.device is cpu" : "int8 runs only on the CPU");
+    error_set(error, run->device == DEVICE_CPU ? "run.device is cpu" : "that precision is only for a CPU");
     hardware->device = may_use_gpu ? try_gpu(run, error) : NULL;
     if (hardware->device) {
         snprintf(hardware->reason, sizeof hardware->reason, "%s", hardware->device->software);
         return world_agree(has_own_gpu(hardware->device, error), error);
     }
     if (run->device == DEVICE_CUDA)
-        return FAIL_IN(error, "run.device is cuda%s", may_use_gpu ? ", but there is no usable GPU" : "");
+        return may_use_gpu ? FAIL_IN(error, "run.device is cuda, but there is no usable GPU")
+                           : FAIL(error, "--device is cuda, but int8 runs only on the CPU");
     hardware->has_idle_card = may_use_gpu && world_any(gpu_is_present());
     snprintf(hardware->reason, sizeof hardware->reason, "%s", error->message);
     keep_to_own_cores(hardware->cores, (int)hardware->threads);
@@ -116,7 +117,7 @@ bool hardware_open(Hardware *hardware, const Settings *settings, Error *error) {
         log_warning("the launcher pinned each rank to one core, of %d on this host; start it with `mpirun "
                     "--bind-to none` to use the others",
                     hardware->cores.on_host);
-    if (!open_device(hardware, &settings->run, error)) {
+    if (!world_agree(check_cpu_limit(error), error) || !open_device(hardware, &settings->run, error)) {
         hardware_close(hardware);
         return false;
     }
