@@ -97,9 +97,8 @@ Test(eval_search, threads_and_ranks_change_nothing_and_a_damaged_clip_is_left_ou
     for (int i = 0; i < COUNT_OF(samples); i++)
         samples[i] = i == 40000 ? NAN : voice_at(3, i / 16000.0);
     write_samples("three/1.wav", samples, COUNT_OF(samples));
-    must_run(
-        "ranks 2 w2v-eval transcribe model --threads 2 --data three --window 1.1 --lm words.arpa --beta 5 "
-        "--words >shared && cmp alone shared");
+    must_run("ranks 2 w2v-eval transcribe model --threads 2 --precision fp32 --data three --window 1.1 "
+             "--lm words.arpa --beta 5 --words >shared && cmp alone shared");
     expect_printed_once("1.wav");
 }
 
