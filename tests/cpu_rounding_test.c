@@ -89,15 +89,19 @@ static Tensor packed_product(GemmOp op) {
     return product(cpu, op);
 }
 
-/* Rows, columns and depth. They end within a tile and a word, and the last has two blocks and two runs. */
-static const int64_t SHAPES[][3] = {{1, 1, 1}, {7, 21, 33}, {13, 300, 70}, {101, 67, 1601}};
-#define FOR_SHAPES(s) for (const int64_t *s = SHAPES[0]; s != SHAPES[COUNT_OF(SHAPES)]; s += 3)
+typedef struct {
+    int64_t rows, cols, depth;
+} Shape;
 
-static void expect_bf16_products(const int64_t *shape) {
+/* They end within a tile and a word, and the last has two blocks and two runs. */
+static const Shape SHAPES[] = {{1, 1, 1}, {7, 21, 33}, {13, 300, 70}, {101, 67, 1601}};
+#define FOR_SHAPES(s) for (const Shape *s = SHAPES; s != SHAPES + COUNT_OF(SHAPES); s++)
+
+static void expect_bf16_products(const Shape *shape) {
     for (int form = 0; form < 4; form++) {
-        GemmOp op = {.transpose_a = form & 1, .transpose_b = form & 2, .bias = noise(1, shape[1], 1)};
-        op.a = op.transpose_a ? noise(shape[2], shape[0], 1) : noise(shape[0], shape[2], 1);
-        op.b = op.transpose_b ? noise(shape[1], shape[2], 1) : noise(shape[2], shape[1], 1);
+        GemmOp op = {.transpose_a = form & 1, .transpose_b = form & 2, .bias = noise(1, shape->cols, 1)};
+        op.a = op.transpose_a ? noise(shape->depth, shape->rows, 1) : noise(shape->rows, shape->depth, 1);
+        op.b = op.transpose_b ? noise(shape->cols, shape->depth, 1) : noise(shape->depth, shape->cols, 1);
         GemmOp rounded = op, unrounded = op;
         rounded.a = in_bf16(op.a), rounded.b = in_bf16(op.b);
         unrounded.unrounded = true;
@@ -108,10 +112,10 @@ static void expect_bf16_products(const int64_t *shape) {
 }
 
 Test(cpu_rounding, bf16_rounds_the_factors_to_the_nearest_and_nothing_else) {
-    FOR_LEVELS(level) {
+    FOR_LEVELS (level) {
         use(level, PRECISION_BF16, 2);
-        FOR_SHAPES(shape)
-        expect_bf16_products(shape);
+        FOR_SHAPES (shape)
+            expect_bf16_products(shape);
     }
 }
 
@@ -120,15 +124,16 @@ Test(cpu_rounding, the_library_reads_the_same_panels) {
     use(cpu_best_level(), PRECISION_BF16, 2);
     if (!cpu_prefer_library(cpu))
         cr_skip_test("this needs oneDNN, and a processor with bf16");
-    expect_bf16_products(SHAPES[1]);
-    expect_bf16_products(SHAPES[2]);
+    expect_bf16_products(&SHAPES[1]);
+    expect_bf16_products(&SHAPES[2]);
 }
 
 Test(cpu_rounding, a_weight_packed_in_bf16_gives_the_same_bits) {
-    FOR_LEVELS(level) {
+    FOR_LEVELS (level) {
         use(level, PRECISION_BF16, 3);
-        FOR_SHAPES(s) {
-            const GemmOp op = linear(noise(s[0], s[2], 1), noise(s[1], s[2], 1), noise(1, s[1], 1));
+        FOR_SHAPES (s) {
+            const GemmOp op =
+                linear(noise(s->rows, s->depth, 1), noise(s->cols, s->depth, 1), noise(1, s->cols, 1));
             cr_expect(have_same_bits(packed_product(op), product(cpu, op)), "%s", cpu->description);
         }
     }
@@ -137,18 +142,19 @@ Test(cpu_rounding, a_weight_packed_in_bf16_gives_the_same_bits) {
 /* Uniform values are off by a 255th of their size, and weights by up to twice that, as they share their
  * range. */
 Test(cpu_rounding, int8_has_a_scale_for_each_frame_and_each_channel) {
-    FOR_LEVELS(level) {
+    FOR_LEVELS (level) {
         use(level, PRECISION_INT8, 3);
-        FOR_SHAPES(s) {
-            GemmOp op = linear(noise(s[0], s[2], 1), noise(s[1], s[2], 0.05f), noise(1, s[1], 0.05f));
+        FOR_SHAPES (s) {
+            GemmOp op = linear(noise(s->rows, s->depth, 1), noise(s->cols, s->depth, 0.05f),
+                               noise(1, s->cols, 0.05f));
             cr_expect_lt(error_of(packed_product(op), product(reference, op)), 0.011, "%s", cpu->description);
-            for (int64_t k = 0; k < s[2]; k++)
+            for (int64_t k = 0; k < s->depth; k++)
                 *at(op.a, 0, k) *= 1e-4f, *at(op.b, 0, k) *= 1e-4f;
             op.bias = (Tensor){0};
             const Tensor found = packed_product(op), expected = product(reference, op);
             cr_expect_lt(error_of(tensor_rows(found, 0, 1), tensor_rows(expected, 0, 1)), 0.02);
             double squares = 0, errors = 0;
-            for (int64_t row = 0; row < s[0]; row++) {
+            for (int64_t row = 0; row < s->rows; row++) {
                 squares += pow(*at(expected, row, 0), 2);
                 errors += pow(*at(found, row, 0) - *at(expected, row, 0), 2);
             }
@@ -162,7 +168,7 @@ Test(cpu_rounding, int8_does_not_saturate_on_the_largest_values) {
     const GemmOp op = linear(noise(1, 256, 0), noise(2, 256, 0), (Tensor){0});
     for (int64_t k = 0; k < 256; k++)
         *at(op.a, 0, k) = 0.1f, *at(op.b, 0, k) = 0.1f, *at(op.b, 1, k) = -0.1f;
-    FOR_LEVELS(level) {
+    FOR_LEVELS (level) {
         use(level, PRECISION_INT8, 1);
         cr_expect_lt(error_of(packed_product(op), product(reference, op)), 0.01, "%s", cpu->description);
     }
@@ -173,9 +179,10 @@ Test(cpu_rounding, both_ways_to_sum_int8_give_the_same_bits) {
     if (cpu_best_level() < CPU_AVX2)
         cr_skip_test("this needs AVX2");
     use(CPU_AVX2, PRECISION_INT8, 2);
-    FOR_SHAPES(s) {
-        const GemmOp op = linear(noise(s[0] + 1, s[2], 1), noise(s[1] + 1, s[2], 1), noise(1, s[1] + 1, 1));
-        for (int64_t k = 0; k < s[2]; k++)
+    FOR_SHAPES (s) {
+        const GemmOp op = linear(noise(s->rows + 1, s->depth, 1), noise(s->cols + 1, s->depth, 1),
+                                 noise(1, s->cols + 1, 1));
+        for (int64_t k = 0; k < s->depth; k++)
             *at(op.a, 0, k) = *at(op.b, 0, k) = 1, *at(op.a, 1, k) = *at(op.b, 1, k) = -1;
         cpu_prefer_shifts(cpu, false);
         const Tensor plain = packed_product(op);
@@ -191,7 +198,7 @@ Test(cpu_rounding, int8_takes_more_bits_for_a_frame_with_an_outlier) {
         *at(op.b, channel, 5) = 0;
     for (int64_t frame = 0; frame < 100; frame += 1 + frame / 50)
         *at(op.a, frame, 5) = frame % 2 ? 600 : -600;
-    FOR_LEVELS(level) {
+    FOR_LEVELS (level) {
         use(level, PRECISION_INT8, 1);
         cr_expect_lt(error_of(packed_product(op), product(reference, op)), 0.011, "%s", cpu->description);
     }
@@ -203,14 +210,14 @@ Test(cpu_rounding, nan_and_silence_stay_what_they_are) {
     memcpy(at(op.a, 0, 70), &nan_that_would_carry, sizeof(float));
     *at(op.a, 1, 3) = INFINITY;
     memset(at(op.a, 2, 0), 0, 90 * sizeof(float));
-    FOR_LEVELS(level)
-    for (Precision precision = PRECISION_BF16; precision <= PRECISION_INT8; precision++) {
-        use(level, precision, 1);
-        const Tensor c = packed_product(op);
-        cr_expect(isnan(*at(c, 0, 9)) && !isfinite(*at(c, 1, 9)) && *at(c, 2, 9) == 0 &&
-                      isfinite(*at(c, 3, 9)),
-                  "%s, %s", cpu->description, precision_name(precision));
-    }
+    FOR_LEVELS (level)
+        for (Precision precision = PRECISION_BF16; precision <= PRECISION_INT8; precision++) {
+            use(level, precision, 1);
+            const Tensor c = packed_product(op);
+            cr_expect(isnan(*at(c, 0, 9)) && !isfinite(*at(c, 1, 9)) && *at(c, 2, 9) == 0 &&
+                          isfinite(*at(c, 3, 9)),
+                      "%s, %s", cpu->description, precision_name(precision));
+        }
 }
 
 /* The rows overlap, as a convolution's do, and some have outliers. */
@@ -220,17 +227,17 @@ Test(cpu_rounding, a_row_gets_the_same_bits_in_any_company_and_on_any_threads) {
     *at(input, 0, 9000) = 500;
     const Tensor windows = tensor_view(input, 0, 220, 1600, 100);
     const Range parts[] = {{0, 1}, {71, 78}, {89, 220}};
-    FOR_LEVELS(level)
-    for (Precision precision = PRECISION_BF16; precision <= PRECISION_INT8; precision++) {
-        use(level, precision, 1);
-        const Tensor all = packed_product(linear(windows, weight, bias));
-        for (int i = 0; i < COUNT_OF(parts); i++) {
-            use(level, precision, 2 + i);
-            const Tensor part = packed_product(linear(tensor_row_range(windows, parts[i]), weight, bias));
-            cr_expect(have_same_bits(part, tensor_row_range(all, parts[i])), "%s, %s", cpu->description,
-                      precision_name(precision));
+    FOR_LEVELS (level)
+        for (Precision precision = PRECISION_BF16; precision <= PRECISION_INT8; precision++) {
+            use(level, precision, 1);
+            const Tensor all = packed_product(linear(windows, weight, bias));
+            for (int i = 0; i < COUNT_OF(parts); i++) {
+                use(level, precision, 2 + i);
+                const Tensor part = packed_product(linear(tensor_row_range(windows, parts[i]), weight, bias));
+                cr_expect(have_same_bits(part, tensor_row_range(all, parts[i])), "%s, %s", cpu->description,
+                          precision_name(precision));
+            }
         }
-    }
 }
 
 static AttentionBackwardOp attend(Device *device, Tensor qkv, Tensor d_output, Tensor lengths) {
@@ -256,7 +263,7 @@ Test(cpu_rounding, attention_in_bf16_ignores_what_all_keys_share) {
         for (int64_t i = 0; i < WIDTH; i++)
             *at(qkv, frame, WIDTH + i) += frame < LENGTH ? 300 : -5000;
     const AttentionBackwardOp expected = attend(reference, qkv, d_output, lengths);
-    FOR_LEVELS(level) {
+    FOR_LEVELS (level) {
         use(level, PRECISION_BF16, 2);
         const AttentionBackwardOp found = attend(cpu, qkv, d_output, lengths);
         const double error = error_of(found.forward.output, expected.forward.output);

@@ -40,6 +40,10 @@ void round_down(Tensor words, Tensor values) {
     round_down_in_runs(words.data, words.stride, TILE_COLS, values);
 }
 
+static int64_t depth_in_values(int64_t words) {
+    return 2 * words;
+}
+
 static Range words_of(Range depth) {
     return (Range){depth.begin / 2, depth_in_words(PRECISION_BF16, depth.end)};
 }
@@ -50,10 +54,11 @@ void round_rows(Tensor words, Factor a) {
         return;
     }
     _Alignas(Vec) float room[PATCH_SIDE * PATCH_LENGTH];
+    const int64_t patch_depth = depth_in_values(PATCH_SIDE);
     for (int64_t row = 0; row < a.matrix.cols; row += PATCH_LENGTH)
-        for (int64_t k = 0; k < a.matrix.rows; k += 2 * PATCH_SIDE) {
+        for (int64_t k = 0; k < a.matrix.rows; k += patch_depth) {
             const Range rows = run_from(row, PATCH_LENGTH, a.matrix.cols),
-                        depth = run_from(k, 2 * PATCH_SIDE, a.matrix.rows);
+                        depth = run_from(k, patch_depth, a.matrix.rows);
             const Tensor to = block_of(words, rows, words_of(depth));
             const Tensor patch = {room, TYPE_F32, to.cols, to.rows, round_up(to.rows, LANES)};
             round_down(patch, block_of(a.matrix, depth, rows));
@@ -64,10 +69,11 @@ void round_rows(Tensor words, Factor a) {
 /* From [cols, depth], for some of a panel's columns. */
 static void round_transposed(Tensor panel, Tensor values) {
     _Alignas(Vec) float room[PATCH_SIDE * PATCH_LENGTH];
+    const int64_t patch_depth = depth_in_values(PATCH_LENGTH);
     for (int64_t col = 0; col < values.rows; col += PATCH_SIDE)
-        for (int64_t k = 0; k < values.cols; k += 2 * PATCH_LENGTH) {
+        for (int64_t k = 0; k < values.cols; k += patch_depth) {
             const Range cols = run_from(col, PATCH_SIDE, values.rows),
-                        depth = run_from(k, 2 * PATCH_LENGTH, values.cols);
+                        depth = run_from(k, patch_depth, values.cols);
             const Tensor to = block_of(panel, words_of(depth), cols),
                          patch = tensor_at(room, TYPE_F32, to.cols, to.rows);
             round_along(patch, block_of(values, cols, depth));

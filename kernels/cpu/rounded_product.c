@@ -60,7 +60,8 @@ typedef struct {
 INLINE void store_int8_tile(const Block *block, int64_t first, int64_t col, const float *panel, Sums sums,
                             int64_t vectors) {
     const Product *p = &block->product;
-    const float *extra = panel + block->words.cols * TILE_COLS;
+    const float *column_scales = panel + (block->words.cols + COLUMN_SCALES) * TILE_COLS,
+                *column_sums = panel + (block->words.cols + COLUMN_SUMS) * TILE_COLS;
     const int64_t rows = block->words.rows - first, cols = p->c.cols - col;
     UNROLLED
     for (int64_t i = 0; i < TILE_ROWS; i++) {
@@ -74,9 +75,9 @@ INLINE void store_int8_tile(const Block *block, int64_t first, int64_t col, cons
         UNROLLED
         for (int64_t j = 0; j < vectors; j++) {
             const Span v = {j * LANES, min64(LANES, cols - j * LANES)};
-            const Vec scales = step * load_whole(extra + COLUMN_SCALES * TILE_COLS + v.at);
-            Vec sum = multiply_add(bias ? load(bias, v) : splat(0), splat(low),
-                                   load_whole(extra + COLUMN_SUMS * TILE_COLS + v.at));
+            const Vec scales = step * load_whole(column_scales + v.at);
+            Vec sum =
+                multiply_add(bias ? load(bias, v) : splat(0), splat(low), load_whole(column_sums + v.at));
             sum = multiply_add(sum, scales, __builtin_convertvector((IntVec)sums[i][j], Vec));
             store(to, v, accumulate ? load(to, v) + sum : sum);
         }
