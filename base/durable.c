@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* A slow disk shows progress only between calls, so none is given much to do. */
@@ -30,10 +31,23 @@ static int write_all(int descriptor, const char *bytes, int64_t size) {
     return 0;
 }
 
+/* Before any byte is written. Some file systems have no permissions, and only members may set a group. */
+static void pass_permissions_on(const char *path, int descriptor) {
+    struct stat old;
+    if (stat(path, &old) != 0 || !S_ISREG(old.st_mode))
+        return;
+    if (fchown(descriptor, old.st_uid, old.st_gid) != 0)
+        (void)!fchown(descriptor, (uid_t)-1, old.st_gid);
+    fchmod(descriptor, old.st_mode & ACCESSPERMS);
+}
+
 FileWriter writer_open(const char *path) {
     FileWriter writer = {.path = copy_string(path), .partial_path = format_string("%s" PARTIAL_SUFFIX, path)};
+    unlink(writer.partial_path); /* one that a crash has left may be read-only */
     writer.descriptor = open(writer.partial_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     writer.failure = writer.descriptor < 0 ? errno : 0;
+    if (!writer.failure)
+        pass_permissions_on(path, writer.descriptor);
     return writer;
 }
 

@@ -8,8 +8,9 @@
 /* What an unfinished file or folder has after its name. */
 #define PARTIAL_SUFFIX ".partial"
 
-/* Writes beside the destination and moves the result there in writer_commit(). The first failure is
- * remembered and reported by the commit, so the calls before it need no checks. */
+/* Writes beside the destination and moves the result there in writer_commit(), with the permissions of the
+ * file that it replaces. The first failure is remembered and reported by the commit, so the calls before it
+ * need no checks. */
 typedef struct {
     char *path, *partial_path;
     int descriptor;

@@ -63,7 +63,9 @@ after=$(saved_update)
 ! $cancelled || end "ended by Slurm"
 case $status in
 0)
-    stop_after=$(sed -n 's/^stop_after *= *//p' "$run/config.ini")
+    in_force=$run/config.w2v.ini
+    [[ -f $in_force ]] || in_force=$run/config.ini
+    stop_after=$(sed -n 's/^stop_after *= *//p' "$in_force")
     [[ ! -f $run/FINISHED ]] || end "the run is finished"
     ((${stop_after:-0} == 0 || after < stop_after)) || end "the run has reached run.stop_after"
     ((after != before)) || end "there was nothing to do"

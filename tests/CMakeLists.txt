@@ -64,7 +64,8 @@ foreach(name bad_models corpus indexing manifests outage pictures pretrained res
     add_suite(${name} programs)
 endforeach()
 add_dependencies(settings_test settings-tables)
-foreach(name advice changing_course joining labels planning precision recipes sharding writing_systems)
+foreach(name advice changing_course fitting joining labels planning precision recipes sharding split
+             writing_systems)
     add_suite(${name} programs)
 endforeach()
 foreach(name best chaos fine_tuning output stopping storage watchdog)

@@ -38,10 +38,10 @@ Test(best, clips_that_are_always_left_out_do_not_stand_in_the_way) {
     must_run(ON_VALID "run.stop_after=10");
     expect_not_printed("does not decide");
     expect_best("000010");
-    must_run("dd if=/dev/zero of=valid/21.wav bs=1 seek=44 count=$(( $(stat -c%%s valid/21.wav) - 44 )) "
+    must_run("dd if=/dev/zero of=valid/21.wav bs=1 seek=4096 count=$(( $(stat -c%%s valid/21.wav) - 4096 )) "
              "conv=notrunc");
     must_run(ON_VALID "run.stop_after=20 && grep valid_loss run/checkpoints/last/state.json");
-    expect_printed_once("the validation of update 20 lost 2 clips");
+    expect_printed_once("the validation of update 20 lost 1 clip,");
     expect_printed(": null");
     expect_best("000010");
 }

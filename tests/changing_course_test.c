@@ -37,73 +37,6 @@ Test(changing_course, other_batches_and_corpora_keep_the_weights_adam_and_the_sc
     }
 }
 
-static void expect_clean(bool is_clean, const char *change) {
-    cr_expect_eq(times_printed("validation is not clean"), !is_clean, "%s\n%s", change, last_output());
-    cr_expect_eq(times_printed(" | not clean") > 0, !is_clean, "%s\n%s", change, last_output());
-    must_run("tail -1 run/metrics.jsonl && w2v-eval run --json && w2v-eval run && "
-             "w2v-eval report run --out page.html && cat page.html");
-    cr_expect_eq(times_printed("\"clean\": false"), 2 * !is_clean, "%s", change);
-    cr_expect_eq(times_printed("(not clean)"), !is_clean, "%s", change);
-    cr_expect_eq(times_printed("may have trained on some of its validation clips"), 3 * !is_clean, "%s",
-                 change);
-}
-
-Test(changing_course, validation_is_not_clean_once_trained_clips_may_have_moved_into_it) {
-    static const struct {
-        const char *before, *change, *after;
-        bool is_clean;
-    } CASES[] = {
-        {"", "true", "data.buckets=2", true},
-        {"", "cp -r melodies audio", "", true},
-        {"", "rm audio/1?.wav audio/deeper/1?.wav", "", true},
-        {"", "mv audio moved", "data.train=moved", true},
-        {"", "true", "data.train=audio,melodies", true},
-        {"", "true", "data.valid=melodies", true},
-        {"data.valid=melodies", "true", "data.valid=melodies data.max_seconds=0.6", true},
-        {"", "true", "data.valid=melodies data.max_seconds=0.4", true},
-        {"", "true", "data.max_seconds=0.4", false},
-        {"", "mv audio/deeper audio/renamed", "", false},
-        {"data.train=audio/deeper", "true", "", false}, /* names now begin one folder higher */
-        {"data.valid=melodies", "true", "", false},
-        {"data.valid=melodies", "mv audio/2.wav melodies/moved.wav", "data.valid=melodies", false},
-        {"", "mkdir apart && mv audio/1?.wav apart", "data.valid=apart", false},
-        {"", "true", "data.valid=audio/deeper", false},
-    };
-    write_melodies();
-    must_run("mkdir sounds && mv audio melodies sounds");
-    for (size_t i = 0; i < sizeof CASES / sizeof *CASES; i++) {
-        const Phrase change = phrase("%s; %s; %s", CASES[i].before, CASES[i].change, CASES[i].after);
-        must_run("rm -rf run audio melodies && cp -r sounds/* . && w2v-train micro.ini run.stop_after=2 %s",
-                 CASES[i].before);
-        expect_not_printed("not clean");
-        must_run("%s && w2v-train micro.ini run.stop_after=10 %s", CASES[i].change, CASES[i].after);
-        expect_printed_once("resume   after update 2");
-        expect_clean(CASES[i].is_clean, change.chars);
-    }
-}
-
-Test(changing_course, a_clip_that_fills_the_room_of_a_removed_one_was_trained_on) {
-#define CAPPED "w2v-train micro.ini data.train=same data.valid_fraction=0.9 data.valid_max_hours=0.0113 "
-    must_run("mkdir same && tee same/{1..300}.wav <audio/0.wav >/dev/null && " CAPPED "run.stop_after=2");
-    expect_printed("hours in 101 clips");
-    must_run("rm same/{1..9}.wav && " CAPPED "run.stop_after=10");
-    expect_printed("hours in 101 clips");
-    expect_clean(false, "removed");
-}
-
-Test(changing_course, validation_stays_not_clean_until_other_audio_is_named_for_it) {
-    write_melodies();
-    must_run("w2v-train micro.ini run.stop_after=2 && w2v-train run data.max_seconds=0.4 run.stop_after=4");
-    must_run("ranks 2 w2v-train run run.stop_after=10");
-    expect_not_printed("new epoch");
-    expect_clean(false, "resumed again");
-    must_run("w2v-eval convert run --out copy && grep 'which is not clean' copy/README.md");
-    must_run("w2v-eval run --data melodies --json");
-    expect_not_printed("clean");
-    must_run("w2v-train run data.valid=melodies");
-    expect_clean(true, "named");
-}
-
 /* A fresh Adam would move every weight by the whole learning rate. */
 Test(changing_course, adams_moments_go_on) {
 #define SLOW_MOMENTS "w2v-train micro.ini optimizer.adam_betas=0.999999,0.999999 "
@@ -160,11 +93,40 @@ Test(changing_course, overfitting_is_named_once_with_the_best_checkpoint) {
     write_melodies();
     must_run("mkdir few && cp melodies/[01].wav few && " BY_HEART "run.stop_after=160");
     expect_printed_once("the model is overfitting");
-    must_run(
-        BY_HEART
-        "run.dir=again 2>log && grep -F \"The best checkpoint is $(realpath again/checkpoints/best).\" log");
+    must_run(BY_HEART
+             "run.dir=again 2>log && grep -F \"; the best is $(realpath again/checkpoints/best), with\" log");
     must_run(BY_HEART);
     expect_not_printed("overfitting");
     must_run(BY_HEART "data.train=melodies data.valid=melodies run.dir=sound");
     expect_not_printed("overfitting");
+}
+
+Test(changing_course, a_config_in_the_run_folder_stays_the_users) {
+    must_run(
+        "mkdir run && { echo '; почему'; cat micro.ini; } | tee mine >run/config.ini && "
+        "w2v-train run/config.ini optimizer.lr=1e-3 run.stop_after=2 && w2v-train run run.stop_after=5 && "
+        "w2v-eval report run --out page.html && cmp mine run/config.ini");
+    expect_not_printed("optimizer.lr (");
+    must_run("touch -d tomorrow run/config.ini && w2v-train run run.stop_after=6");
+    expect_printed_once("To apply the changes in your own config");
+    must_run("w2v-train micro.ini run.dir=other run.stop_after=2 && sed -i 's/^lr = .*/lr = 0.001 ; lower/' "
+             "other/config.ini && "
+             "cp other/config.ini mine && w2v-train other run.stop_after=3 && cmp mine other/config.ini");
+    expect_printed_once("optimizer.lr (0.002 -> 0.001)");
+}
+
+Test(changing_course, a_new_start_keeps_the_metrics_and_settings_that_were_there) {
+    must_run(
+        "w2v-train micro.ini && rm -r run/checkpoints && cp -a run before && w2v-train run run.stop_after=1");
+    expect_printed_once("run/earlier-1");
+    must_run("cmp {before,run/earlier-1}/metrics.jsonl && cmp {before,run/earlier-1}/config.ini && "
+             "test $(wc -l <run/metrics.jsonl) = 1 && w2v-eval report run/earlier-1 run --out page.html");
+}
+
+Test(changing_course, a_rewritten_file_keeps_its_permissions) {
+#define REWRITTEN " run/config.ini run/metrics.jsonl run/skipped.tsv page.html"
+    must_run(
+        "w2v-train micro.ini run.stop_after=2 && w2v-eval report run --out page.html && chmod 640" REWRITTEN
+        " && w2v-train run && w2v-eval report run --out page.html && stat -c 'mode %%a'" REWRITTEN);
+    cr_expect_eq(times_printed("mode 640"), 4);
 }

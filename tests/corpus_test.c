@@ -110,10 +110,10 @@ Test(corpus, one_file_is_a_corpus) {
     cr_expect(isfinite(metric("run", "valid", 20, "loss")));
 }
 
-Test(corpus, a_validation_set_of_its_own_holds_nothing_out) {
+Test(corpus, a_validation_set_of_its_own_is_all_that_training_loses) {
     must_run("w2v-train micro.ini data.valid=audio/deeper && w2v-eval --json run");
     cr_expect_eq(printed_number("clips"), 14);
-    expect_printed("in 27 clips");
+    expect_printed("hours in 13 clips;");
 }
 
 /* A run resumes on the same batches only if this matches its checkpoint's. The value is version 0.1.0's. */

@@ -79,11 +79,11 @@ Test(eval_probe, the_baseline_is_the_model_before_training) {
     must_run("w2v-train micro.ini run.dir=first run.stop_after=1 && w2v-train micro.ini run.dir=second "
              "run.stop_after=1 run.seed=2");
     must_run("paste <(cut -f 1 train.tsv) <(cut -f 2 train.tsv | sort) > mixed.tsv");
-    must_run("w2v-eval probe first --train mixed.tsv --test train.tsv --ctc --layer 2 --threads 1 "
+    must_run("w2v-eval probe first --train mixed.tsv --test test.tsv --ctc --layer 2 --threads 1 "
              "--precision fp32 --json");
     const double untrained = printed_number("cer");
     cr_expect_eq(printed_number("random_cer"), untrained);
-    must_run("w2v-eval probe second --train mixed.tsv --test train.tsv --ctc --layer 2 --threads 1 "
+    must_run("w2v-eval probe second --train mixed.tsv --test test.tsv --ctc --layer 2 --threads 1 "
              "--precision fp32 --json");
     cr_expect_eq(printed_number("random_cer"), untrained);
     cr_expect_neq(printed_number("cer"), untrained);
@@ -91,28 +91,29 @@ Test(eval_probe, the_baseline_is_the_model_before_training) {
 
 Test(eval_probe, every_faulty_label_is_counted_and_named) {
     must_run("cp letters/0.wav empty.wav && cp letters/0.wav wordy.wav && cp words/12.wav new.wav && cp "
-             "letters/0.wav hard.wav");
+             "letters/12.wav hard.wav");
     write_samples("short.wav", (float[300]){0.1f}, 300);
     write_samples("damaged.wav", (float[3000]){NAN}, 3000);
     must_run("printf 'absent.wav\\ta\\nempty.wav\\t \\nwordy.wav\\taaa\\nshort.wav\\ta\\ndamaged.wav\\ta\\n' "
              ">> train.tsv");
     must_run("printf 'new.wav\\taq\\nhard.wav\\ta a a\\n' >> test.tsv && head -n 1 train.tsv >> test.tsv");
     must_run("ranks 2 " PROBE " --train train.tsv --test test.tsv --ctc --layer 0 --json");
-    const char *const warnings[] = {"absent.wav: no such file",
-                                    "empty.wav: skipped, since its transcript is empty",
-                                    "wordy.wav: skipped, since its transcript is too long",
-                                    "needs 5 frames, and there are 3\n",
-                                    "hard.wav: errors are certain",
-                                    "short.wav: too short",
-                                    "damaged.wav",
-                                    "new.wav: \"q\" is unseen",
-                                    "0.wav: it is in both"};
+    const char *const warnings[] = {
+        "absent.wav: no such file",
+        "empty.wav: skipped, since its transcript is empty",
+        "wordy.wav: skipped, since its transcript is too long",
+        "needs 5 frames, and there are 3\n",
+        "hard.wav: errors are certain",
+        "short.wav: too short",
+        "damaged.wav",
+        "new.wav: \"q\" is unseen",
+        "1 clip of --train, such as ./words/0.wav, is in --test too, and left out"};
     for (int i = 0; i < COUNT_OF(warnings); i++)
         cr_expect_eq(times_printed(warnings[i]), i == 3 ? 2 : 1, "%s\n%s", warnings[i], last_output());
     const struct {
         const char *key;
         int count;
-    } counts[] = {{"train_clips", 12},     {"test_clips", 9},    {"files_skipped", 3}, {"empty_labels", 1},
+    } counts[] = {{"train_clips", 11},     {"test_clips", 9},    {"files_skipped", 3}, {"empty_labels", 1},
                   {"long_transcripts", 2}, {"unseen_labels", 1}, {"clips_in_both", 1}};
     for (int i = 0; i < COUNT_OF(counts); i++)
         cr_expect_eq(printed_number(counts[i].key), counts[i].count, "%s", counts[i].key);
@@ -197,4 +198,22 @@ Test(eval_probe, a_file_that_cannot_be_read_as_labels_is_refused) {
         "for set in train test; do (echo file,age,accent; sed 's/,/,30,/' $set.csv) > $set || exit; done");
     must_run(PROBE " --train train --test test --column Accent --layer 0 --json");
     cr_expect_eq(printed_number("accuracy"), 1);
+}
+
+Test(eval_probe, it_is_never_tested_on_its_training_clips_or_their_copies) {
+    must_run("cp -r letters copies && sed s/^letters/copies/ train.csv | cat - test.csv >both.csv && " PROBE
+             " --train train.csv --test both.csv --layer 0 --json");
+    cr_expect(printed_number("train_clips") == 12 && printed_number("test_clips") == 6);
+    expect_status(2, PROBE " --train train.csv --test train.csv --layer 0");
+    expect_printed_once("--train and --test have the same audio");
+}
+
+/* The labels do not fit the audio, so the layer with the fewest errors differs from clip to clip. */
+Test(eval_probe, the_test_set_has_no_say_in_the_layer) {
+    must_run(
+        "paste <(cut -f 1 train.tsv) <(cut -f 2 train.tsv | sort) > mixed.tsv && split -l 1 test.tsv one- && "
+        "for test in one-*; do " PROBE
+        " --train mixed.tsv --test $test --ctc --json | grep -o '\"best_layer[^,]*'; "
+        "done | sort | uniq -c");
+    expect_printed_once("      6 \"best_layer");
 }

@@ -120,7 +120,7 @@ Test(fine_tuning, a_run_that_gives_only_blanks_says_so_once) {
     write_samples("hum.wav", hum, 16000);
     must_run("printf 'hum.wav,%%s\\n' abc bca cab cba >hum.csv && " TRAIN
              "data.train=hum.csv data.valid=hum.csv data.batches_per_update=1 optimizer.lr=0.02 "
-             "optimizer.freeze_finetune_updates=1000 optimizer.max_update=350 run.log_interval=1000 "
+             "optimizer.freeze_finetune_updates=350 optimizer.max_update=350 run.log_interval=1000 "
              "run.validate_interval_updates=0 run.save_interval_updates=0 model.encoder_layerdrop=0 "
              "objective.mask_prob=0 objective.mask_channel_prob=0");
     expect_printed_once("still gives only blanks");
@@ -190,7 +190,7 @@ Test(fine_tuning, a_long_validation_clip_goes_in_the_windows_of_transcribe) {
     cr_expect_gt(printed_number("kept_features_mib"), 0);
     must_run("w2v-train --dry-run --json tune.ini data.valid=long.csv");
     cr_expect_gt(printed_number("peak_memory_mib"), usual_memory + 3);
-    must_run(TRAIN "data.valid=long.csv optimizer.max_update=1");
+    must_run(TRAIN "data.valid=long.csv optimizer.max_update=1 optimizer.freeze_finetune_updates=1");
     expect_not_printed("-nan");
     must_run("w2v-eval transcribe run --data long.csv --json");
     const double cer = printed_number("cer");

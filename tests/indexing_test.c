@@ -115,7 +115,8 @@ Test(indexing, a_corpus_is_listed_once_for_the_job_and_with_no_needless_stat) {
     expect_files(24, 0);
     cr_expect_eq(faults_logged("^opendir"), 2);
     cr_expect_eq(faults_logged("notes.txt"), 0);
-    cr_expect_eq(faults_logged("^stat.*wav"), 24 + 21); /* of each open file, and clip searched for pauses */
+    cr_expect_eq(faults_logged("^stat.*wav"),
+                 24 + 21 + 5 + 7); /* indexed, searched for pauses, held out, sampled */
     must_run("ranks 3 " DRY_RUN "data.train=lists/all");
     cr_expect(faults_logged("lists/all 0") > 0 && faults_logged("lists/all [12]") == 0);
 

@@ -21,7 +21,7 @@ static void start(void) {
         "batches_per_update = 3\n"
         "[model]\nconv_dim = 8\nencoder_layers = 1\nencoder_embed_dim = 16\nencoder_ffn_embed_dim = 16\n"
         "encoder_attention_heads = 2\nconv_pos = 8\nconv_pos_groups = 2\ndropout = 0\n"
-        "attention_dropout = 0\ndropout_input = 0\nencoder_layerdrop = 0\nfeature_grad_mult = 0\n"
+        "attention_dropout = 0\ndropout_input = 0\nencoder_layerdrop = 0\nfeature_grad_mult = 1\n"
         "[objective]\ntype = ctc\nmask_prob = 0\n"
         "[optimizer]\nlr = 0\nwarmup_updates = 0\nmax_update = 9\n");
     must_run("{ echo $'path\\ttext'; for i in {0..23}; do "
@@ -121,7 +121,8 @@ Test(labels, a_file_gives_the_tokens_and_their_order) {
 
     write_file("vocab.json", "{\"a\": 0, \"b\": 1, \"c\": 2, \"|\": 3, \"[UNK]\": 4, \"[PAD]\": 5}");
     expect_status(2, TRAIN "objective.vocabulary=vocab.json");
-    must_run("rm -r run && " TRAIN "objective.vocabulary=vocab.json data.max_bad_fraction=0.9");
+    must_run("rm -r run && " TRAIN
+             "objective.vocabulary=vocab.json data.max_bad_fraction=0.9 data.max_dropped_share=0.9");
     expect_tokens("a b c | [UNK] [PAD]\n");
     must_run("grep pad_token_id run/checkpoints/last/config.json");
     expect_printed(": 5");
@@ -152,8 +153,8 @@ Test(labels, a_recogniser_keeps_its_head_if_it_can_spell_the_transcripts) {
              "--data audio | cmp - ours && grep -c B ours",
              SOURCE_DIR);
     must_run("w2v-train --dry-run adapt.ini run.dir=new " FROM_RECOGNISER);
-    expect_printed_once("cannot spell 15 of the 24 transcripts");
-    expect_printed("It lacks \"d\" (U+0064) 3 times, \"e\"");
+    expect_printed_once("lacks 17.4% of the transcripts' characters, so a new head is trained: \"d\" "
+                        "(U+0064) 3 times, \"e\"");
     expect_printed("15 tokens in a new head");
 }
 
@@ -178,7 +179,8 @@ static void write_bad_table(void) {
                "audio/8.wav\ta\naudio/10.wav\tb\naudio/12.wav\tab\naudio/14.wav\tba\naudio/16.wav\ta a\n");
 }
 
-#define BAD_TABLE "data.train=bad.tsv objective.vocabulary=dict.txt data.max_seconds=1 "
+#define BAD_TABLE \
+    "data.train=bad.tsv objective.vocabulary=dict.txt data.max_seconds=1 data.max_dropped_share=0.5 "
 
 Test(labels, clips_that_cannot_be_trained_on_are_named_and_counted) {
     write_bad_table();
@@ -216,8 +218,8 @@ Test(labels, a_bad_segment_is_named_by_its_start) {
 Test(labels, validation_keeps_every_reference_that_transcribe_scores) {
     write_bad_table();
     write_samples("silent.wav", (float[8000]){0}, 8000);
-    must_run("sed -n '1p; 9,$p' bad.tsv >good.tsv && echo $'silent.wav\\ta b a' >>bad.tsv && " TRAIN
-             "data.train=good.tsv data.valid=bad.tsv data.max_seconds=1");
+    must_run("grep -e ^path -e deeper all.tsv | sed 's/ .*//' >good.tsv && echo $'silent.wav\\ta b a' "
+             ">>bad.tsv && " TRAIN "data.train=good.tsv data.valid=bad.tsv data.max_seconds=1");
     expect_printed_once(
         "2 more cannot be used, so any words of theirs count as deleted: 1 no such file, 1 not audio");
     expect_printed_once("5 validation clips count only in the error rates");

@@ -15,7 +15,8 @@ static void start(void) {
 TestSuite(objectives, .init = start, .fini = leave_workspace);
 
 static void expect_whole_way(const char *type) {
-    const Phrase train = phrase("toy-train toy.ini objective.type=%s optimizer.lr=2e-2", type);
+    const Phrase train =
+        phrase("toy-train toy.ini objective.type=%s optimizer.lr=2e-2 data.max_dropped_share=0.5", type);
     must_run("%s --dry-run && %s run.dir=whole && %s run.stop_after=5", train.chars, train.chars,
              train.chars);
     must_run("toy-train run");

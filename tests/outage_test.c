@@ -227,17 +227,19 @@ Test(outage, verifying_and_evaluating_wait_too) {
         {"w2v-train --dry-run --verify --json micro.ini run.dir=none", "data.outage_patience=0.05"},
         {"w2v-eval run --data audio --json", "--outage-patience 0.05"},
         {"w2v-eval features run --data audio --out features --json", "--outage-patience 0.05"},
-        {"w2v-eval probe run --train labels.csv --test labels.csv --json", "--outage-patience 0.05"},
+        {"w2v-eval probe run --train some.csv --test others.csv --json", "--outage-patience 0.05"},
         {"w2v-eval transcribe '" SOURCE_DIR "/tests/data/models/transformers5/ctc' --data audio",
          "--outage-patience 0.05"},
     };
-    must_run(TRAIN "run.stop_after=1 && { echo path,label; find audio -name '*.wav' -printf '%%p,%%h\\n'; } "
-                   ">labels.csv");
+    must_run(TRAIN
+             "run.stop_after=1 && { echo path,label; find audio -name '*.wav' -printf '%%p,%%h\\n'; } "
+             ">labels.csv && sed -n '1p; 2~2p' labels.csv >some.csv && sed -n '1~2p' labels.csv >others.csv");
     for (int i = 0; i < COUNT_OF(COMMANDS); i++) {
-        const int skip = strstr(COMMANDS[i][0], "probe") ? 58 : 34;
+        const int skip = 34;
         must_run("%s >expected", COMMANDS[i][0]);
         set_faults(phrase("open ENOENT audio/ skip=%d times=100", skip).chars);
-        must_run("faulty %s >found && sed -i 's/\"peak_memory_mib[^,]*//; s/\"warnings.*//' expected found "
+        must_run("faulty %s >found && sed -i 's/\"peak_memory_mib[^,]*//; s/\"estimated_seconds[^,]*//; "
+                 "s/\"warnings.*//' expected found "
                  "&& cmp expected found",
                  COMMANDS[i][0]);
         expect_printed("the storage is back");

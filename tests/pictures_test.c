@@ -14,8 +14,9 @@ TestSuite(events, .init = enter_workspace, .fini = leave_workspace);
 TestSuite(report, .init = enter_workspace, .fini = leave_workspace);
 
 static pid_t start_endless_run(void) {
-    const pid_t process = shell_start("exec w2v-train micro.ini optimizer.max_update=1000000 "
-                                      "run.save_interval_updates=0 run.log_interval=1");
+    const pid_t process =
+        shell_start("exec w2v-train micro.ini optimizer.max_update=1000000 "
+                    "run.save_interval_updates=0 run.validate_interval_updates=0 run.log_interval=1");
     must_run(
         "for i in $(seq 6000); do grep -qs '\"update\": 14,' run/metrics.jsonl && exit; sleep 0.01; done; "
         "exit 1");
@@ -140,7 +141,11 @@ Test(report, shows_a_runs_figures_and_needs_nothing_else) {
     expect_printed_once("chance 0.167");
     cr_expect_eq(times_printed("<svg class=\"chart\""), 6);
     cr_expect_eq(times_printed("model.conv_dim</th><td>8</td><td>512</td>"), 2);
-    expect_not_printed("class=\"note\"");
+    expect_printed_once("class=\"note\"");
+    expect_printed_once(phrase("the best checkpoint is that of update 20, with loss_contrastive %.3f.",
+                               metric("run", "valid", 20, "loss_contrastive"))
+                            .chars);
+    expect_status(1, "grep -F \"${PWD##*/}\" page.html");
     expect_status(1, "grep -E '<script|://|src=|url\\(|@import|\\b(nan|inf)\\b' page.html");
     free(row);
     free(tooltip);
@@ -154,12 +159,13 @@ Test(report, compares_runs_and_keeps_their_names_text) {
     must_run(REPORT("run \"$ODD\""));
     expect_not_printed("<script");
     expect_printed("<title>run and &#60;script&#62;&#34;a&#34;&#38;&#39;\\xff\\x09</title>");
-    expect_printed("&#39;\\xff\\x09/audio</td>");
+    expect_printed("&#39;\\xff\\x09</td>");
+    expect_printed("data.train</th><td>…/audio</td><td>…/audio</td>");
     cr_expect_eq(times_printed("optimizer.lr</th><td>0.002</td><td>0.004</td>"), 2);
     expect_printed_once("model.conv_dim</th>");
     must_run("iconv -f UTF-8 -t UTF-16 page.html >/dev/null && mkdir other && cp -a run other");
-    must_run(REPORT("run other/run"));
-    expect_printed("<title>run and other/run</title>");
+    must_run(REPORT("run $PWD/other/run"));
+    expect_printed("<title>run (1) and run (2)</title>");
 }
 
 Test(report, reads_a_run_that_is_going_on_or_has_no_metrics_yet) {

@@ -149,7 +149,7 @@ Test(resume, another_initial_model_is_refused_but_a_moved_one_is_not) {
 Test(resume, a_dry_run_says_where_the_job_would_start) {
     must_run("w2v-train --dry-run micro.ini optimizer.warmup_updates=1000000");
     expect_printed("weights  random");
-    expect_printed("ends within optimizer.warmup_updates");
+    expect_printed("optimizer.warmup_updates is 1000000, but the run has only 20 updates");
     must_run("w2v-train micro.ini run.stop_after=2");
     must_run("ranks 2 w2v-train --dry-run micro.ini");
     expect_printed_once("resume   after update 2");

@@ -1,5 +1,6 @@
 /* Seeded properties of clips, buckets, their order and masks. */
 #include "base/alloc.h"
+#include "data/sampling/hold_out.h"
 #include "data/sampling/mask.h"
 #include "data/sampling/sampler.h"
 #include "data/sampling/sync_choice.h"
@@ -63,24 +64,32 @@ Test(sampling, windows_cover_every_long_enough_recording_whole) {
     }
 }
 
-Test(sampling, held_out_clips_stay_so_when_the_corpus_grows) {
-    Recordings recordings[] = {random_recordings(1, 1000), random_recordings(1, 2000),
-                               random_recordings(1, 2000)};
-    ClipList clips[3], held[3];
-    for (int i = 0; i < 3; i++) {
-        clips[i] = clips_of(&recordings[i], 1, (LengthLimits){SECOND / 2, 200 * SECOND});
-        held[i] = hold_out(&clips[i], 0.1, i < 2 ? INT64_MAX : 60 * SECOND);
-        cr_expect_eq(clips[i].count + held[i].count, recordings[i].count);
-    }
-    cr_expect_float_eq(held[1].count, 200, 4 * sqrt(180));
-    cr_expect(total_samples(&held[2]) <= 60 * SECOND && total_samples(&held[2]) > 48 * SECOND);
-    for (int64_t i = 0, j = 0; i < held[1].count; i++)
-        if (held[1].items[i].recording < 1000)
-            cr_assert_eq(held[0].items[j++].recording, held[1].items[i].recording);
-    for (int i = 0; i < 3; i++) {
-        clip_list_free(&clips[i]);
-        clip_list_free(&held[i]);
-        recordings_free(&recordings[i]);
+static int64_t samples_of_files(const ClipList *files) {
+    int64_t samples = 0;
+    for (int64_t i = 0; i < files->count; i++)
+        samples += files->recordings->lengths[files->items[i].recording];
+    return samples;
+}
+
+Test(sampling, whole_files_are_held_out_in_about_the_amount_that_is_asked_for) {
+    for (int seed = 1; seed <= 40; seed++) {
+        const int64_t count = seed % 4 ? 20 * seed : 3, most = seed % 5 ? INT64_MAX : 60 * SECOND;
+        Recordings recordings = random_recordings(seed, count);
+        ClipList clips = clips_of(&recordings, 1, (LengthLimits){SECOND / 2, 2 * SECOND});
+        HoldOut held = choose_hold_out(&clips, 0.1, most);
+        const double wanted = fmin(0.1 * total_samples(&clips), most),
+                     samples = samples_of_files(&held.files) + total_samples(&held.clips);
+        cr_expect(samples > 0 && samples <= most, "seed %d", seed);
+        cr_expect(held.files.count == 0 || held.clips.count == 0, "seed %d", seed);
+        if (count > 3)
+            cr_expect(held.files.count > 0 && samples >= wanted / 2 && samples <= 3.5 * wanted, "seed %d",
+                      seed);
+        else
+            cr_expect_lt(samples, total_samples(&clips) / 2, "seed %d", seed);
+        clip_list_free(&clips);
+        clip_list_free(&held.files);
+        clip_list_free(&held.clips);
+        recordings_free(&recordings);
     }
 }
 

@@ -136,7 +136,8 @@ Test(sources, a_large_manifest_is_trusted_only_if_a_sample_agrees) {
              "{ pwd; printf '%%s\\t4000\\n' d{1..101}/{1..101}.wav; } >../right.tsv && sed s/4000$/8000/ "
              "../right.tsv >../wrong.tsv");
     for (int right = 0; right < 2; right++) {
-        must_run("ranks 2 w2v-train --dry-run --json micro.ini data.train=%s.tsv", right ? "right" : "wrong");
+        must_run("ranks 2 w2v-train --dry-run --json micro.ini data.valid_fraction=0 data.train=%s.tsv",
+                 right ? "right" : "wrong");
         cr_expect_float_eq(printed_number("hours") * 3600, 0.5 * 101 * 101, 1e-3);
         cr_expect_eq(printed_number("headers_read"), 256 + (right ? 0 : 101 * 101));
     }

@@ -16,7 +16,8 @@ Test(training, a_run_leaves_its_folder_complete) {
     expect_printed("checkpoints/000016 checkpoints/000020 checkpoints/best checkpoints/last "
                    "checkpoints/last/config.json "
                    "checkpoints/last/model.safetensors checkpoints/last/optimizer.safetensors "
-                   "checkpoints/last/preprocessor_config.json checkpoints/last/state.json 000020\n");
+                   "checkpoints/last/preprocessor_config.json checkpoints/last/split.json "
+                   "checkpoints/last/state.json 000020\n");
     const char *const keys[] = {"loss",
                                 "loss_contrastive",
                                 "loss_diversity",

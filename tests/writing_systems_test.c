@@ -178,7 +178,7 @@ Test(writing_systems, the_rule_travels_with_the_model) {
 }
 
 /* Older versions taught such a spelling. */
-Test(writing_systems, a_head_that_lacks_a_letter_resumes_in_its_own_spelling_and_is_not_kept_by_a_new_run) {
+Test(writing_systems, a_head_that_lacks_a_letter_resumes_in_its_own_spelling_and_grows_in_a_new_run) {
     label_all("οδόσ strasse");
     must_run(TRAIN "optimizer.max_update=2 run.dir=whole && " TRAIN
                    "optimizer.max_update=2 run.stop_after=1");
@@ -190,8 +190,8 @@ Test(writing_systems, a_head_that_lacks_a_letter_resumes_in_its_own_spelling_and
     must_run("w2v-eval transcribe run --data all.tsv");
     expect_printed_once("it is no error that it writes \"ß\"");
     must_run(ADAPT);
-    expect_printed_once("cannot spell 8 of the 8 transcripts");
-    expect_tokens("adapted", "| a e r s t ß δ ο ς ό");
+    expect_printed_once("so it grows by them");
+    expect_tokens("adapted", "| a e r s t δ ο σ ό ß ς");
 }
 
 /* ---- Phones and pieces ---- */

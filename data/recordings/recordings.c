@@ -1,8 +1,11 @@
 #include "data/recordings/recordings.h"
 
+#include "base/activity.h"
 #include "base/alloc.h"
+#include "base/files.h"
 #include "base/log.h"
 #include "base/numbers.h"
+#include "data/audio/byte_range.h"
 #include "data/recordings/header_cache.h"
 
 #include <stdio.h>
@@ -151,6 +154,52 @@ AudioProblem recording_read(const Recordings *recordings, int64_t index, int64_t
                                                    watch->is_lost[index], (Attempt){try_reading, &reading});
     watch->is_lost[index] = is_transient(problem) && problem != AUDIO_OUTAGE;
     return problem;
+}
+
+typedef struct {
+    const Listing *listing;
+    ListedFile entry;
+    FileDigest digest;
+} Digesting;
+
+static AudioProblem try_digesting(void *context, int *cause) {
+    enum { BLOCKS = 32, BLOCK_BYTES = 2048 };
+    Digesting *digesting = context;
+    const Phrase path = file_of(digesting->listing, digesting->entry);
+    Sighting seen;
+    ByteRange file;
+    const AudioProblem problem =
+        range_open(&file, audio_file_of(digesting->listing, digesting->entry, path.chars, &seen));
+    uint64_t hash = (uint64_t)file.size;
+    const int64_t step = max64(file.size / BLOCKS, BLOCK_BYTES);
+    for (int64_t offset = 0; !problem && offset < file.size; offset += step) {
+        uint8_t block[BLOCK_BYTES];
+        range_peek(&file, offset, block, BLOCK_BYTES);
+        hash = XXH3_64bits_withSeed(block, BLOCK_BYTES, hash);
+    }
+    activity_pulse();
+    const AudioProblem verdict = range_close(&file, problem);
+    digesting->digest = verdict ? (FileDigest){0} : (FileDigest){hash | 1, seen.signature};
+    *cause = seen.cause;
+    return verdict;
+}
+
+/* It waits for storage that is away, but not for one file. */
+FileDigest recording_digest(const Recordings *recordings, int64_t index) {
+    Digesting digesting = {&recordings->listing, listing_entry(&recordings->listing, index)};
+    attempt_patiently(&recordings->listing, &recordings->watch->witnesses, index, true,
+                      (Attempt){try_digesting, &digesting});
+    return digesting.digest;
+}
+
+uint64_t recording_path_key(const Recordings *recordings, int64_t index) {
+    const Phrase path = recording_path(recordings, index);
+    return XXH3_64bits(path.chars, strlen(path.chars));
+}
+
+uint64_t recording_name_key(const Recordings *recordings, int64_t index) {
+    const char *name = path_name(recordings->listing.names[index]);
+    return XXH3_64bits(name, strlen(name));
 }
 
 static uint64_t hash_entry(const Listing *listing, int64_t index, uint64_t seed) {

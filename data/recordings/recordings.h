@@ -104,6 +104,23 @@ uint64_t recording_cache_key(const Recordings *recordings, int64_t index, int64_
 AudioProblem recording_read(const Recordings *recordings, int64_t index, int64_t first, int64_t count,
                             float *samples);
 
+/* What tells its file from all others, wherever that lies and whatever it is called. */
+typedef struct {
+    uint64_t hash;      /* of its size, and of 64 KiB from all over it; 0 if it cannot be read now */
+    uint32_t signature; /* as in a Sighting, which is cheaper and less sure */
+} FileDigest;
+
+FileDigest recording_digest(const Recordings *recordings, int64_t index);
+
+/* 0 if the file has not been opened, as when a manifest's lengths are trusted. */
+static inline uint32_t recording_signature(const Recordings *recordings, int64_t index) {
+    return recordings->watch->signatures[index];
+}
+
+/* Hashes of its file's whole path, and of the last part of that. */
+uint64_t recording_path_key(const Recordings *recordings, int64_t index);
+uint64_t recording_name_key(const Recordings *recordings, int64_t index);
+
 /* A hash of its name below the folder that all share, and of where it starts: the same wherever the corpus
  * lies, and in whatever kind of source. Channels may hold the same speech, so they share it, and are held out
  * together. */

@@ -1,7 +1,6 @@
 #include "data/sampling/clips.h"
 
 #include "base/alloc.h"
-#include "base/keyed.h"
 #include "base/numbers.h"
 
 #include <stdlib.h>
@@ -64,49 +63,24 @@ uint64_t clip_identity(const ClipList *clips, int64_t index) {
     return recording_identity(recordings_of(clips, clip), clip.recording, clip.window);
 }
 
-/* The clips in the fraction, and the lowest in any case, in order of identity. */
-static Keyed *find_candidates(const ClipList *clips, Range run, double fraction, int64_t *count) {
-    int64_t capacity = 1;
-    Keyed *candidates = NEW(Keyed, capacity), lowest = {UINT64_MAX, run.begin};
-    *count = 0;
-    for (int64_t i = run.begin; i < run.end; i++) {
-        const Keyed candidate = {clip_identity(clips, i), i};
-        if (candidate.key < lowest.key)
-            lowest = candidate;
-        if ((double)candidate.key * 0x1p-64 < fraction) {
-            RESERVE(candidates, capacity, *count + 1);
-            candidates[(*count)++] = candidate;
-        }
-    }
-    if (*count == 0)
-        candidates[(*count)++] = lowest;
-    sort_keyed(candidates, *count);
-    return candidates;
+void keep_clips(ClipList *clips, const bool *marks, bool wanted) {
+    int64_t kept = 0;
+    for (int64_t i = 0; i < clips->count; i++)
+        if (marks[i] == wanted)
+            clips->items[kept++] = clips->items[i];
+    clips->count = kept;
 }
 
-/* Of one corpus's run of clips. Leaves a length of 0 in the place of each that it takes. */
-static void hold_out_of(ClipList *clips, Range run, double fraction, int64_t max_samples, ClipList *held) {
-    int64_t count, samples = 0;
-    Keyed *candidates = find_candidates(clips, run, fraction, &count);
-    for (int64_t i = 0; i < min64(count, run.end - run.begin - 1); i++) {
-        Clip *clip = &clips->items[candidates[i].index];
-        samples += clip->length;
-        if (samples > max_samples)
-            break;
-        APPEND(held, *clip);
-        clip->length = 0;
-    }
-    free(candidates);
+Range run_of_corpus(const ClipList *clips, int64_t first) {
+    Range run = {first, first};
+    while (run.end < clips->count && clips->items[run.end].corpus == clips->items[first].corpus)
+        run.end++;
+    return run;
 }
 
-ClipList hold_out(ClipList *clips, double fraction, int64_t max_samples) {
-    ClipList held = {clips->recordings, clips->corpora, .labels = clips->labels,
-                     .are_whole = clips->are_whole};
-    for (Range run = {0, 0}; fraction > 0 && run.begin < clips->count; run.begin = run.end) {
-        while (run.end < clips->count && clips->items[run.end].corpus == clips->items[run.begin].corpus)
-            run.end++;
-        hold_out_of(clips, run, fraction, max_samples / clips->corpora, &held);
-    }
-    drop_empty_clips(clips);
-    return held;
+bool are_of_one_file(const ClipList *clips, Clip a, Clip b) {
+    const Listing *listing = &recordings_of(clips, a)->listing;
+    return a.corpus == b.corpus &&
+           (a.recording == b.recording ||
+            in_same_file(listing_entry(listing, a.recording), listing_entry(listing, b.recording)));
 }

@@ -1,6 +1,7 @@
 /* Clips: recordings, or equal windows of the long ones. */
 #pragma once
 
+#include "base/numbers.h"
 #include "data/recordings/recordings.h"
 #include "data/sampling/labels.h"
 #include "data/sources/source_names.h"
@@ -37,6 +38,7 @@ void take_whole_clips(ClipList *clips);
 /* Of recordings that have been skipped since. */
 void drop_skipped_clips(ClipList *clips);
 void drop_empty_clips(ClipList *clips);
+void keep_clips(ClipList *clips, const bool *marks, bool wanted); /* those whose mark is so */
 void clip_list_free(ClipList *clips);
 
 int64_t total_samples(const ClipList *clips);
@@ -57,8 +59,12 @@ static inline const int32_t *labels_of(const ClipList *clips, Clip clip) {
 /* A hash of the recording's name and the window's number. */
 uint64_t clip_identity(const ClipList *clips, int64_t index);
 
-/* Moves out the clips whose identity falls in the lowest `fraction` of its range, lowest first and up to
- * `max_samples`, which the corpora share evenly. Adding recordings to a corpus thus moves none of the others
- * from one side to the other, short of that limit. With any fraction, a corpus of two clips gives each side
- * at least one. */
-ClipList hold_out(ClipList *clips, double fraction, int64_t max_samples);
+/* Until they are sorted into buckets, clips lie in order of corpus and file. */
+Range run_of_corpus(const ClipList *clips, int64_t first);
+bool are_of_one_file(const ClipList *clips, Clip a, Clip b);
+
+/* An empty list for clips of the same corpora. */
+static inline ClipList clip_list_like(const ClipList *clips) {
+    return (ClipList){clips->recordings, clips->corpora, .labels = clips->labels,
+                      .are_whole = clips->are_whole};
+}

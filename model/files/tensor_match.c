@@ -187,11 +187,38 @@ static bool read_entry(const NamedTensor *tensor, const ParameterEntry *entry, f
     return is_finite || FAIL(error, "%s: %s holds NaN or infinity", tensor->file->path, tensor->name);
 }
 
+/* A head may have more classes than the file's. Each new row is the mean of the others, so its logit is the
+ * mean of theirs, and wins no frame until it has learnt to. */
+static bool read_and_grow(const NamedTensor *tensor, const ParameterEntry *stored,
+                          const ParameterEntry *entry, float *flat, Error *error) {
+    ParameterEntry known = *entry;
+    const int64_t width = entry->count / entry->shape[0], rows = min64(stored->shape[0], entry->shape[0]);
+    known.shape[0] = rows;
+    known.count = rows * width;
+    if (!read_entry(tensor, &known, flat, error))
+        return false;
+    float *values = flat + entry->offset;
+    for (int64_t column = 0; rows < entry->shape[0] && column < width; column++) {
+        double sum = 0;
+        for (int64_t row = 0; row < rows; row++)
+            sum += values[row * width + column];
+        for (int64_t row = rows; row < entry->shape[0]; row++)
+            values[row * width + column] = (float)(sum / (double)rows);
+    }
+    return true;
+}
+
+/* Among the match's entries, or −1. */
+static int64_t place_of(const TensorMatch *match, const char *name) {
+    int64_t i = match->parameters.entry_count - 1;
+    while (i >= 0 && strcmp(match->parameters.entries[i].name, name) != 0)
+        i--;
+    return i;
+}
+
 ParameterSource source_of(const TensorMatch *match, const char *name) {
-    for (int64_t i = 0; i < match->parameters.entry_count; i++)
-        if (strcmp(match->parameters.entries[i].name, name) == 0)
-            return match->sources[i];
-    return (ParameterSource){SOURCE_SEED};
+    const int64_t place = place_of(match, name);
+    return place >= 0 ? match->sources[place] : (ParameterSource){SOURCE_SEED};
 }
 
 void ignore_head(TensorMatch *match) {
@@ -212,5 +239,7 @@ bool read_matched_tensor(const TensorMatch *match, const Parameters *parameters,
         parameter_draw(parameters, index, seed, flat);
     else if (source.kind == SOURCE_IDENTITY)
         fill_identity(entry, flat + entry->offset);
-    return source.kind != SOURCE_FILE || read_entry(source.tensor, entry, flat, error);
+    return source.kind != SOURCE_FILE ||
+           read_and_grow(source.tensor, &match->parameters.entries[place_of(match, entry->name)], entry, flat,
+                         error);
 }

@@ -43,6 +43,7 @@ ParameterSource source_of(const TensorMatch *match, const char *name);
 /* Counts the head among the tensors that are ignored, so that a new one is drawn. */
 void ignore_head(TensorMatch *match);
 
-/* Fills an entry's part of a flat buffer. The parameters have the match's network, under any head. */
+/* Fills an entry's part of a flat buffer. The parameters have the match's network, under any head, or the
+ * same head with more classes. */
 bool read_matched_tensor(const TensorMatch *match, const Parameters *parameters, int64_t index, uint64_t seed,
                          float *flat, Error *error);

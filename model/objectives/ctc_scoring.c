@@ -33,11 +33,16 @@ enum { LOSS, LOSS_PER_TOKEN, NON_BLANK, MAIN_RATE, OTHER_RATE };
                    .title = "Frames that are not blank",               \
                    .about = "share of frames whose best class is a token; near zero, transcripts are empty"}
 
-#define WER(before)                                                                                     \
-    {                                                                                                   \
-        "wer", UNIT_PERCENT, TERM(AT_WORD_ERRORS), AT_WORDS, "WER", 2,                                  \
-            .since = IN_VALIDATION, .decides_best = true, .in_line = before "WER %.2f%%",               \
-            .title = "Word error rate", .about = "word errors per reference word, with greedy decoding" \
+/* Past this error rate, hardly a word is right. Blanks alone have a WER of 1, and a model that spells but
+ * parts words wrongly has more. */
+#define USELESS_RATE 0.9
+
+#define WER(before)                                                                \
+    {                                                                              \
+        "wer", UNIT_PERCENT, TERM(AT_WORD_ERRORS), AT_WORDS, "WER", 2,             \
+            .since = IN_VALIDATION, .decides_best = true, .ceiling = USELESS_RATE, \
+            .in_line = before "WER %.2f%%", .title = "Word error rate",            \
+            .about = "word errors per reference word, with greedy decoding"        \
     }
 
 #define CER(before)                                                                       \
@@ -74,6 +79,10 @@ static bool is_guessing(const Score *score, const ModelConfig *config) {
     return score->values[NON_BLANK] < hardly_any || cer > 1 - hardly_any;
 }
 
+static const char *shortcoming(const Score *score) {
+    return score->values[MAIN_RATE] >= USELESS_RATE ? "few words right" : NULL;
+}
+
 static void warn_of_guessing(const Score *score, int64_t updates_since_warmup) {
     log_warning("the model still gives only blanks, or does no better, %" PRId64
                 " updates after warm-up (%.2f bits per token), so "
@@ -95,6 +104,7 @@ const Scoring CTC_SCORING = {
     .pool = pool,
     .add_errors = add_errors,
     .is_guessing = is_guessing,
+    .shortcoming = shortcoming,
     .warn_of_guessing = warn_of_guessing,
     .difference = difference,
 };

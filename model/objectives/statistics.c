@@ -44,11 +44,32 @@ void add_corpora_json(json_t *line, const StringList *names, const Score *scores
     json_object_set_new(line, "corpora", corpora);
 }
 
+static double ranked_value(const Score *score, const Statistic *statistics, int index) {
+    const double ceiling = statistics[index].ceiling;
+    return ceiling > 0 && score->values[index] > ceiling ? ceiling : score->values[index];
+}
+
 bool is_better(const Score *score, const Score *other) {
-    for (int i = 0; score->statistics[i].name; i++)
-        if (score->statistics[i].decides_best && score->values[i] != other->values[i])
-            return score->values[i] < other->values[i];
+    const Statistic *statistics = score->statistics;
+    for (int i = 0; statistics[i].name; i++) {
+        const double ours = ranked_value(score, statistics, i), theirs = ranked_value(other, statistics, i);
+        if (statistics[i].decides_best && ours != theirs)
+            return ours < theirs;
+    }
     return false;
+}
+
+Phrase describe_deciding(const Score *score) {
+    Phrase text = {""};
+    for (int i = 0; score->statistics[i].name; i++) {
+        const Statistic *statistic = &score->statistics[i];
+        if (statistic->decides_best)
+            text =
+                phrase("%s%s%s %.*f%s", text.chars, *text.chars ? ", " : "",
+                       statistic->unit == UNIT_PERCENT ? statistic->label : statistic->name,
+                       statistic->digits, shown_value(score, i), statistic->unit == UNIT_PERCENT ? "%" : "");
+    }
+    return text;
 }
 
 const Statistic *main_statistic(const Statistic *statistics) {

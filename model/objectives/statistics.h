@@ -43,6 +43,7 @@ typedef struct {
     /* The rest is optional. */
     Occasion since;
     bool decides_best; /* the lowest wins; of several, the first decides first */
+    double ceiling;    /* if not 0: values above it tell nothing, so the next statistic decides among them */
     Baseline baseline;
     const char *in_line, *in_bar; /* formats of shown_value(), for the console */
     const char *title, *about;    /* of its chart in the report */
@@ -76,6 +77,9 @@ void add_corpora_json(json_t *line, const StringList *names, const Score *scores
 
 /* Never for a score that is NaN. */
 bool is_better(const Score *score, const Score *other);
+
+/* Those that decide, as the console shows them: "WER 9.16%, CER 2.50%". */
+Phrase describe_deciding(const Score *score);
 
 /* The first that decides which checkpoint is best. */
 const Statistic *main_statistic(const Statistic *statistics);

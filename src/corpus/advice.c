@@ -20,14 +20,13 @@ static void warn_of_many_epochs(const Dataset *dataset, const ModelConfig *model
                     with_commas((int64_t)(epochs * repeats[most])).chars, dataset->train.paths.items[most]);
 }
 
-/* A toy model learns from small updates. Fine-tuning is commonly done with a tenth of fairseq's. */
+/* A toy model learns from small updates, and so does fine-tuning. */
 static void warn_of_small_update(const ModelConfig *model, double seconds) {
-    enum { BASE_WIDTH = 768, BASE_LAYERS = 12, PRETRAINING_SECONDS = 5600, FINE_TUNING_SECONDS = 1600 };
+    enum { BASE_WIDTH = 768, BASE_LAYERS = 12, RECIPE_SECONDS = 5600 };
     const int64_t size = model->encoder_layers * model->encoder_embed_dim * model->encoder_embed_dim;
-    const bool fine_tunes = needs_of(model).targets != TARGETS_NONE;
-    const double recipe = fine_tunes ? FINE_TUNING_SECONDS : PRETRAINING_SECONDS;
-    const double least_share = fine_tunes ? 0.01 : 0.05;
-    if (2 * size >= (int64_t)BASE_LAYERS * BASE_WIDTH * BASE_WIDTH && seconds < least_share * recipe)
+    const double recipe = RECIPE_SECONDS, least_share = 0.05;
+    if (needs_of(model).targets == TARGETS_NONE &&
+        2 * size >= (int64_t)BASE_LAYERS * BASE_WIDTH * BASE_WIDTH && seconds < least_share * recipe)
         log_warning(
             "an update has %s of audio, %.2g%% of the %s in the paper's BASE recipe. At the recipe's "
             "learning rate, training may then diverge or collapse; raise data.batches_per_update, or lower "
@@ -45,12 +44,7 @@ static void warn_of_validation(const Dataset *dataset) {
             "chance; give %s",
             as_duration(seconds).chars, with_commas(clips->count).chars, plural(clips->count),
             dataset->valid.count ? "data.valid more audio" : "data.valid, or raise data.valid_fraction");
-    const Overlap *overlap = &dataset->overlap;
-    if (overlap->count > 0)
-        log_warning("validation is not clean: data.valid overlaps data.train in %s recording%s, such as %s, "
-                    "so its scores are too good",
-                    with_commas(overlap->count).chars, plural(overlap->count), overlap->first.chars);
-    else if (dataset->stamp.is_unclean && clips->count > 0)
+    if (dataset->stamp.is_unclean && dataset->parting.in_both.count == 0 && clips->count > 0)
         log_warning("validation is not clean: the run " TRAINED_ON_VALIDATION
                     ", so its scores may be too good; name other audio as data.valid");
 }
@@ -74,6 +68,7 @@ void advise_on_dataset(const Dataset *dataset, const Settings *settings, int64_t
             "an update is larger than the corpus, so it repeats clips; lower data.batches_per_update");
     warn_of_many_epochs(dataset, &settings->model, (double)settings->optimizer.max_update / epoch.updates);
     warn_of_small_update(&settings->model, epoch.seconds_per_update);
+    report_split(&dataset->parting, &settings->data);
     warn_of_validation(dataset);
     note_idle_ranks(dataset->sampler.batches_per_update, ranks);
 }

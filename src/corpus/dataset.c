@@ -5,7 +5,9 @@
 #include "data/sources/folder.h"
 #include "dist/world.h"
 #include "model/objectives/registry.h"
+#include "src/corpus/losses.h"
 #include "src/corpus/references.h"
+#include "src/corpus/storage.h"
 #include "src/corpus/token_kind.h"
 #include "src/corpus/whole_clips.h"
 #include "src/recognition/comparison.h"
@@ -22,20 +24,26 @@ static SourceSizes sizes_of(const Corpus *corpus) {
     return sizes;
 }
 
-CorpusStamp stamp_of(const Corpus *train, const Corpus *valid) {
-    enum { FINGERPRINT_MULTIPLIER = 31 }; /* so that the order of the sources counts */
-    CorpusStamp stamp = {.files = tally_files(train->recordings, train->count).by_problem[AUDIO_OK],
+uint64_t corpus_fingerprint(const Corpus *corpus) {
+    enum { MULTIPLIER = 31 }; /* so that the order of the sources counts */
+    uint64_t fingerprint = 0;
+    for (int64_t i = 0; i < corpus->count; i++)
+        fingerprint = MULTIPLIER * fingerprint + recordings_fingerprint(&corpus->recordings[i]);
+    return fingerprint;
+}
+
+/* All but what the sampler and a resume add. Only the leader's is stored or compared. */
+static CorpusStamp stamp_of(const Dataset *dataset) {
+    const Corpus *train = &dataset->train;
+    return (CorpusStamp){.fingerprint = corpus_fingerprint(train),
+                         .files = tally_files(train->recordings, train->count).by_problem[AUDIO_OK],
                          .clips = train->clips.count,
                          .hours = hours_of(&train->clips),
                          .transcripts = transcripts_fingerprint(&train->clips),
                          .train = sizes_of(train),
-                         .valid = sizes_of(valid),
-                         .trained = sketch_of_training(&train->clips),
-                         .validated = sketch_of_validation(&valid->clips)};
-    for (int64_t i = 0; i < train->count; i++)
-        stamp.fingerprint =
-            FINGERPRINT_MULTIPLIER * stamp.fingerprint + recordings_fingerprint(&train->recordings[i]);
-    return stamp;
+                         .valid = sizes_of(&dataset->valid),
+                         .contents = is_leader() ? contents_of(&train->clips) : (Contents){0},
+                         .is_unclean = dataset->parting.is_unclean};
 }
 
 static bool weights_fit(const DataSettings *data, Error *error) {
@@ -82,14 +90,8 @@ static bool open_corpus(Corpus *corpus, const char *sources, const Settings *set
                : cut_corpus(corpus, data, error);
 }
 
-bool open_training(Corpus *corpus, const Settings *settings, ClipList *held_out, Error *error) {
-    const DataSettings *data = &settings->data;
-    if (!open_corpus(corpus, data->train, settings, LABELS_TRANSCRIPTS, false, error))
-        return false;
-    if (!data->valid[0])
-        *held_out =
-            hold_out(&corpus->clips, data->valid_fraction, seconds_to_samples(3600 * data->valid_max_hours));
-    return true;
+bool open_training(Corpus *corpus, const Settings *settings, Error *error) {
+    return open_corpus(corpus, settings->data.train, settings, LABELS_TRANSCRIPTS, false, error);
 }
 
 bool open_validation(Corpus *corpus, const Settings *settings, LabelKind transcripts, Error *error) {
@@ -111,44 +113,58 @@ static bool syncs_buckets(const Buckets *buckets, const DataSettings *data) {
                : data->sync_buckets == SYNC_ALWAYS;
 }
 
-bool dataset_open(Dataset *dataset, const Settings *settings, KnownHead head, Error *error) {
+static void bring_record_up_to_date(Dataset *dataset) {
+    SplitRecord *record = &dataset->split;
+    dataset->validation = audio_fingerprint(&dataset->valid.clips);
+    dataset->has_same_validation = dataset->validation == record->validation;
+    record->validation = dataset->validation;
+    if (is_leader())
+        dataset->shares_no_recording = !ledger_add(&record->trained, &dataset->train.clips);
+}
+
+bool dataset_open(Dataset *dataset, const Settings *settings, KnownHead head, SplitRecord record,
+                  Error *error) {
     const DataSettings data = data_of_run(settings);
     Settings with_cache = *settings;
     with_cache.data = data;
-    *dataset = (Dataset){0};
+    *dataset = (Dataset){.split = record};
     if (!weights_fit(&data, error))
         return false;
-    if (!open_training(&dataset->train, &with_cache, &dataset->valid.clips, error))
+    if (!open_training(&dataset->train, &with_cache, error))
         return FAIL_IN(error, "data.train");
     if (data.valid[0] && !open_validation(&dataset->valid, &with_cache, LABELS_TRANSCRIPTS, error))
         return FAIL_IN(error, "data.valid");
+    dataset->parting = split_clips(&dataset->train, &dataset->valid, &data, &dataset->split);
     dataset->valid.clips.keeps_silence = is_recogniser(&settings->model);
     if (has_whole_clips(dataset))
         skip_by_length(&dataset->train, length_limits(&data));
     if (is_recogniser(&settings->model)) {
-        if (!choose_vocabulary(settings, head, &dataset->train.clips, &dataset->vocabulary,
-                               &dataset->keeps_head, error))
+        if (!choose_vocabulary(settings, head, &dataset->train.clips, &dataset->vocabulary, &dataset->head,
+                               error))
             return false;
         label_clips(&dataset->train, &dataset->valid, settings, &dataset->vocabulary, &dataset->findings);
     }
-    if (has_whole_clips(dataset) && !check_clips_left(&dataset->train, &data, error))
+    if (!check_clips_left(&dataset->train, &data, error))
         return FAIL_IN(error, "data.train");
+    bring_record_up_to_date(dataset);
+    dataset->stamp = stamp_of(dataset);
+    world_meet();
+    return check_storage(error);
+}
 
-    const MixRule mix = {data.mix_exponent, data.weights.count ? data.weights.items : NULL};
-    dataset->buckets = make_buckets(&dataset->train.clips, bucket_limits(&data), mix);
-    dataset->sampler = (Sampler){&dataset->buckets, (uint64_t)settings->run.seed, data.batches_per_update,
-                                 syncs_buckets(&dataset->buckets, &data)};
-    if (is_leader())
-        dataset->overlap = find_overlap(&dataset->train, &dataset->valid);
-    dataset->stamp = stamp_of(&dataset->train, &dataset->valid);
+void dataset_arrange(Dataset *dataset, const Settings *settings) {
+    const DataSettings *data = &settings->data;
+    const MixRule mix = {data->mix_exponent, data->weights.count ? data->weights.items : NULL};
+    dataset->buckets = make_buckets(&dataset->train.clips, bucket_limits(data), mix);
+    dataset->sampler = (Sampler){&dataset->buckets, (uint64_t)settings->run.seed, data->batches_per_update,
+                                 syncs_buckets(&dataset->buckets, data)};
     dataset->stamp.syncs_buckets = dataset->sampler.sync_buckets;
-    dataset->stamp.is_unclean = dataset->overlap.count > 0;
-    return true;
 }
 
 void dataset_close(Dataset *dataset) {
     vocabulary_free(&dataset->vocabulary);
     findings_free(&dataset->findings);
+    split_free(&dataset->split);
     buckets_free(&dataset->buckets);
     corpus_close(&dataset->valid);
     corpus_close(&dataset->train);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/corpus/labelling.h"
-#include "src/corpus/overlap.h"
+#include "src/corpus/split.h"
 #include "src/corpus/stamp.h"
 #include "src/corpus/vocabulary_choice.h"
 
@@ -12,22 +12,33 @@ typedef struct {
     Buckets buckets;
     Sampler sampler;
     CorpusStamp stamp;
-    Overlap overlap; /* the leader's */
+    SplitFindings parting;
+    bool has_same_validation; /* as the stored record had */
+    uint64_t validation;      /* the audio_fingerprint() of its clips */
+
+    /* The leader's. */
+    SplitRecord split;
+    bool shares_no_recording; /* with what the stored record had trained on */
 
     /* Of a recogniser. They are the same on every rank. */
     Vocabulary vocabulary;
-    bool keeps_head; /* the vocabulary is that of the known head, whose weights therefore suit it */
+    HeadUse head;
     TranscriptFindings findings;
 } Dataset;
 
-/* Collective. Only the leader's head counts. */
-bool dataset_open(Dataset *dataset, const Settings *settings, KnownHead head, Error *error);
+/* Collective. Finds the clips and their labels. Only the leader's head and record count, and it takes the
+ * record over. Close it either way. */
+bool dataset_open(Dataset *dataset, const Settings *settings, KnownHead head, SplitRecord record,
+                  Error *error);
+
+/* Then this puts them in buckets, once the size of an update is known. */
+void dataset_arrange(Dataset *dataset, const Settings *settings);
 void dataset_close(Dataset *dataset);
 
-/* Its first steps, which take the index cache as the settings name it: data.train with the clips that are
- * held out of it, or data.valid. If a recogniser's transcripts are optional and missing, the clips are cut.
+/* Its first steps, which take the index cache as the settings name it: all of data.train, or of
+ * data.valid. If a recogniser's transcripts are optional and missing, the clips are cut.
  * Close the corpus either way. */
-bool open_training(Corpus *corpus, const Settings *settings, ClipList *held_out, Error *error);
+bool open_training(Corpus *corpus, const Settings *settings, Error *error);
 bool open_validation(Corpus *corpus, const Settings *settings, LabelKind transcripts, Error *error);
 
 /* None, unless the run is of a recogniser. */
@@ -36,8 +47,8 @@ LabelRequest labels_wanted(const Settings *settings, LabelKind transcripts);
 /* Settles objective.error_rate for these clips of a recogniser. */
 void choose_error_rate(ModelConfig *config, const ClipList *scored, const Vocabulary *vocabulary);
 
-/* All but what the sampler and a resume add. */
-CorpusStamp stamp_of(const Corpus *train, const Corpus *valid);
+/* Of its recordings' names and lengths. */
+uint64_t corpus_fingerprint(const Corpus *corpus);
 
 static inline bool has_whole_clips(const Dataset *dataset) {
     return dataset->train.clips.are_whole;

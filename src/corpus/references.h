@@ -25,5 +25,18 @@ Phrase describe_place(const ClipList *clips, int64_t place);
 /* A hash of the transcripts as they are written, each with its clip, in any order. 0 without labels. */
 uint64_t transcripts_fingerprint(const ClipList *clips);
 
-/* A hash of the clips' names, lengths and transcripts, in any order; never 0. */
+/* A hash of the clips' names, lengths and transcripts, in any order; never 0. A checkpoint with no record of
+ * its split knows its validation set by this. */
 uint64_t clips_fingerprint(const ClipList *clips);
+
+/* The same with their files' signatures in place of the names, so that a move or a new name leaves it alone.
+ */
+uint64_t audio_fingerprint(const ClipList *clips);
+
+/* For telling that files were replaced. Either is 0 if it cannot be known. */
+typedef struct {
+    uint64_t signatures; /* of all the clips' files */
+    uint64_t digests;    /* of a few, which are read for it */
+} Contents;
+
+Contents contents_of(const ClipList *clips);

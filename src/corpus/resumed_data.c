@@ -81,27 +81,66 @@ static bool check_losses(Dataset *dataset, const DataSettings *data, const Corpu
                   check_sources(&dataset->valid, NULL, &then->valid, &now->valid, data, data_then, error));
 }
 
-/* ---- Validation ---- */
+/* ---- Another corpus ---- */
 
-/* Then data.valid_max_hours left clips to training that take the place of any held-out ones that go. */
-static bool had_clips_in_reserve(Split split) {
-    const DataSettings *data = &split.settings->data;
-    return !data->valid[0] && (double)split.stamp->trained.keys[0] * 0x1p-64 < data->valid_fraction;
+static bool is_within(const char *path, const char *folder) {
+    const size_t length = strlen(folder);
+    return starts_with(path, folder) && (!path[length] || path[length] == '/');
 }
 
-bool has_unclean_validation(Split then, Split now) {
-    const char *valid = now.settings->data.valid;
-    const bool has_same_name = strcmp(valid, then.settings->data.valid) == 0;
-    if (then.validation == now.validation || (then.stamp->is_unclean && (has_same_name || !*valid)))
-        return then.stamp->is_unclean;
-    const bool is_cut_anew = settings_select_other_audio(then.settings, now.settings),
-               has_sketches = then.stamp->trained.count > 0;
-    if (*valid && (is_cut_anew || !has_sketches)) /* only whole files can have moved there */
-        return !has_same_name && now.stamp->files < then.stamp->files;
-    if (!has_sketches)
-        return is_cut_anew || !has_same_name || !is_same_audio(then.stamp, now.stamp);
-    return has_clips_beyond(&then.stamp->trained, &now.stamp->trained) &&
-           (has_clips_beyond(&now.stamp->validated, &then.stamp->validated) || had_clips_in_reserve(then));
+static bool names_any_of(const Corpus *corpus, const char *sources_then) {
+    StringList names = split_sources(sources_then);
+    bool found = false;
+    for (int64_t i = 0; i < corpus->count; i++)
+        for (int64_t j = 0; j < names.count; j++)
+            found |= is_within(corpus->paths.items[i], names.items[j]) ||
+                     is_within(names.items[j], corpus->paths.items[i]);
+    string_list_free(&names);
+    return found;
+}
+
+bool check_same_corpus(const Dataset *dataset, const Settings *settings, PastData then, Error *error) {
+    const char *sources_then = then.settings->data.train;
+    const bool is_another = dataset->split.history == SPLIT_IS_STORED
+                                ? dataset->shares_no_recording
+                                : then.stamp->fingerprint != dataset->stamp.fingerprint &&
+                                      !names_any_of(&dataset->train, sources_then);
+    return !is_another || FAIL(error,
+                               "%s holds a run on other audio (%s), and data.train has none of its "
+                               "recordings. For a new run, "
+                               "give a new run.dir. To go on from its weights and schedule there, also give "
+                               "run.resume_from=%s. To "
+                               "change the corpus of this run itself: w2v-train %s data.train=...",
+                               settings->run.dir, sources_then, settings->run.dir, settings->run.dir);
+}
+
+/* ---- Validation ---- */
+
+bool is_validation_as_before(PastData then, const Corpus *train, const ClipList *valid,
+                             const DataSettings *data) {
+    if (then.validation)
+        return then.validation == clips_fingerprint(valid);
+    return strcmp(data->valid, then.settings->data.valid) == 0 &&
+           (data->valid[0] ||
+            (then.stamp->fingerprint == corpus_fingerprint(train) &&
+             length_limits(data).max_samples == length_limits(&then.settings->data).max_samples));
+}
+
+/* With no record, whatever is now left out of training has been trained on, and so may any new clip of
+ * validation be, unless it is of other files. */
+static void judge_validation(Dataset *dataset, const DataSettings *data, PastData then) {
+    CorpusStamp *now = &dataset->stamp;
+    if (dataset->split.history == SPLIT_IS_UNRECORDED) {
+        dataset->has_same_validation =
+            is_validation_as_before(then, &dataset->train, &dataset->valid.clips, data);
+        now->is_unclean |=
+            dataset->parting.from_training.count > 0 ||
+            (!dataset->has_same_validation && (!data->valid[0] || now->files < then.stamp->files));
+    }
+    now->is_unclean |= then.stamp->is_unclean &&
+                       (dataset->has_same_validation || strcmp(data->valid, then.settings->data.valid) == 0);
+    if (dataset->has_same_validation && then.validation)
+        dataset->validation = then.validation;
 }
 
 /* ---- The order ---- */
@@ -132,7 +171,23 @@ static void announce_new_epoch(const CorpusStamp *then, const CorpusStamp *now) 
                     then->clips == now->clips ? " with other names or lengths" : "", outcome);
 }
 
-bool resume_dataset(Dataset *dataset, const Settings *settings, Split before, DataPosition *position,
+static bool differ(uint64_t then, uint64_t now) {
+    return then && now && then != now;
+}
+
+static void warn_of_replacements(const CorpusStamp *then, const CorpusStamp *now) {
+    const char *outcome =
+        "Training goes on with the new ones, so it will differ from a run that never stopped";
+    if (then->transcripts != now->transcripts)
+        log_warning("the transcripts have changed since the checkpoint. %s", outcome);
+    if (differ(then->contents.signatures, now->contents.signatures) ||
+        differ(then->contents.digests, now->contents.digests))
+        log_warning(
+            "recordings have been replaced since the checkpoint, by others of the same names and lengths. %s",
+            outcome);
+}
+
+bool resume_dataset(Dataset *dataset, const Settings *settings, PastData before, DataPosition *position,
                     Error *error) {
     const CorpusStamp *then = before.stamp;
     const Settings *settings_then = before.settings;
@@ -141,17 +196,13 @@ bool resume_dataset(Dataset *dataset, const Settings *settings, Split before, Da
     if (!settings_select_other_audio(settings_then, settings) &&
         !check_losses(dataset, data, then, data_then, error))
         return false;
-    now->is_unclean |=
-        has_unclean_validation(before, (Split){now, settings, clips_fingerprint(&dataset->valid.clips)});
+    judge_validation(dataset, data, before);
     const bool synced = had_synced_buckets(then, data_then);
     const bool keeps_rules = !settings_reorder_clips(settings_then, settings) &&
                              (data->sync_buckets == SYNC_AUTO || synced == now->syncs_buckets);
     if (keeps_rules && is_same_audio(then, now)) {
         dataset->sampler.sync_buckets = now->syncs_buckets = synced;
-        if (then->transcripts != now->transcripts)
-            log_warning(
-                "the transcripts have changed since the checkpoint. Training goes on with the new ones, "
-                "so it will differ from a run that never stopped");
+        warn_of_replacements(then, now);
         return true;
     }
     announce_new_epoch(then, now);

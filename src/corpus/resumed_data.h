@@ -9,20 +9,23 @@ static inline bool is_same_audio(const CorpusStamp *a, const CorpusStamp *b) {
 
 #define TRAINED_ON_VALIDATION "may have trained on some of its validation clips"
 
-/* A run's training and validation audio at one time. */
+/* What a checkpoint says of its audio. */
 typedef struct {
     const CorpusStamp *stamp;
     const Settings *settings;
-    uint64_t validation; /* its clips_fingerprint(); 0 if the checkpoint lacks that */
-} Split;
+    uint64_t validation; /* its fingerprint; 0 if the checkpoint lacks that */
+} PastData;
 
-/* Whether validation now may have clips that the run had trained on by then. Renamed clips cannot be told
- * from others, so that is when training has lost clips and validation has gained some. */
-bool has_unclean_validation(Split then, Split now);
+/* For a checkpoint with no record of its split, which has only names to go by. */
+bool is_validation_as_before(PastData then, const Corpus *train, const ClipList *valid,
+                             const DataSettings *data);
+
+/* Refuses a config whose data.train has nothing in common with the run's. */
+bool check_same_corpus(const Dataset *dataset, const Settings *settings, PastData then, Error *error);
 
 /* With the same clips and the same rules for their order, the run goes on where it was. Otherwise this says
  * what has changed, and moves the position to a new epoch. It fails if more of a corpus than
  * data.max_bad_fraction has gone; a smaller loss is remembered in the dataset's stamp, and so is validation
- * that is not clean. */
-bool resume_dataset(Dataset *dataset, const Settings *settings, Split then, DataPosition *position,
+ * that is not clean. The same validation set keeps its fingerprint. */
+bool resume_dataset(Dataset *dataset, const Settings *settings, PastData then, DataPosition *position,
                     Error *error);

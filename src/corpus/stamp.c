@@ -14,9 +14,9 @@ json_t *stamp_json(const CorpusStamp *stamp) {
                   (json_int_t)stamp->files, "clips", (json_int_t)stamp->clips, "hours", stamp->hours,
                   "train_sources", sizes_json(&stamp->train), "valid_sources", sizes_json(&stamp->valid));
     json_object_update_new(json, json_pack("{s:b, s:b, s:o, s:o}", "sync_buckets", stamp->syncs_buckets,
-                                           "validation_is_clean", !stamp->is_unclean, "train_sketch",
-                                           sketch_json(&stamp->trained), "valid_sketch",
-                                           sketch_json(&stamp->validated)));
+                                           "validation_is_clean", !stamp->is_unclean, "signatures",
+                                           json_hash(stamp->contents.signatures), "digests",
+                                           json_hash(stamp->contents.digests)));
     if (stamp->transcripts)
         json_object_set_new(json, "transcripts", json_hash(stamp->transcripts));
     return json;
@@ -44,8 +44,8 @@ bool stamp_from_json(json_t *json, CorpusStamp *stamp) {
     *stamp = (CorpusStamp){.files = files, .clips = clips, .hours = hours};
     stamp->syncs_buckets = !json_is_false(json_object_get(json, "sync_buckets"));
     stamp->is_unclean = json_is_false(json_object_get(json, "validation_is_clean"));
-    stamp->trained = sketch_from_json(json_object_get(json, "train_sketch"));
-    stamp->validated = sketch_from_json(json_object_get(json, "valid_sketch"));
+    json_hash_value(json_object_get(json, "signatures"), &stamp->contents.signatures);
+    json_hash_value(json_object_get(json, "digests"), &stamp->contents.digests);
     if (json_integer_value(json_object_get(json, "listing_rules")) == 1) /* not comparable with today's */
         train = valid = NULL;
     const json_t *transcripts = json_object_get(json, "transcripts");

@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 #include "data/sources/source_names.h"
-#include "src/corpus/clip_sketch.h"
+#include "src/corpus/references.h"
 
 /* Of its usable recordings. */
 typedef struct {
@@ -20,11 +20,11 @@ typedef struct {
     uint64_t fingerprint; /* this and the next three: of the training audio */
     int64_t files, clips;
     double hours;
-    uint64_t transcripts;          /* a hash of theirs, or 0 */
-    bool syncs_buckets;            /* what data.sync_buckets came to */
-    SourceSizes train, valid;      /* the most that the run has had, so that small losses add up */
-    ClipSketch trained, validated; /* of no clips, if the checkpoint lacks them */
-    bool is_unclean;               /* validation may have clips that the run has trained on */
+    uint64_t transcripts;     /* a hash of theirs, or 0 */
+    bool syncs_buckets;       /* what data.sync_buckets came to */
+    SourceSizes train, valid; /* the most that the run has had, so that small losses add up */
+    Contents contents;        /* of the training audio */
+    bool is_unclean;          /* validation may have clips that the run has trained on */
 } CorpusStamp;
 
 json_t *stamp_json(const CorpusStamp *stamp);

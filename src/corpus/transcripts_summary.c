@@ -19,10 +19,14 @@ void describe_vocabulary(const Dataset *dataset, const Settings *settings) {
                                         [TOKENS_PHONES] = "the transcripts' phones",
                                         [TOKENS_PIECES] = "the transcripts' pieces"};
     const char *source = settings->vocabulary[0] ? settings->vocabulary : UNITS[dataset->vocabulary.kind];
-    log_info("labels   %s, %.1f a second; %s tokens %s%s", with_commas(labels).chars,
+    const HeadUse head = dataset->head;
+    const Phrase place = !head.is_kept       ? phrase("a new head, from %s", source)
+                         : head.new_rows > 0 ? phrase("the model's own head, which is kept and grows by %s",
+                                                      with_commas(head.new_rows).chars)
+                                             : phrase("the model's own head, which is kept");
+    log_info("labels   %s, %.1f a second; %s tokens in %s", with_commas(labels).chars,
              (double)labels / (3600 * hours_of(clips)), with_commas(dataset->vocabulary.tokens.count).chars,
-             dataset->keeps_head ? "in the model's own head, which is kept" : "in a new head, from ",
-             dataset->keeps_head ? "" : source);
+             place.chars);
     sum_up_spelling(dataset);
 }
 
@@ -110,6 +114,6 @@ void report_alphabet(const Dataset *dataset, json_t *json) {
                                   "The model will hardly learn them; are they intended?"));
     json_object_update_new(json, json_pack("{s:I, s:b, s:I}", "tokens",
                                            (json_int_t)dataset->vocabulary.tokens.count, "keeps_head",
-                                           dataset->keeps_head, "valid_clips_without_loss",
+                                           dataset->head.is_kept, "valid_clips_without_loss",
                                            (json_int_t)dataset->findings.without_loss.count));
 }

@@ -5,18 +5,18 @@
 #include "base/log.h"
 #include "dist/world.h"
 #include "model/files/token_list.h"
+#include "src/corpus/head_growth.h"
 #include "src/corpus/references.h"
 #include "src/corpus/token_kind.h"
-#include "src/spelling/tokenizing.h"
 #include "src/spelling/writing.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* A head may have tokens after those of its vocab.json. */
-static bool begins_with_tokens(const Vocabulary *head, const Vocabulary *listed) {
-    for (int64_t id = 0; id < listed->tokens.count; id++)
-        if (id == head->tokens.count || strcmp(head->tokens.items[id], listed->tokens.items[id]) != 0)
+/* As far as both go. A head may have tokens after those of its vocab.json, and a list may add to a head. */
+static bool have_same_tokens(const Vocabulary *head, const Vocabulary *listed) {
+    for (int64_t id = 0; id < min64(head->tokens.count, listed->tokens.count); id++)
+        if (strcmp(head->tokens.items[id], listed->tokens.items[id]) != 0)
             return false;
     return true;
 }
@@ -25,7 +25,8 @@ static bool take_from_file(const char *path, KnownHead head, Vocabulary *vocabul
                            Error *error) {
     if (!read_token_list(path, vocabulary, error))
         return FAIL_IN(error, "objective.vocabulary");
-    *keeps_head = head.vocabulary && begins_with_tokens(head.vocabulary, vocabulary);
+    *keeps_head = head.vocabulary && have_same_tokens(head.vocabulary, vocabulary) &&
+                  (!head.is_binding || vocabulary->tokens.count <= head.vocabulary->tokens.count);
     if (!*keeps_head && head.is_binding)
         return FAIL(
             error,
@@ -56,57 +57,9 @@ static bool settle_rule(const Settings *settings, KnownHead head, const ScriptSu
            FAIL(error, "data.keep and the model together keep too many characters");
 }
 
-/* What a head makes of the training transcripts. */
-typedef struct {
-    int64_t unspelled, misspelled; /* transcripts */
-    Tally unknown;
-    Changes changes;
-} HeadFit;
-
-static HeadFit fit_of(const Vocabulary *head, const ClipList *clips) {
-    Alphabet alphabet = alphabet_of(head);
-    HeadFit fit = {0};
-    TokenIds ids = {0};
-    for (int64_t i = 0, replaced = 0; i < clips->count; i++, ids.count = 0) {
-        if (take_written_pieces(&alphabet, clip_transcript(clips, i), &ids))
-            continue;
-        fit.changes.place = place_of_clip(clips->items[i]);
-        char *text = write_in_alphabet(&alphabet, clip_transcript(clips, i), AS_TRANSCRIPT, &fit.changes);
-        fit.unspelled += !tokenize(&alphabet, text, &ids, &fit.unknown, fit.changes.place);
-        const int64_t replaced_before = replaced;
-        replaced = tally_total(&fit.changes.by_kind[CHANGE_OF_LETTER]);
-        fit.misspelled += replaced > replaced_before;
-        free(text);
-    }
-    free(ids.items);
-    alphabet_free(&alphabet);
-    return fit;
-}
-
-/* A ligature here and there is not worth a trained head. A letter of the language is. */
-static bool can_spell(const Vocabulary *head, const ClipList *clips) {
-    const double most_misspelled = 0.05;
-    HeadFit fit = fit_of(head, clips);
-    const bool can = fit.unspelled == 0 && (double)fit.misspelled <= most_misspelled * (double)clips->count;
-    Tally *lacking = fit.unspelled > 0 ? &fit.unknown : &fit.changes.by_kind[CHANGE_OF_LETTER];
-    sort_by_text(lacking);
-    if (!can)
-        log_note(
-            "the head of run.init cannot spell %s of the %s transcripts, such as that of %s, so a new head "
-            "is trained. It %s %s. To keep it%s, give its vocab.json as objective.vocabulary",
-            with_commas(fit.unspelled > 0 ? fit.unspelled : fit.misspelled).chars,
-            with_commas(clips->count).chars, describe_place(clips, lacking->items->place).chars,
-            fit.unspelled > 0 ? "lacks" : "would write",
-            describe_tallied(lacking->items, lacking->count).chars,
-            fit.unspelled > 0 ? " and skip those" : "");
-    tally_free(&fit.unknown);
-    changes_free(&fit.changes);
-    return can;
-}
-
-static bool suits(const Vocabulary *head, TokenKind kind, const ClipList *clips) {
+static bool suits(const Vocabulary *head, TokenKind kind) {
     if ((head->kind == TOKENS_PHONES) == (kind == TOKENS_PHONES))
-        return can_spell(head, clips);
+        return true;
     const bool of_phones = head->kind == TOKENS_PHONES;
     log_note("the head of run.init writes %s, and the transcripts are taken as %s, so a new head is trained. "
              "To keep it, set objective.tokens=%s",
@@ -144,31 +97,42 @@ static void replace_vocabulary(Vocabulary *vocabulary, Vocabulary other) {
     *vocabulary = other;
 }
 
+/* With any tokens that the vocabulary has beyond the head's. */
+static void take_from_head(Vocabulary *vocabulary, const Vocabulary *head) {
+    Vocabulary grown = vocabulary_copy(head);
+    for (int64_t id = head->tokens.count; id < vocabulary->tokens.count; id++)
+        vocabulary_add(&grown, copy_string(vocabulary->tokens.items[id]));
+    replace_vocabulary(vocabulary, grown);
+}
+
 /* A checkpoint has its tokens, so a resume does not need the file any more. */
 static bool choose(const Settings *settings, KnownHead head, const ClipList *train, Vocabulary *vocabulary,
-                   bool *keeps_head, Error *error) {
+                   HeadUse *use, Error *error) {
     const char *path = settings->vocabulary;
     if (head.vocabulary && head.vocabulary->tokens.count == 0)
         head.vocabulary = NULL;
     if (head.is_binding && !head.vocabulary)
         return FAIL(error, "the checkpoint has no vocabulary");
     const bool has_file = *path && (!head.is_binding || is_regular_file(path));
-    *keeps_head = head.vocabulary != NULL;
-    if (has_file && !take_from_file(path, head, vocabulary, keeps_head, error))
+    use->is_kept = head.vocabulary != NULL;
+    if (has_file && !take_from_file(path, head, vocabulary, &use->is_kept, error))
         return false;
-    if (*keeps_head)
-        replace_vocabulary(vocabulary, vocabulary_copy(head.vocabulary));
+    if (use->is_kept)
+        take_from_head(vocabulary, head.vocabulary);
     const ScriptSurvey survey = survey_clips(train);
     if (!settle_rule(settings, head, &survey, vocabulary, error))
         return false;
     if (head.is_binding)
         return true;
 
-    const TokenKind kind = kind_of_transcripts(settings, train, has_file || *keeps_head ? vocabulary : NULL);
-    if (kind == TOKENS_PHONES && (has_file || (*keeps_head && tokens_are_words(vocabulary))))
+    const TokenKind kind = kind_of_transcripts(settings, train, has_file || use->is_kept ? vocabulary : NULL);
+    if (kind == TOKENS_PHONES && (has_file || (use->is_kept && tokens_are_words(vocabulary))))
         vocabulary->kind = kind;
-    *keeps_head = *keeps_head && (has_file || suits(vocabulary, kind, train));
-    if (has_file || *keeps_head)
+    use->is_kept = use->is_kept &&
+                   (has_file || (suits(vocabulary, kind) && grow_head(vocabulary, train, &use->new_share)));
+    if (use->is_kept)
+        use->new_rows = vocabulary->tokens.count - head.vocabulary->tokens.count;
+    if (has_file || use->is_kept)
         return true;
     const SpellingRule rule = vocabulary->spelling;
     replace_vocabulary(vocabulary, vocabulary_start());
@@ -199,11 +163,12 @@ static void share_vocabulary(Vocabulary *vocabulary) {
 }
 
 bool choose_vocabulary(const Settings *settings, KnownHead head, const ClipList *train,
-                       Vocabulary *vocabulary, bool *keeps_head, Error *error) {
+                       Vocabulary *vocabulary, HeadUse *use, Error *error) {
     *vocabulary = (Vocabulary){0};
-    if (!world_agree(!is_leader() || choose(settings, head, train, vocabulary, keeps_head, error), error))
+    *use = (HeadUse){0};
+    if (!world_agree(!is_leader() || choose(settings, head, train, vocabulary, use, error), error))
         return false;
     share_vocabulary(vocabulary);
-    world_broadcast(keeps_head, sizeof *keeps_head);
+    world_broadcast(use, sizeof *use);
     return true;
 }

@@ -54,19 +54,3 @@ void skip_by_length(Corpus *train, LengthLimits limits) {
                            clip->length < limits.min_samples ? AUDIO_TOO_SHORT : AUDIO_TOO_LONG);
     drop_skipped_clips(&train->clips);
 }
-
-bool check_clips_left(const Corpus *train, const DataSettings *data, Error *error) {
-    bool has_clips[MAX_CORPORA] = {0};
-    for (int64_t i = 0; i < train->clips.count; i++)
-        has_clips[train->clips.items[i].corpus] = true;
-    for (int64_t i = 0; i < train->count; i++)
-        if (!has_clips[i]) {
-            const ProblemTally tally = tally_files(&train->recordings[i], 1);
-            warn_of_skipped(&train->recordings[i], 1, "");
-            return FAIL(
-                error,
-                "%s has no clip left to train on: %s (data.min_seconds is %g, and data.max_seconds %g)",
-                train->paths.items[i], describe_tally(&tally).chars, data->min_seconds, data->max_seconds);
-        }
-    return corpus_check(train, data, error);
-}

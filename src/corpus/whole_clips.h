@@ -7,6 +7,4 @@
  * what cannot be. */
 bool make_whole_clips(Corpus *corpus, const Settings *settings, bool is_scored, Error *error);
 
-/* Of the training clips: before and after they are labelled. */
 void skip_by_length(Corpus *train, LengthLimits limits);
-bool check_clips_left(const Corpus *train, const DataSettings *data, Error *error);

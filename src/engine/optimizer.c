@@ -22,39 +22,6 @@ void optimizer_destroy(Optimizer *optimizer) {
     tensor_destroy(optimizer->device, &optimizer->second_moments);
 }
 
-enum { RISE, HOLD, DECAY };
-
-static int64_t phase_length(const OptimizerSettings *settings, int phase) {
-    return (int64_t)((double)settings->max_update * settings->phase_ratio[phase]);
-}
-
-int64_t warmup_length(const OptimizerSettings *settings) {
-    return settings->schedule == SCHEDULE_TRI_STAGE ? phase_length(settings, RISE) : settings->warmup_updates;
-}
-
-static double tri_stage_rate(const OptimizerSettings *settings, int64_t updates_done) {
-    const double first_share = 0.01, last_share = 0.05;
-    const int64_t rise = phase_length(settings, RISE), decay = phase_length(settings, DECAY);
-    const int64_t decayed = updates_done - rise - phase_length(settings, HOLD);
-    if (updates_done < rise)
-        return settings->lr * (first_share + (1 - first_share) * (double)updates_done / (double)rise);
-    if (decayed <= 0)
-        return settings->lr;
-    return settings->lr * (decayed < decay ? pow(last_share, (double)decayed / (double)decay) : last_share);
-}
-
-static double linear_rate(const OptimizerSettings *settings, int64_t updates_done) {
-    const int64_t warmup = settings->warmup_updates, last = settings->max_update;
-    if (warmup > 0 && updates_done <= warmup)
-        return settings->lr * (double)updates_done / (double)warmup;
-    return updates_done < last ? settings->lr * (double)(last - updates_done) / (double)(last - warmup) : 0;
-}
-
-double learning_rate(const OptimizerSettings *settings, int64_t updates_done) {
-    return settings->schedule == SCHEDULE_TRI_STAGE ? tri_stage_rate(settings, updates_done)
-                                                    : linear_rate(settings, updates_done);
-}
-
 int64_t learning_length(const Optimizer *optimizer, int64_t updates_done) {
     const Parameters *parameters = optimizer->parameters;
     return only_head_learns(&optimizer->settings, updates_done) ? parameters->head_length

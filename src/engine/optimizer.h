@@ -5,6 +5,7 @@
 
 #include "dist/reducer.h"
 #include "model/parameters.h"
+#include "src/settings/schedule.h"
 #include "src/settings/settings.h"
 
 typedef struct {
@@ -20,17 +21,6 @@ typedef struct {
 bool optimizer_create(Optimizer *optimizer, OptimizerSettings settings, Device *device,
                       const Parameters *parameters, Shards shards, Error *error);
 void optimizer_destroy(Optimizer *optimizer);
-
-/* linear: rises in a line from 0 over the warm-up, then falls in a line to 0 at max_update.
- * tri_stage: rises in a line from 1% of the peak, holds it, then decays exponentially to 5%. */
-double learning_rate(const OptimizerSettings *settings, int64_t updates_done);
-
-/* Updates in which the learning rate rises, under either schedule. */
-int64_t warmup_length(const OptimizerSettings *settings);
-
-static inline bool only_head_learns(const OptimizerSettings *settings, int64_t updates_done) {
-    return updates_done < settings->freeze_finetune_updates;
-}
 
 /* How much of the flat buffers that update changes. Adam counts every update as a step of every tensor, so
  * the encoder starts as if its gradients had been zero. */

@@ -54,7 +54,6 @@ bool trainer_create(Trainer *trainer, Model *model, const Settings *settings, co
     if (!plan_memory_here(settings, model->device, shapes, &need, error))
         return false;
     announce_savings(&need, &settings->run);
-    describe_passes(settings, model->device, world().size, need.batches_per_pass);
     if (need.batches_per_pass < shapes->joined_before && settings->run.batches_per_pass == AUTO)
         log_note("less memory is free than before, when a pass took %" PRId64
                  " micro-batches; that changes results only by rounding",

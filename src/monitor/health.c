@@ -1,6 +1,6 @@
 #include "src/monitor/health.h"
 
-#include "src/engine/optimizer.h"
+#include "src/settings/schedule.h"
 
 #include <string.h>
 
@@ -20,9 +20,7 @@ Score recent_score(const Health *health, const Settings *settings) {
 
 void warn_if_guessing(const Settings *settings, int64_t update, const Score *score, bool *has_warned) {
     const OptimizerSettings *optimizer = &settings->optimizer;
-    const int64_t thaw =
-        optimizer->freeze_finetune_updates < optimizer->max_update ? optimizer->freeze_finetune_updates : 0;
-    const int64_t since_warmup = update - max64(warmup_length(optimizer), thaw);
+    const int64_t since_warmup = update - max64(end_of_warmup(optimizer), thaw_of(optimizer));
     if (*has_warned || since_warmup < UPDATES_TO_LEAVE_CHANCE || !is_guessing(score, &settings->model))
         return;
     scoring_of(&settings->model)->warn_of_guessing(score, since_warmup);

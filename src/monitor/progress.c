@@ -11,9 +11,26 @@
 
 enum { BAR_CELLS = 30, REDRAWS_A_SECOND = 10, TRANSCRIPT_CHARACTERS = 90 };
 
+/* After the thaw, each update also has a backward pass, with twice the arithmetic of the forward one. */
 static Label time_left(const ProgressLog *log, int64_t update) {
-    return as_duration((clock_seconds() - log->start_time) * (double)(log->last_update - update) /
+    const int64_t thawed = log->start_update < log->thaw ? max64(log->last_update - log->thaw, 0) : 0;
+    return as_duration(((clock_seconds() - log->start_time) * (double)(log->last_update - update) +
+                        2 * log->forward_seconds * (double)thawed) /
                        (double)max64(update - log->start_update, 1));
+}
+
+/* In a log file, the first line of progress may be hours away. */
+static void keep_time(ProgressLog *log, int64_t update, const UpdateFigures *figures) {
+    enum { LONG_SILENCE_SECONDS = 60 };
+    if (update == log->thaw + 1 && log->start_update < log->thaw) {
+        log->start_time = clock_seconds() - figures->seconds;
+        log->start_update = log->thaw;
+    }
+    log->forward_seconds += figures->phase_seconds[PHASE_FORWARD];
+    if (!log->has_told_time_left && clock_seconds() - log->start_time > LONG_SILENCE_SECONDS) {
+        log_info("time     about %s left, at the pace so far", time_left(log, update).chars);
+        log->has_told_time_left = true;
+    }
 }
 
 static void draw_bar(const ProgressLog *log, int64_t update) {
@@ -37,6 +54,7 @@ static void draw_bar(const ProgressLog *log, int64_t update) {
 
 void progress_add(ProgressLog *log, Progress progress, const UpdateFigures *figures) {
     Interval *interval = &log->interval;
+    keep_time(log, progress.update, figures);
     log->is_shown = false;
     interval->updates++;
     for (int i = 0; i < TOTAL_COUNT; i++)
@@ -95,6 +113,7 @@ static void show_interval(const ProgressLog *log, int64_t update) {
 void progress_line(ProgressLog *log, int64_t update) {
     if (log->interval.updates > 0 && !log->is_shown && is_leader())
         show_interval(log, update);
+    log->has_told_time_left = true;
     log->is_shown = true;
 }
 

@@ -9,10 +9,11 @@ typedef struct {
     MetricsFile *metrics;
     const Statistic *statistics;
     int64_t max_update, last_update; /* of the run, and of this job */
+    int64_t thaw;                    /* see thaw_of() */
 
     bool is_unclean; /* validation, as in CorpusStamp */
 
-    /* For the time left, with validation and saving. */
+    /* For the time left, with validation and saving. They start again at the thaw. */
     double start_time;
     int64_t start_update;
 
@@ -20,7 +21,9 @@ typedef struct {
 
     /* These start as zeros. */
     bool is_shown; /* the interval as it is now */
+    bool has_told_time_left;
     double bar_time;
+    double forward_seconds; /* since start_time */
 } ProgressLog;
 
 typedef struct {

@@ -155,7 +155,7 @@ static bool convert_corpus(Recipe *recipe) {
            (!recipe->is_ctc || set(recipe, "data.valid_fraction", "0.05"));
 }
 
-/* fairseq needs no longest clip, but memory is planned for one here. */
+/* A micro-batch that is limited only by its clips needs a length for them here. */
 static bool convert_lengths(Recipe *recipe) {
     enum { LONGEST_LABELLED_SECONDS = 40 };
     const DataSettings *data = &recipe->result->settings.data;
@@ -165,10 +165,13 @@ static bool convert_lengths(Recipe *recipe) {
         !take_count(recipe, "task.max_sample_size", &longest))
         return false;
     int64_t batch = data->max_clips ? data->max_clips * longest : seconds_to_samples(data->batch_seconds);
+    const bool takes_what_fits = recipe->is_ctc && !json_object_get(recipe->options, "task.max_sample_size");
     return take_count(recipe, "dataset.max_tokens", &batch) &&
            set_number(recipe, "data.batch_seconds", (double)batch / SAMPLE_RATE) &&
            set_number(recipe, "data.min_seconds", (double)shortest / SAMPLE_RATE) &&
-           set_number(recipe, "data.max_seconds", (double)min64(longest, batch) / SAMPLE_RATE);
+           (takes_what_fits
+                ? set(recipe, "data.max_seconds", "auto")
+                : set_number(recipe, "data.max_seconds", (double)min64(longest, batch) / SAMPLE_RATE));
 }
 
 static bool convert_update_size(Recipe *recipe) {
@@ -216,8 +219,9 @@ static bool convert_pretraining(Recipe *recipe) {
 static bool convert_fine_tuning(Recipe *recipe) {
     expect(recipe, "criterion.zero_infinity", "false", "true");
     expect(recipe, "optimization.sentence_avg", "false", "true");
-    return take_flag(recipe, "model.apply_mask") ||
-           (set(recipe, "objective.mask_prob", "0") && set(recipe, "objective.mask_channel_prob", "0"));
+    return set(recipe, "optimizer.head_lr", "0") &&
+           (take_flag(recipe, "model.apply_mask") ||
+            (set(recipe, "objective.mask_prob", "0") && set(recipe, "objective.mask_channel_prob", "0")));
 }
 
 static bool convert_stage_steps(Recipe *recipe) {

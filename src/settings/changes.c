@@ -28,7 +28,7 @@ static char *list_changes(const Settings *before, const Settings *now, unsigned 
 }
 
 bool settings_allow_resume(const Settings *before, const Settings *now, Error *error) {
-    char *refused = list_changes(before, now, FIXED), *all = list_changes(before, now, 0);
+    char *refused = list_changes(before, now, FIXED);
     const bool is_allowed = !refused;
     if (refused)
         error_set(
@@ -36,11 +36,15 @@ bool settings_allow_resume(const Settings *before, const Settings *now, Error *e
             "these settings cannot change on resume: %s. Change them back, or start a new run in another "
             "run.dir (run.init loads the weights there)",
             refused);
-    else if (all)
-        log_note("changed since the checkpoint: %s", all);
     free(refused);
-    free(all);
     return is_allowed;
+}
+
+void note_changed_settings(const Settings *before, const Settings *now) {
+    char *changes = list_changes(before, now, 0);
+    if (changes)
+        log_note("changed since the checkpoint: %s", changes);
+    free(changes);
 }
 
 static bool has_changes(const Settings *before, const Settings *now, unsigned flags) {

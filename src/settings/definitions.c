@@ -3,8 +3,8 @@
 #include "base/alloc.h"
 #include "data/sampling/buckets.h"
 #include "model/objectives/registry.h"
-#include "src/settings/sections.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define RUN(key) "run." #key, offsetof(Settings, run.key)
@@ -62,20 +62,27 @@ const Setting SETTINGS[] = {
      "Threads of each rank. auto divides a host's cores among its ranks.", 1, 1024, OR_AUTO},
     {RUN(seed), VALUE_INTEGER, "1", "The seed of all random numbers.", 0, 0x1p53, FIXED},
     {RUN(init), VALUE_PATH, "",
-     "A run, a checkpoint or a published model. A new run starts from its architecture and weights."},
+     "A run, a checkpoint or a published model. A new run starts from its architecture and weights. A "
+     "fine-tuned run means its best checkpoint."},
     {RUN(resume_from), VALUE_PATH, "",
      "A checkpoint to continue in an empty run.dir, with its optimizer state and its position in the data."},
     {RUN(stop_after), VALUE_INTEGER, "0", "Save and stop once this many updates are done; 0 runs to the end.",
+     0, MANY},
+    {RUN(patience), VALUE_INTEGER, "0",
+     "Finish after this many validations in a row with no new best; 0 runs to the end. Those before the "
+     "encoder learns do not count.",
      0, MANY},
     {RUN(time_limit), VALUE_DURATION, "0", "Save and stop before the job has run this long; 0 sets no limit.",
      0, MANY},
     {RUN(timeout), VALUE_DURATION, "10m",
      "The job ends if a rank makes no progress for this long; 0 waits for ever.", 0, MANY},
-    {RUN(log_interval), VALUE_INTEGER, "200", "Updates between lines of progress and metrics.", 1, MANY},
+    {RUN(log_interval), VALUE_INTEGER, "200",
+     "Updates between lines of progress and metrics. auto follows the length of the run.", 1, MANY, FITTED},
     {RUN(validate_interval_updates), VALUE_INTEGER, "5000",
-     "Updates between validations; 0 validates only at the end.", 0, MANY},
-    {RUN(save_interval_updates), VALUE_INTEGER, "5000", "Updates between checkpoints; 0 turns this off.", 0,
-     MANY},
+     "Updates between validations; 0 validates only at the end. auto follows the length of the run.", 0, MANY,
+     FITTED},
+    {RUN(save_interval_updates), VALUE_INTEGER, "5000",
+     "Updates between checkpoints; 0 turns this off. A new best is always saved.", 0, MANY},
     {RUN(save_interval_time), VALUE_DURATION, "30m",
      "Also save when the last checkpoint is this old; 0 turns this off.", 0, MANY},
     {RUN(keep_checkpoints), VALUE_INTEGER, "3",
@@ -90,7 +97,8 @@ const Setting SETTINGS[] = {
     {DATA(train), VALUE_SOURCES, "",
      "The training audio: a folder, a manifest or a tar archive. Separate several with commas."},
     {DATA(valid), VALUE_SOURCES, "",
-     "The validation audio. If empty, some clips of data.train are held out."},
+     "The validation audio, which is left out of training. If empty, some of data.train is held out. A "
+     "resumed run keeps its own."},
     {DATA(encoding), VALUE_NAME, "",
      "The encoding of manifests, labels and a list of tokens, as iconv names it, such as WINDOWS-1251 or "
      "CP932. If empty, it is UTF-8. A byte-order mark overrides it."},
@@ -107,7 +115,7 @@ const Setting SETTINGS[] = {
      ABOVE_LOW | ORDERS_CLIPS},
     {DATA(mix_exponent), VALUE_REALS, "1",
      "A corpus's share is proportional to its hours to this power. XLS-R uses 0.5.", 0, 1, ORDERS_CLIPS},
-    {DATA(valid_fraction), VALUE_REALS, "0.01", "Share of the clips to hold out; 0 turns validation off.", 0,
+    {DATA(valid_fraction), VALUE_REALS, "0.01", "Share of data.train to hold out; 0 turns validation off.", 0,
      1, BELOW_HIGH | FIXED},
     {DATA(valid_max_hours), VALUE_REALS, "5", "Hold out at most this many hours.", 0, 1e6, ABOVE_LOW | FIXED},
     {DATA(channel), VALUE_CHANNEL, "mix",
@@ -120,9 +128,11 @@ const Setting SETTINGS[] = {
     {DATA(min_seconds), VALUE_REALS, "2", "Shorter files are skipped. With ctc, the default is 0.", 0, 600,
      SELECTS_AUDIO},
     {DATA(max_seconds), VALUE_REALS, "15.625",
-     "The longest clip. Longer files are cut into windows. With ctc they are skipped.", 0, 600,
-     ABOVE_LOW | SELECTS_AUDIO},
-    {DATA(batch_seconds), VALUE_REALS, "87.5", "The most seconds of audio in one micro-batch.", 0,
+     "The longest clip. Longer files are cut into windows. With ctc they are skipped, and the default is "
+     "auto, which is what fits a micro-batch.",
+     0, LONGEST_CLIP_SECONDS, ABOVE_LOW | SELECTS_AUDIO | FITTED},
+    {DATA(batch_seconds), VALUE_REALS, "87.5",
+     "The most seconds of audio in one micro-batch. With ctc, a longer clip has one to itself.", 0,
      MOST_BATCH_SECONDS, ABOVE_LOW | ORDERS_CLIPS},
     {DATA(quadratic_duration), VALUE_REALS, "0",
      "If this is q, a clip of d seconds counts as d + d*d/q in batch_seconds; 0 turns this off.", 0, 1e6,
@@ -133,8 +143,9 @@ const Setting SETTINGS[] = {
      "How many different clip lengths batches may have. More buckets need less cropping or padding, but "
      "start more slowly on a GPU. With ctc, the default is 20.",
      1, MAX_BUCKETS, ORDERS_CLIPS},
-    {DATA(batches_per_update), VALUE_INTEGER, "64", "Micro-batches in an update, over all ranks together.", 1,
-     65536, ORDERS_CLIPS},
+    {DATA(batches_per_update), VALUE_INTEGER, "64",
+     "Micro-batches in an update, over all ranks together. With ctc, auto follows the hours of labels.", 1,
+     65536, ORDERS_CLIPS | FITTED},
     {DATA(sync_buckets), VALUE_CHOICE, "auto",
      "Take all micro-batches of an update from one bucket, so that no rank waits for another. auto does this "
      "unless it would repeat clips or separate the corpora.",
@@ -143,6 +154,10 @@ const Setting SETTINGS[] = {
      .flags = SCORED},
     {DATA(max_bad_fraction), VALUE_REALS, "0.5",
      "The run stops, or does not resume, if a larger share of the files of any corpus is missing or damaged.",
+     0, 1},
+    {DATA(max_dropped_share), VALUE_REALS, "0.3",
+     "A run does not start if a larger share of the audio of any corpus is too short, too long, or does not "
+     "suit its transcripts.",
      0, 1},
     {DATA(outage_patience), VALUE_DURATION, "10m",
      "How long to wait when the storage of the audio is down. Then the run saves and stops.", 0, MANY},
@@ -207,8 +222,9 @@ const Setting SETTINGS[] = {
      ABOVE_LOW | SCORED, .used_by = "wav2vec2"},
     {SHARED(mask_prob), VALUE_REALS, "0.65",
      "How much to mask: a clip of T frames gets about mask_prob*T/mask_length spans. Spans overlap, so 0.65 "
-     "masks about half of the frames. With ctc, 0 masks nothing.",
-     0, 1, SCORED},
+     "masks about half of the frames. With ctc, 0 masks nothing, and auto follows the head and the length of "
+     "the run.",
+     0, 1, SCORED | FITTED},
     {SHARED(mask_length), VALUE_INTEGER, "10", "Frames in a masked span.", 1, 1000, SCORED},
     {SHARED(mask_channel_prob), VALUE_REALS, "0",
      "Like mask_prob, for spans of channels. They become zero in every frame of a clip.", 0, 1,
@@ -217,7 +233,7 @@ const Setting SETTINGS[] = {
      .used_by = "ctc"},
     {"objective.vocabulary", offsetof(Settings, vocabulary), VALUE_PATH, "",
      "A dict.ltr.txt or vocab.json, of letters, phones or pieces. If empty, the vocabulary of run.init is "
-     "used if it can spell the transcripts, and otherwise their characters.",
+     "used, and grows by what it lacks. For another alphabet, the transcripts' characters are used.",
      .used_by = "ctc"},
     {"objective.tokens", offsetof(Settings, tokens), VALUE_CHOICE, "auto",
      "What the transcripts are made of: letters, or phones with spaces between them. auto tells from the "
@@ -237,7 +253,16 @@ const Setting SETTINGS[] = {
      "Weight of the L2 penalty on the output of the feature extractor.", 0, 1e6, SCORED,
      .used_by = "wav2vec2"},
 
-    {OPTIMIZER(lr), VALUE_REALS, "5e-4", "Peak learning rate.", 0, 1e38},
+    {OPTIMIZER(lr), VALUE_REALS, "5e-4",
+     "Peak learning rate. With ctc, auto follows the head and the width of the model.", 0, 1e38, FITTED},
+    {OPTIMIZER(head_lr), VALUE_REALS, "auto",
+     "Peak learning rate of a first stage, in which only the head learns; 0 leaves that stage out. auto is "
+     "up to 0.01 for a new head on the encoder of run.init.",
+     0, 1e38, FITTED, .used_by = "ctc", .if_not_stored = "0"},
+    {OPTIMIZER(head_updates), VALUE_INTEGER, "auto",
+     "Updates in that stage. The schedule of optimizer.lr starts after them. auto is 80, or less in a short "
+     "run.",
+     0, MANY, FITTED, .used_by = "ctc", .if_not_stored = "0"},
     {OPTIMIZER(schedule), VALUE_CHOICE, "linear",
      "The learning rate schedule. linear rises from 0 to the peak, then falls to 0. tri_stage rises from 1% "
      "of the peak, stays at the peak, then decays exponentially to 5%.",
@@ -248,7 +273,11 @@ const Setting SETTINGS[] = {
      "With tri_stage: the shares of max_update in which the learning rate rises, stays and decays. They add "
      "up to 1.",
      0, 1, .count = 3},
-    {OPTIMIZER(max_update), VALUE_INTEGER, "400000", "The last update, where the schedule ends.", 1, MANY},
+    {OPTIMIZER(max_update), VALUE_INTEGER, "400000",
+     "The last update, where the schedule ends. With ctc, auto follows the head and the hours of labels.", 1,
+     MANY, FITTED},
+    {OPTIMIZER(max_epochs), VALUE_REALS, "0",
+     "The length of the run in epochs, in place of max_update; 0 leaves it to that.", 0, MANY},
     {OPTIMIZER(freeze_finetune_updates), VALUE_INTEGER, "0",
      "Updates at the start in which only the head learns.", 0, MANY, .used_by = "ctc"},
     {OPTIMIZER(adam_betas), VALUE_REALS, "0.9, 0.98", "Decay factors of Adam's two moments.", 0, 1,
@@ -270,6 +299,13 @@ bool is_in_model_config(const Setting *setting) {
 bool is_used_with(const Setting *setting, const ModelConfig *config) {
     return !setting->used_by ||
            strstr(phrase(" %s ", setting->used_by).chars, phrase(" %s ", objective_name(config)).chars);
+}
+
+bool has_default_value(const Setting *setting, const Settings *settings) {
+    char *value = format_value(setting, settings);
+    const bool is_default = strcmp(value, setting->default_value) == 0;
+    free(value);
+    return is_default;
 }
 
 Phrase describe_meaning(const Setting *setting) {

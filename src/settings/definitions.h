@@ -1,7 +1,7 @@
 /* The one table of settings. It drives parsing, checks, --help-config and the comparison on resume. */
 #pragma once
 
-#include "model/config.h"
+#include "src/settings/sections.h"
 #include "src/settings/values.h"
 
 extern const Setting SETTINGS[];
@@ -9,6 +9,12 @@ extern const int64_t SETTING_COUNT;
 
 /* Whether that model's objective reads it. */
 bool is_used_with(const Setting *setting, const ModelConfig *config);
+
+bool has_default_value(const Setting *setting, const Settings *settings);
+
+static inline bool is_left_to_fit(const Setting *setting, const Settings *settings) {
+    return (setting->flags & FITTED) == FITTED && is_auto(setting, settings);
+}
 
 /* With what the objectives have to say of it. */
 Phrase describe_meaning(const Setting *setting);

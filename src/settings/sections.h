@@ -41,7 +41,7 @@ typedef struct {
     MemorySaving recompute, shard_optimizer;
     SentType all_reduce_type;
     double timeout, time_limit, save_interval_time, tuning_time;
-    int64_t max_skipped_updates, collapse_patience;
+    int64_t max_skipped_updates, collapse_patience, patience;
     int64_t batches_per_pass, threads, seed, stop_after;
     int64_t log_interval, validate_interval_updates, save_interval_updates, keep_checkpoints;
 } RunSettings;
@@ -59,16 +59,17 @@ typedef struct {
     int64_t max_clips, buckets, batches_per_update;
     BucketSync sync_buckets;
     bool normalize;
-    double max_bad_fraction, outage_patience;
+    double max_bad_fraction, max_dropped_share, outage_patience;
     Path index_cache;
     int64_t workers;
 } DataSettings;
 
 typedef struct {
-    double lr;
+    double lr, head_lr;
     Schedule schedule;
     double phase_ratio[3]; /* warm-up, hold, decay */
-    int64_t warmup_updates, max_update, freeze_finetune_updates;
+    int64_t warmup_updates, max_update, head_updates, freeze_finetune_updates;
+    double max_epochs;
     double adam_betas[2], adam_eps, weight_decay, clip_norm;
 } OptimizerSettings;
 
@@ -80,4 +81,5 @@ typedef struct {
     TokenChoice tokens; /* likewise; the vocabulary keeps what it came to */
     OptimizerSettings optimizer;
     uint8_t given[MAX_SETTINGS]; /* a Giver each, in the table's order */
+    bool are_of_run_folder;      /* the command named that, and not a config */
 } Settings;

@@ -118,13 +118,15 @@ void set_giver(Settings *settings, const char *name, Giver giver) {
 }
 
 /* Cropped clips must have some length, but one short word with its transcript is good data. Whole clips
- * thus span more lengths, and take more buckets to keep their padding small. */
+ * thus span more lengths, and take more buckets to keep their padding small. They cannot be cut either. */
 static void take_defaults_for_whole_clips(Settings *settings) {
     enum { PADDED_BUCKETS = 20 };
     if (giver_of(settings, "data.min_seconds") == NOT_GIVEN)
         settings->data.min_seconds = 0;
     if (giver_of(settings, "data.buckets") == NOT_GIVEN)
         settings->data.buckets = PADDED_BUCKETS;
+    if (giver_of(settings, "data.max_seconds") == NOT_GIVEN)
+        settings->data.max_seconds = AUTO;
 }
 
 bool settings_load(Settings *settings, const char *path, char *const *overrides, int override_count,
@@ -139,13 +141,6 @@ bool settings_load(Settings *settings, const char *path, char *const *overrides,
     if (!settings->run.init[0] && !settings_check(settings, error))
         return FAIL_IN(error, "%s%s", path, override_count ? " with the command line" : "");
     return true;
-}
-
-static bool has_default_value(const Setting *setting, const Settings *settings) {
-    char *value = format_value(setting, settings);
-    const bool is_default = strcmp(value, setting->default_value) == 0;
-    free(value);
-    return is_default;
 }
 
 static bool check_unused_settings(const Settings *settings, Error *error) {
@@ -167,6 +162,15 @@ void settings_reset_unused(Settings *settings) {
             REQUIRE(parse_value(setting, setting->default_value, settings, &error));
 }
 
+/* Those that follow the labels have no rule for a run without them. */
+static bool check_fitted(const Settings *settings, Error *error) {
+    for (const Setting *setting = SETTINGS; setting < SETTINGS + SETTING_COUNT; setting++)
+        if (is_left_to_fit(setting, settings) && !is_recogniser(&settings->model) &&
+            is_used_with(setting, &settings->model) && !starts_with(setting->name, "run."))
+            return FAIL(error, "%s can be auto only in fine-tuning; give a number", setting->name);
+    return true;
+}
+
 static bool check_phases(const double ratio[3], Error *error) {
     const double sum = ratio[0] + ratio[1] + ratio[2], rounding = 1e-6;
     return fabs(sum - 1) < rounding || FAIL(error, "optimizer.phase_ratio must add up to 1, not %g", sum);
@@ -174,17 +178,17 @@ static bool check_phases(const double ratio[3], Error *error) {
 
 bool settings_check(const Settings *settings, Error *error) {
     const DataSettings *data = &settings->data;
-    if (!check_unused_settings(settings, error) || !model_config_check(&settings->model, error) ||
-        !check_phases(settings->optimizer.phase_ratio, error))
+    if (!check_unused_settings(settings, error) || !check_fitted(settings, error) ||
+        !model_config_check(&settings->model, error) || !check_phases(settings->optimizer.phase_ratio, error))
         return false;
     const int64_t fewest = samples_for_frames(&settings->model, MIN_MASKABLE_FRAMES);
     if (!needs_of(&settings->model).whole_clips && seconds_to_samples(data->min_seconds) < fewest)
         return FAIL(error, "data.min_seconds must be at least %g, which gives %d frames",
                     (double)fewest / SAMPLE_RATE, MIN_MASKABLE_FRAMES);
-    if (data->min_seconds > data->max_seconds)
+    if (data->max_seconds != AUTO && data->min_seconds > data->max_seconds)
         return FAIL(error, "data.min_seconds (%g) is more than data.max_seconds (%g)", data->min_seconds,
                     data->max_seconds);
-    if (data->max_seconds > data->batch_seconds)
+    if (!needs_of(&settings->model).whole_clips && data->max_seconds > data->batch_seconds)
         return FAIL(error, "data.batch_seconds (%g) must hold one clip of data.max_seconds (%g)",
                     data->batch_seconds, data->max_seconds);
     if (data->weights.count > 0 && data->mix_exponent != 1)
@@ -278,6 +282,7 @@ bool settings_from_json(Settings *settings, json_t *json, Error *error) {
         if (!ok)
             return false;
     }
+    settings_reset_unused(settings);
     return settings_check(settings, error);
 }
 

@@ -15,14 +15,18 @@ static bool in_range(const Setting *setting, double value) {
            (setting->flags & BELOW_HIGH ? value < setting->high : value <= setting->high);
 }
 
+static bool asks_for_auto(const Setting *setting, const char *text) {
+    return setting->flags & OR_AUTO && strcasecmp(text, "auto") == 0;
+}
+
 static bool parse_integer_value(const Setting *setting, const char *text, int64_t *value) {
     *value = AUTO;
-    return (setting->flags & OR_AUTO && strcasecmp(text, "auto") == 0) ||
-           (parse_integer(text, value) && in_range(setting, (double)*value));
+    return asks_for_auto(setting, text) || (parse_integer(text, value) && in_range(setting, (double)*value));
 }
 
 static bool parse_real_value(const Setting *setting, const char *text, double *value) {
-    return parse_real(text, value) && in_range(setting, *value);
+    *value = AUTO;
+    return asks_for_auto(setting, text) || (parse_real(text, value) && in_range(setting, *value));
 }
 
 /* Items may be separated by commas or spaces, and stand in brackets as fairseq writes them. Returns how many
@@ -188,14 +192,21 @@ static char *format_reals(const double *values, int64_t count) {
     return count ? text.chars : copy_string("");
 }
 
+bool is_auto(const Setting *setting, const void *values) {
+    const void *field = (const char *)values + setting->offset;
+    return setting->flags & OR_AUTO && (setting->kind == VALUE_INTEGER ? *(const int64_t *)field == AUTO
+                                                                       : *(const double *)field == AUTO);
+}
+
 char *format_value(const Setting *setting, const void *values) {
+    if (is_auto(setting, values))
+        return copy_string("auto");
     const void *field = (const char *)values + setting->offset;
     const BlockSizes *sizes = field;
     Text text = {0};
     switch (setting->kind) {
     case VALUE_INTEGER:
-        return *(const int64_t *)field == AUTO ? copy_string("auto")
-                                               : format_string("%" PRId64, *(const int64_t *)field);
+        return format_string("%" PRId64, *(const int64_t *)field);
     case VALUE_DURATION:
     case VALUE_REALS:
         return format_reals(field, max64(setting->count, 1));
@@ -228,6 +239,8 @@ bool copy_value(const Setting *setting, void *to, const void *from, Error *error
 
 char *describe_range(const Setting *setting) {
     Text text = {0};
+    if (setting->flags & OR_AUTO)
+        text_append(&text, "auto or ");
     switch (setting->kind) {
     case VALUE_FLAG:
         return copy_string("true or false");
@@ -252,7 +265,7 @@ char *describe_range(const Setting *setting) {
                         setting->choices[i]);
         return text.chars;
     case VALUE_INTEGER:
-        text_append(&text, "%sa whole number", setting->flags & OR_AUTO ? "auto or " : "");
+        text_append(&text, "a whole number");
         break;
     case VALUE_CHANNEL:
         text_append(&text, "mix, each or a channel");

@@ -29,6 +29,9 @@ enum {
     /* These may change on resume, which then starts a new epoch. */
     ORDERS_CLIPS = 32,
     SELECTS_AUDIO = 64, /* it also decides which recordings are used */
+
+    /* Its auto follows the data. A run chooses once, and stores the value that it came to. */
+    FITTED = 128 | OR_AUTO,
 };
 
 typedef struct {
@@ -49,6 +52,8 @@ bool parse_value(const Setting *setting, const char *text, void *values, Error *
 
 /* By way of text, so that the range is checked. */
 bool copy_value(const Setting *setting, void *to, const void *from, Error *error);
+
+bool is_auto(const Setting *setting, const void *values);
 
 /* The caller frees these. */
 char *format_value(const Setting *setting, const void *values);

@@ -63,6 +63,7 @@ static bool write_files(const char *folder, const CheckpointState *state, const 
            write_transformers_configs(folder, transformers_model_json(config), config,
                                       state->settings.data.normalize, error) &&
            (!snapshot.vocabulary || write_vocabulary(folder, snapshot.vocabulary, error)) &&
+           write_text_file(in_folder(folder, SPLIT_FILE).chars, snapshot.split, error) &&
            state_file_write(folder, state_json(state), error);
 }
 
@@ -115,6 +116,7 @@ bool checkpoint_state_from(json_t *json, CheckpointState *state, Error *error) {
     state->progress = (Progress){update, {.attempt = attempt}};
     for (size_t i = 0; i < json_array_size(taken); i++)
         state->progress.position.taken[i] = json_integer_value(json_array_get(taken, i));
+    state->has_split = state_lists_file(json, SPLIT_FILE);
     state->validation = validation_record_from(json_object_get(json, "validation"));
     state->running = running_figures_from(json_object_get(json, "running"));
     const char *precision = json_string_value(json_object_get(json, "precision"));
@@ -149,6 +151,14 @@ bool is_from_later_release(const char *folder) {
                               : state_format(json) > CHECKPOINT_FORMAT;
     json_decref(json);
     return is_later;
+}
+
+bool checkpoint_read_split(const char *folder, const CheckpointState *state, SplitRecord *record,
+                           Error *error) {
+    *record = (SplitRecord){SPLIT_IS_UNRECORDED};
+    const bool ok = !state->has_split || split_read(in_folder(folder, SPLIT_FILE).chars, record, error);
+    record->is_unclean = state->corpus.is_unclean;
+    return ok;
 }
 
 bool checkpoint_read_weights(const char *folder, const Parameters *parameters, float *weights, Error *error) {

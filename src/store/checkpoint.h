@@ -5,6 +5,7 @@
 #include "data/sampling/sampler.h"
 #include "model/files/vocabulary.h"
 #include "model/objectives/registry.h"
+#include "src/corpus/split_record.h"
 #include "src/corpus/stamp.h"
 #include "src/settings/settings.h"
 #include "src/store/running_figures.h"
@@ -37,11 +38,13 @@ typedef struct {
     RunningFigures running;
     Precision precision; /* of the job that wrote it; fp32 if it does not say */
     Settings settings;
+    bool has_split; /* of a checkpoint that was read */
 } CheckpointState;
 
 typedef struct {
     float *weights, *first_moments, *second_moments; /* flat buffers on the host */
     const Vocabulary *vocabulary;                    /* of a recogniser, or NULL */
+    const char *split;                               /* see split_text() */
 } Snapshot;
 
 /* The folder must not exist yet. It appears whole or not at all. */
@@ -58,6 +61,10 @@ bool checkpoint_state_from(json_t *json, CheckpointState *state, Error *error);
 
 /* Such a checkpoint cannot be read, but is not damaged, and must not be replaced. */
 bool is_from_later_release(const char *folder);
+
+/* Free the record either way. */
+bool checkpoint_read_split(const char *folder, const CheckpointState *state, SplitRecord *record,
+                           Error *error);
 
 bool checkpoint_read_weights(const char *folder, const Parameters *parameters, float *weights, Error *error);
 bool checkpoint_read_moments(const char *folder, const Parameters *parameters, Snapshot snapshot,

@@ -19,7 +19,7 @@ struct KeptCheckpoint {
     Score valid;
     ValidationSetup setup;
     int64_t clips; /* that were scored; 0 if that is not known */
-    bool is_collapsed, is_best;
+    bool is_collapsed, is_unclean, is_best;
 };
 
 void kept_destroy(KeptCheckpoints *kept) {
@@ -47,6 +47,13 @@ int64_t kept_last_healthy(const KeptCheckpoints *kept) {
     return NO_CHECKPOINT;
 }
 
+BestCheckpoint kept_best(const KeptCheckpoints *kept) {
+    const KeptCheckpoint *item =
+        kept->count > 0 ? find(kept, follow_shortcut(kept->folder, BEST_SHORTCUT)) : NULL;
+    return item && item->standing == READ ? (BestCheckpoint){item->update, item->valid, item->is_unclean}
+                                          : (BestCheckpoint){NO_CHECKPOINT};
+}
+
 /* ---- Taking stock ---- */
 
 static void read_state(const char *checkpoints, KeptCheckpoint *item) {
@@ -60,7 +67,8 @@ static void read_state(const char *checkpoints, KeptCheckpoint *item) {
                              state.valid,
                              validation_setup(&state.settings, &state.corpus, state.validation.fingerprint),
                              state.validation.most_clips,
-                             state.running.health.collapsed_for > 0};
+                             state.running.health.collapsed_for > 0,
+                             state.corpus.is_unclean};
         return;
     }
     if (item->standing == UNREAD)

@@ -2,7 +2,7 @@
  * removed that it could not read. One thread at a time. */
 #pragma once
 
-#include "src/store/checkpoint_names.h"
+#include "src/store/run_checkpoints.h"
 
 typedef struct KeptCheckpoint KeptCheckpoint;
 
@@ -26,6 +26,9 @@ bool kept_make_room(KeptCheckpoints *kept, int64_t update, Error *error);
 
 /* After a checkpoint's state has changed. */
 void kept_forget(KeptCheckpoints *kept, int64_t update);
+
+/* As of the last tidying. */
+BestCheckpoint kept_best(const KeptCheckpoints *kept);
 
 /* The newest that was not saved during a collapse, or NO_CHECKPOINT. */
 int64_t kept_last_healthy(const KeptCheckpoints *kept);

@@ -8,7 +8,7 @@
 #include "model/objectives/registry.h"
 #include "src/settings/model_settings.h"
 #include "src/spelling/phones.h"
-#include "src/store/checkpoint_names.h"
+#include "src/store/run_checkpoints.h"
 #include "src/store/state_file.h"
 
 #include <inttypes.h>
@@ -26,25 +26,22 @@ static bool is_run_folder(const char *path) {
     return folder_has(path, "checkpoints") && !folder_has(path, MODEL_CONFIG_FILE);
 }
 
-/* `last` may be missing or behind, if it could not be set. */
-static char *last_of_run(const char *run) {
+/* Pretraining's loss says little of a model's use, so only a recogniser is judged by its validation. */
+static char *checkpoint_of_run(const char *run, RunMeaning meaning) {
     const PathText checkpoints = in_folder(run, "checkpoints");
-    int64_t last = follow_shortcut(checkpoints.chars, LAST_SHORTCUT);
-    if (last == NO_CHECKPOINT || !is_folder(checkpoint_path(checkpoints.chars, last).chars)) {
-        Updates updates;
-        Error ignored;
-        list_checkpoints(checkpoints.chars, "", &updates, &ignored);
-        last = updates.count > 0 ? updates.items[0] : NO_CHECKPOINT;
-        free(updates.items);
-    }
-    return last == NO_CHECKPOINT ? path_join(checkpoints.chars, LAST_SHORTCUT)
-                                 : copy_string(checkpoint_path(checkpoints.chars, last).chars);
+    const int64_t last = last_checkpoint(checkpoints.chars);
+    if (last == NO_CHECKPOINT)
+        return path_join(checkpoints.chars, LAST_SHORTCUT);
+    const bool means_best =
+        meaning == AS_MODEL && folder_has(checkpoint_path(checkpoints.chars, last).chars, VOCABULARY_FILE);
+    const int64_t best = means_best ? best_checkpoint(checkpoints.chars).update : NO_CHECKPOINT;
+    return copy_string(checkpoint_path(checkpoints.chars, best == NO_CHECKPOINT ? last : best).chars);
 }
 
 /* The checkpoint that a run or a shortcut stands for just now; NULL for any other path. */
-static char *resolve(const char *path) {
+static char *resolve(const char *path, RunMeaning meaning) {
     if (is_run_folder(path))
-        return last_of_run(path);
+        return checkpoint_of_run(path, meaning);
     Phrase bare = phrase("%s", path);
     for (size_t end = strlen(bare.chars); end > 1 && bare.chars[end - 1] == '/'; end--)
         bare.chars[end - 1] = '\0';
@@ -55,8 +52,8 @@ static char *resolve(const char *path) {
     return folder;
 }
 
-bool find_model_folder(const char *path, char **folder, Error *error) {
-    *folder = resolve(path);
+bool find_model_folder(const char *path, RunMeaning meaning, char **folder, Error *error) {
+    *folder = resolve(path, meaning);
     if (!*folder)
         *folder = copy_string(path);
     if (is_folder(*folder))
@@ -83,8 +80,10 @@ static bool read_state(Pretrained *model, Error *error) {
 }
 
 static bool open_checkpoint(const char *path, Pretrained *model, Error *error) {
-    if (!find_model_folder(path, &model->path, error) || !read_state(model, error))
+    if (!find_model_folder(path, AS_MODEL, &model->path, error) || !read_state(model, error))
         return false;
+    model->is_earlier_best =
+        is_run_folder(path) && model->update < last_checkpoint(in_folder(path, "checkpoints").chars);
     model->folder = copy_string(model->path);
     model->weights_path = path_join(model->path, WEIGHTS_FILE);
     return tensor_set_open(model->weights_path, &model->tensors, error);
@@ -95,9 +94,9 @@ static bool open_checkpoint(const char *path, Pretrained *model, Error *error) {
 static bool open_trained(const char *path, Pretrained *model, Error *error) {
     for (;;) {
         *model = (Pretrained){.trained_here = true};
-        char *before = resolve(path);
+        char *before = resolve(path, AS_MODEL);
         const bool ok = open_checkpoint(path, model, error);
-        char *after = ok ? NULL : resolve(path);
+        char *after = ok ? NULL : resolve(path, AS_MODEL);
         const bool has_moved = before && after && strcmp(before, after) != 0;
         free(before);
         free(after);
@@ -108,7 +107,7 @@ static bool open_trained(const char *path, Pretrained *model, Error *error) {
 }
 
 static bool is_trained_here(const char *path) {
-    char *checkpoint = resolve(path);
+    char *checkpoint = resolve(path, TO_RESUME);
     const bool is_resolved = checkpoint != NULL;
     free(checkpoint);
     return is_resolved || folder_has(path, STATE_FILE);
@@ -185,6 +184,8 @@ bool pretrained_read_entry(const Pretrained *model, const Parameters *parameters
                     ", so the model is taken to expect normalised audio, "
                     "as is transformers' default",
                     model->folder);
+    if (index == 0 && model->is_earlier_best)
+        log_note("the run's best checkpoint is used, which is not its last: %s", model->path);
     return read_matched_tensor(&model->match, parameters, index, seed, flat, error);
 }
 

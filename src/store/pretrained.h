@@ -12,8 +12,9 @@ typedef struct {
     bool normalize;
 
     bool trained_here;
-    int64_t update; /* 0 if not trained here */
-    json_t *state;  /* its state.json, or NULL */
+    bool is_earlier_best; /* the path named a run, which has gone on since this checkpoint */
+    int64_t update;       /* 0 if not trained here */
+    json_t *state;        /* its state.json, or NULL */
 
     Vocabulary vocabulary; /* of a recogniser: a token for each class, or none */
 
@@ -29,9 +30,12 @@ static inline bool has_head(const Pretrained *model) {
     return model->match.has_head;
 }
 
-/* The checkpoint that a user means by a path: the folder itself, a run's last, or what a shortcut stands for.
+/* A run stands for its last checkpoint. As a model, a fine-tuned one stands for its best. */
+typedef enum { AS_MODEL, TO_RESUME } RunMeaning;
+
+/* The checkpoint that a user means by a path: the folder itself, a run's, or what a shortcut stands for.
  * The caller frees it. */
-bool find_model_folder(const char *path, char **folder, Error *error);
+bool find_model_folder(const char *path, RunMeaning meaning, char **folder, Error *error);
 
 /* Checks all that can be checked without reading the weights' values. Close it even if this fails. */
 bool pretrained_open(const char *path, Pretrained *model, Error *error);

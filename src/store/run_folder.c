@@ -5,6 +5,7 @@
 #include "base/durable.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/text_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,10 +18,13 @@
 
 #define TUNING_FILE "tuning.json"
 
+#define METRICS_FILE "metrics.jsonl"
+
 RunFolder run_folder_at(const char *dir) {
     return (RunFolder){.dir = dir,
-                       .config = path_join(dir, "config.ini"),
-                       .metrics = path_join(dir, "metrics.jsonl"),
+                       .config =
+                           path_join(dir, folder_has(dir, OWN_CONFIG_FILE) ? OWN_CONFIG_FILE : CONFIG_FILE),
+                       .metrics = path_join(dir, METRICS_FILE),
                        .checkpoints = path_join(dir, "checkpoints"),
                        .skipped = path_join(dir, "skipped.tsv"),
                        .finished = path_join(dir, "FINISHED"),
@@ -108,7 +112,56 @@ bool run_folder_is_in_use(const RunFolder *folder) {
     return in_use;
 }
 
-bool run_folder_begin(const RunFolder *folder, const Settings *settings, Error *error) {
+static bool has_comment(const char *line) {
+    line += strspn(line, " \t");
+    return *line == ';' || *line == '#' || (!strchr(line, '"') && (strstr(line, " ;") || strstr(line, " #")));
+}
+
+/* A run lists all settings and nothing else. Its values may have been edited, which is how to change them. */
+static bool was_written_by_run(const RunFolder *folder) {
+    enum { MOST_BYTES = 1 << 20, FEWEST_SETTINGS = 64 };
+    char *text;
+    Error ignored;
+    bool is_plain =
+        read_text_file(folder->config, MOST_BYTES, &text, &ignored) && is_regular_file(folder->metrics);
+    int64_t settings = 0;
+    for (char *rest = text, *line; is_plain && (line = next_line(&rest));) {
+        is_plain = !has_comment(line);
+        settings += strchr(line, '=') != NULL;
+    }
+    free(text);
+    return is_plain && settings >= FEWEST_SETTINGS;
+}
+
+static bool keep_earlier_run(const RunFolder *folder, bool has_own_config, Error *error) {
+    struct stat metrics;
+    if (stat(folder->metrics, &metrics) != 0 || metrics.st_size == 0)
+        return true;
+    PathText earlier;
+    int number = 0;
+    do
+        earlier = in_folder(folder->dir, phrase("earlier-%d", ++number).chars);
+    while (access(earlier.chars, F_OK) == 0);
+    log_note(
+        "no checkpoint is left of the run that was here, so this one starts anew; the metrics of that one "
+        "are kept in %s",
+        earlier.chars);
+    return make_folders(earlier.chars, error) &&
+           (!has_own_config ||
+            rename_durably(folder->config, in_folder(earlier.chars, CONFIG_FILE).chars, error)) &&
+           rename_durably(folder->metrics, in_folder(earlier.chars, METRICS_FILE).chars, error);
+}
+
+bool run_folder_begin(RunFolder *folder, const Settings *settings, bool is_resumed, Error *error) {
+    const bool has_config = is_regular_file(folder->config),
+               is_own =
+                   has_config && (folder_has(folder->dir, OWN_CONFIG_FILE) || was_written_by_run(folder));
+    if (!is_resumed && !keep_earlier_run(folder, is_own, error))
+        return false;
+    if (has_config && !is_own) {
+        free(folder->config);
+        folder->config = path_join(folder->dir, OWN_CONFIG_FILE);
+    }
     char *config = settings_text(settings);
     const bool ok = write_text_file(folder->config, config, error);
     free(config);

@@ -3,6 +3,10 @@
 
 #include "src/settings/settings.h"
 
+/* The settings of the latest job. They take the second name if the first is the user's own file. */
+#define CONFIG_FILE "config.ini"
+#define OWN_CONFIG_FILE "config.w2v.ini"
+
 typedef struct {
     const char *dir;
     char *config, *metrics, *checkpoints, *skipped, *finished, *tuning, *lock_file; /* paths */
@@ -22,8 +26,9 @@ bool run_folder_claim(RunFolder *folder, Error *error);
 /* Whether a job has claimed it and is still alive. */
 bool run_folder_is_in_use(const RunFolder *folder);
 
-/* Writes the settings in force. */
-bool run_folder_begin(const RunFolder *folder, const Settings *settings, Error *error);
+/* Writes the settings in force. Unless the job resumes from this folder, the metrics and settings that it
+ * finds there go to earlier-N/. */
+bool run_folder_begin(RunFolder *folder, const Settings *settings, bool is_resumed, Error *error);
 
 bool mark_finished(const RunFolder *folder, Error *error);
 bool mark_unfinished(const RunFolder *folder, Error *error);

@@ -33,6 +33,10 @@ static const Field FIELDS[] = {
     {FIELD(overfitting.best_score), 1},
     {FIELD(overfitting.climbs)},
     {FIELD(overfitting.warnings)},
+    {FIELD(contest.validations)},
+    {FIELD(contest.best), MAX_STATISTICS},
+    {FIELD(contest.lowest_loss), 1},
+    {FIELD(contest.stale)},
 };
 
 /* As text, since the file's numbers are rounded to 15 digits. */

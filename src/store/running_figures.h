@@ -32,10 +32,18 @@ typedef struct {
     int64_t warnings;
 } Overfitting;
 
+/* The contest for `best`, among the validations of one setup. */
+typedef struct {
+    int64_t validations;
+    double best[MAX_STATISTICS], lowest_loss;
+    int64_t stale; /* validations in a row that brought no progress */
+} Contest;
+
 typedef struct {
     Interval interval;
     Health health;
     Overfitting overfitting;
+    Contest contest;
 } RunningFigures;
 
 json_t *running_figures_json(const RunningFigures *figures);

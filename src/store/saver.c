@@ -91,8 +91,9 @@ static bool make_room(float **room, int64_t bytes) {
 
 /* An allocation past a control group's limit succeeds, and the process is killed on touching it. */
 bool saver_create(Saver *saver, KeptCheckpoints *kept, const Optimizer *optimizer,
-                  const Vocabulary *vocabulary, Error *error) {
-    *saver = (Saver){kept, optimizer, .snapshot.vocabulary = vocabulary};
+                  const Vocabulary *vocabulary, const SplitRecord *split, Error *error) {
+    char *text = split_text(split);
+    *saver = (Saver){kept, optimizer, text, .snapshot = {.vocabulary = vocabulary, .split = text}};
     Snapshot *copy = &saver->snapshot;
     const int64_t bytes = tensor_bytes(optimizer->parameters->master);
     if (!is_leader() || (3 * bytes <= available_host_memory() && make_room(&copy->weights, bytes) &&
@@ -106,6 +107,7 @@ bool saver_create(Saver *saver, KeptCheckpoints *kept, const Optimizer *optimize
 
 void saver_destroy(Saver *saver) {
     saver_collect(saver, true);
+    free(saver->split);
     free(saver->snapshot.weights);
     free(saver->snapshot.first_moments);
     free(saver->snapshot.second_moments);

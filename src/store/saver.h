@@ -25,6 +25,7 @@ typedef struct {
 typedef struct {
     KeptCheckpoints *kept; /* the saver's alone while a save is in hand */
     const Optimizer *optimizer;
+    char *split;
 
     /* The save in hand. */
     SaveRequest request;
@@ -42,7 +43,7 @@ typedef struct {
 
 /* Takes the memory for the copy now, and touches it, so that a save only copies. Destroy it either way. */
 bool saver_create(Saver *saver, KeptCheckpoints *kept, const Optimizer *optimizer,
-                  const Vocabulary *vocabulary, Error *error);
+                  const Vocabulary *vocabulary, const SplitRecord *split, Error *error);
 void saver_destroy(Saver *saver);
 
 /* Collective. Waits for the save before it. */

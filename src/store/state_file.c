@@ -3,15 +3,17 @@
 #include "base/files.h"
 #include "model/files/transformers_config.h"
 #include "model/files/vocabulary_files.h"
+#include "src/corpus/split_record.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
 
 static const char *const FILES[] = {WEIGHTS_FILE, MODEL_CONFIG_FILE, PREPROCESSOR_CONFIG_FILE,
-                                    MOMENTS_FILE, VOCABULARY_FILE,   TOKENIZER_CONFIG_FILE};
+                                    MOMENTS_FILE, VOCABULARY_FILE,   TOKENIZER_CONFIG_FILE,
+                                    SPLIT_FILE};
 
-enum { FILES_OF_EVERY_CHECKPOINT = 4 }; /* only a recogniser has the others */
+enum { FILES_OF_EVERY_CHECKPOINT = 4 }; /* the checksums say which of the others it has */
 
 /* Of the state without this checksum, in a form that does not depend on white space or the order of keys. */
 static uint64_t state_checksum(const json_t *json) {
@@ -28,8 +30,9 @@ static bool seal(const char *folder, json_t *state, Error *error) {
 }
 
 bool state_file_write(const char *folder, json_t *state, Error *error) {
-    const int64_t files = folder_has(folder, VOCABULARY_FILE) ? COUNT_OF(FILES) : FILES_OF_EVERY_CHECKPOINT;
-    for (int64_t i = 0; i < files; i++) {
+    for (int64_t i = 0; i < COUNT_OF(FILES); i++) {
+        if (i >= FILES_OF_EVERY_CHECKPOINT && !folder_has(folder, FILES[i]))
+            continue;
         uint64_t checksum;
         if (!hash_file(in_folder(folder, FILES[i]).chars, &checksum, error)) {
             json_decref(state);
@@ -42,6 +45,10 @@ bool state_file_write(const char *folder, json_t *state, Error *error) {
 
 json_int_t state_format(const json_t *state) {
     return json_integer_value(json_object_get(state, "format_version"));
+}
+
+bool state_lists_file(const json_t *state, const char *name) {
+    return json_object_get(json_object_get(state, "checksums"), name) != NULL;
 }
 
 bool state_file_read(const char *folder, Verification verification, json_t **state, Error *error) {
@@ -58,10 +65,10 @@ bool state_file_read(const char *folder, Verification verification, json_t **sta
         return FAIL(error, "%s: it does not match its own checksum", path.chars);
 
     const json_t *checksums = json_object_get(*state, "checksums");
-    const int64_t all =
-        json_object_get(checksums, VOCABULARY_FILE) ? COUNT_OF(FILES) : FILES_OF_EVERY_CHECKPOINT;
-    const int64_t files = verification == VERIFY_ALL ? all : verification == VERIFY_MODEL ? 1 : 0;
+    const int64_t files = verification == VERIFY_ALL ? COUNT_OF(FILES) : verification == VERIFY_MODEL ? 1 : 0;
     for (int64_t i = 0; i < files; i++) {
+        if (i >= FILES_OF_EVERY_CHECKPOINT && !state_lists_file(*state, FILES[i]))
+            continue;
         if (!hash_file(in_folder(folder, FILES[i]).chars, &found, error))
             return false;
         if (!json_hash_value(json_object_get(checksums, FILES[i]), &expected) || found != expected)

@@ -23,3 +23,4 @@ typedef enum { VERIFY_STATE, VERIFY_MODEL, VERIFY_ALL } Verification;
 bool state_file_read(const char *folder, Verification verification, json_t **state, Error *error);
 
 json_int_t state_format(const json_t *state);
+bool state_lists_file(const json_t *state, const char *name);

@@ -10,6 +10,7 @@
 #include "src/corpus/corpus.h"
 #include "src/engine/tuning.h"
 #include "src/selftest/first_use.h"
+#include "src/settings/fitting.h"
 #include "src/train/summary.h"
 
 #include <inttypes.h>
@@ -98,18 +99,23 @@ static double print_ops(Trainer *trainer, Profile *profile, int64_t updates_done
     return all.flops / ceilings.flops;
 }
 
-static void run_bench(Trainer *trainer, const Settings *settings, const Hardware *hardware,
-                      BatchShape shape) {
-    describe_kernels(hardware->device);
+void prepare_for_noise(Trainer *trainer, const Settings *settings, BatchShape shape, int64_t workers) {
     const Parameters *parameters = &trainer->model->parameters;
     float *flat = NEW(float, parameters->length);
     parameters_draw(parameters, (uint64_t)settings->run.seed, flat);
-    parameters_upload(parameters, hardware->device, flat);
+    parameters_upload(parameters, trainer->model->device, flat);
     free(flat);
     const NoiseLabels labels = shape.labels > 0 ? USUAL_LABELS : (NoiseLabels){0};
     trainer->loader = loader_start(noise_source(mask_rule(&settings->model), shape.clips, shape.samples,
                                                 shape.is_padded ? &labels : NULL),
-                                   hardware->workers);
+                                   workers);
+}
+
+static void run_bench(Trainer *trainer, const Settings *settings, const Hardware *hardware,
+                      BatchShape shape) {
+    describe_passes(settings, hardware->device, world().size, trainer->batches_per_pass);
+    describe_kernels(hardware->device);
+    prepare_for_noise(trainer, settings, shape, hardware->workers);
 
     /* One update warms up the device, and the profile too. */
     Profile *profile = profile_create(hardware->device);
@@ -161,7 +167,8 @@ static ExitStatus bench_updates(const Settings *settings, Error *error) {
  */
 ExitStatus bench(const Settings *settings, Error *error) {
     Settings thawed = *settings;
-    thawed.optimizer.freeze_finetune_updates = 0;
+    fit_without_data(&thawed);
+    thawed.optimizer.freeze_finetune_updates = thawed.optimizer.head_updates = 0;
     thawed.model.classes = USUAL_LABELS.classes;
     return bench_updates(&thawed, error);
 }

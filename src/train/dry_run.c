@@ -10,7 +10,9 @@
 #include "src/corpus/pauses.h"
 #include "src/corpus/storage.h"
 #include "src/selftest/first_use.h"
+#include "src/settings/fitting.h"
 #include "src/train/corpus_report.h"
+#include "src/train/duration.h"
 #include "src/train/origin.h"
 #include "src/train/run_settings.h"
 #include "src/train/summary.h"
@@ -103,8 +105,13 @@ static bool report_needs(DryRun *run, const Dataset *dataset, Error *shortage) {
     describe_model(model);
     model_destroy(model);
     json_object_set_new(run->figures, "parameters", json_integer(parameters));
-    if (dataset)
-        report_dataset(dataset, settings, cards.count ? cards.count : world().size, run->figures);
+    if (dataset) {
+        const Circumstances circumstances = {dataset->train.count, cards.count ? cards.count : world().size,
+                                             dataset->valid.clips.count > 0,
+                                             !cards.count && run->hardware.device->is_host};
+        report_dataset(dataset, settings, circumstances.ranks, run->figures);
+        json_object_set_new(run->figures, "chosen", describe_settings(&run->origin, settings, circumstances));
+    }
     if (!cards.count)
         describe_hardware(&run->hardware);
     const bool fits = cards.count ? report_memory_on_cards(settings, dataset, cards, run->figures, shortage)
@@ -112,6 +119,8 @@ static bool report_needs(DryRun *run, const Dataset *dataset, Error *shortage) {
                                                        run->figures, shortage);
     report_disk(settings, parameters, run->figures);
     report_arithmetic(settings, dataset, cards.count > 0, run->figures);
+    if (fits && !cards.count && run->would_start)
+        report_duration(settings, dataset, &run->hardware, run->origin.progress.update, run->figures);
     json_object_set_new(run->figures, "fits", json_boolean(fits));
     return fits;
 }
@@ -144,7 +153,9 @@ static bool accepts_folder(DryRun *run) {
 /* The corpus is worth a report even if run.dir holds a run that these settings do not suit. */
 static bool open_data(DryRun *run, Error *error) {
     Dataset *dataset = &run->dataset;
-    if (!origin_open_dataset(run->would_start ? &run->origin : &(Origin){0}, run->settings, dataset, error) ||
+    if (!run->would_start)
+        origin_forget(&run->origin, run->settings);
+    if (!origin_open_dataset(&run->origin, run->settings, dataset, error) ||
         (run->options.verify &&
          !verify_dataset(dataset, run->settings, run->hardware.threads, run->figures, error)))
         return false;
@@ -158,6 +169,7 @@ static bool open_data(DryRun *run, Error *error) {
 /* Cards can be planned for before there is a corpus. */
 static void do_without_data(DryRun *run) {
     run->settings->model.classes = USUAL_LABELS.classes;
+    fit_without_data(run->settings);
     log_note("data.train is not set, so this plan is for clips of data.max_seconds");
     run->would_start = run->would_start && require_corpus(run->settings, &run->refusal);
 }

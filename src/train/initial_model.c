@@ -15,7 +15,7 @@ static bool adopt_from_checkpoint(Settings *settings, const char *path) {
     CheckpointState state;
     char *folder;
     Error ignored;
-    if (!path[0] || !find_model_folder(path, &folder, &ignored))
+    if (!path[0] || !find_model_folder(path, TO_RESUME, &folder, &ignored))
         return false;
     const bool found = checkpoint_open(folder, VERIFY_STATE, &state, &ignored);
     free(folder);

@@ -35,3 +35,9 @@ ExitStatus training_loop(Run *run, const Origin *origin, Error *error);
 
 /* The update after which this job stops by itself. */
 int64_t last_update(const Settings *settings);
+
+/* By its length, or by run.patience. */
+bool has_ended(const Settings *settings, int64_t update, const Contest *contest);
+
+/* For the end of a job's last line; empty if no checkpoint is best. */
+Phrase mention_best(const KeptCheckpoints *kept);

@@ -5,11 +5,12 @@
 #include "base/log.h"
 #include "dist/world.h"
 #include "model/initial_weights.h"
-#include "src/corpus/references.h"
+#include "src/corpus/losses.h"
 #include "src/corpus/resumed_data.h"
 #include "src/corpus/storage.h"
 #include "src/engine/state_transfer.h"
 #include "src/settings/changes.h"
+#include "src/settings/fitting.h"
 #include "src/store/newest_checkpoint.h"
 #include "src/store/pretrained.h"
 #include "src/store/validation_setup.h"
@@ -20,6 +21,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static bool find_checkpoint(Origin *origin, const RunSettings *run, const RunFolder *folder, Error *error) {
@@ -31,7 +33,7 @@ static bool find_checkpoint(Origin *origin, const RunSettings *run, const RunFol
     if (!run->resume_from[0])
         return true;
     if (!origin->is_own) {
-        if (!find_model_folder(run->resume_from, &origin->checkpoint, error) ||
+        if (!find_model_folder(run->resume_from, TO_RESUME, &origin->checkpoint, error) ||
             !checkpoint_open(origin->checkpoint, VERIFY_ALL, &origin->state, error))
             return FAIL_IN(error, "run.resume_from");
     } else if (strcmp(run->resume_from, origin->state.settings.run.resume_from) !=
@@ -53,7 +55,6 @@ static bool keeps_initial_model(const char *before, const char *now, Error *erro
 }
 
 static bool accept_checkpoint(Origin *origin, Settings *settings, Error *error) {
-    const int64_t update = origin->state.progress.update;
     if (origin->is_own)
         keep_kept_checkpoints(settings, &origin->state.settings);
     if (giver_of(settings, "model.normalize_epsilon") == NOT_GIVEN)
@@ -63,7 +64,17 @@ static bool accept_checkpoint(Origin *origin, Settings *settings, Error *error) 
     if (!keeps_initial_model(origin->state.settings.run.init, settings->run.init, error) ||
         !settings_allow_resume(&origin->state.settings, settings, error))
         return FAIL_IN(error, "%s", origin->checkpoint);
+    origin->progress = origin->state.progress;
+    origin->validation = origin->state.validation;
+    origin->running = origin->state.running;
+    origin->precision = origin->state.precision;
+    return true;
+}
+
+static void note_changes(const Origin *origin, const Settings *settings) {
+    const int64_t update = origin->progress.update;
     const OptimizerSettings *before = &origin->state.settings.optimizer, *now = &settings->optimizer;
+    note_changed_settings(&origin->state.settings, settings);
     if (now->max_update < update)
         log_warning("optimizer.max_update is %" PRId64 ", but %" PRId64
                     " updates are already done; nothing is changed",
@@ -74,11 +85,19 @@ static bool accept_checkpoint(Origin *origin, Settings *settings, Error *error) 
                  "at update %" PRId64,
                  learning_rate(now, update), learning_rate(before, update),
                  now->schedule == SCHEDULE_LINEAR ? "reaches 0" : "is lowest", now->max_update);
-    origin->progress = origin->state.progress;
-    origin->validation = origin->state.validation;
-    origin->running = origin->state.running;
-    origin->precision = origin->state.precision;
-    return true;
+}
+
+static const Settings *settings_before(const Origin *origin) {
+    return origin->checkpoint ? &origin->state.settings : NULL;
+}
+
+/* As soon as the length of the run is known. */
+static void settle(const Origin *origin, Settings *settings) {
+    if (is_leader())
+        correct_settings(settings, settings_before(origin));
+    if (origin->checkpoint)
+        note_changes(origin, settings);
+    world_broadcast(settings, sizeof *settings);
 }
 
 /* Tells the other ranks what the leader has found. */
@@ -96,52 +115,134 @@ bool origin_find(Origin *origin, Settings *settings, const RunFolder *folder, Er
     bool ok = !is_leader() || find_checkpoint(origin, &settings->run, folder, error);
     if (ok && origin->checkpoint)
         ok = accept_checkpoint(origin, settings, error);
-    world_broadcast(&settings->model.normalize_epsilon, sizeof settings->model.normalize_epsilon);
-    world_broadcast(&settings->model.error_rate, sizeof settings->model.error_rate);
-    return check_storage(error) && share_progress(origin, ok, error);
+    if (!check_storage(error) || !share_progress(origin, ok, error))
+        return false;
+    origin->asked = *settings;
+    if (is_leader())
+        fit_before_data(settings, settings_before(origin));
+    world_broadcast(settings, sizeof *settings);
+    origin->is_settled = world_any(origin->checkpoint) && settings->optimizer.max_update != AUTO;
+    if (origin->is_settled)
+        settle(origin, settings);
+    return true;
 }
 
-bool origin_open_dataset(const Origin *origin, Settings *settings, Dataset *dataset, Error *error) {
+void origin_forget(Origin *origin, Settings *settings) {
+    free(origin->checkpoint);
+    origin->checkpoint = NULL;
+    origin->is_own = false;
+    origin->asked = *settings;
+    fit_before_data(settings, NULL);
+    world_broadcast(settings, sizeof *settings);
+}
+
+static bool was_changed_after(const char *path, const char *other) {
+    struct stat first, second;
+    return stat(path, &first) == 0 && stat(other, &second) == 0 && first.st_mtime >= second.st_mtime;
+}
+
+bool origin_doubts_corpus(const Origin *origin, const Settings *settings) {
+    bool doubts = false;
+    if (origin->is_own && !settings->are_of_run_folder) {
+        StringList sources = split_sources(settings->data.train);
+        doubts = strcmp(settings->data.train, origin->state.settings.data.train) != 0;
+        for (int64_t i = 0; i < sources.count; i++)
+            doubts |= was_changed_after(sources.items[i], in_folder(origin->checkpoint, STATE_FILE).chars);
+        string_list_free(&sources);
+    }
+    return world_any(doubts);
+}
+
+static bool open_dataset(const Origin *origin, const Settings *settings, Dataset *dataset, Error *error) {
     const char *path = origin->checkpoint ? origin->checkpoint : settings->run.init;
     const bool may_have_head = is_leader() && *path && is_recogniser(&settings->model);
     Pretrained model = {0};
+    SplitRecord split = {0};
     const KnownHead head = {&model.vocabulary, .is_binding = origin->checkpoint != NULL};
-    const bool ok = world_agree(!may_have_head || pretrained_open(path, &model, error), error) &&
-                    dataset_open(dataset, settings, head, error);
+    bool ok =
+        world_agree((!may_have_head || pretrained_open(path, &model, error)) &&
+                        (!origin->checkpoint || checkpoint_read_split(path, &origin->state, &split, error)),
+                    error);
+    if (ok)
+        ok = dataset_open(dataset, settings, head, split, error);
+    else
+        split_free(&split);
     pretrained_close(&model);
-    settings->model.classes = dataset->vocabulary.tokens.count;
-    settings->model.blank = dataset->vocabulary.blank;
-    if (ok && is_recogniser(&settings->model))
-        choose_error_rate(&settings->model, &dataset->valid.clips, &dataset->vocabulary);
     return ok;
 }
 
+bool origin_open_dataset(const Origin *origin, Settings *settings, Dataset *dataset, Error *error) {
+    if (!open_dataset(origin, settings, dataset, error))
+        return false;
+    settings->model.classes = dataset->vocabulary.tokens.count;
+    settings->model.blank = dataset->vocabulary.blank;
+    if (is_recogniser(&settings->model))
+        choose_error_rate(&settings->model, &dataset->valid.clips, &dataset->vocabulary);
+    const Labelled labels = {3600 * dataset->stamp.hours, head_must_learn(dataset->head)};
+    fit_to_labels(settings, labels);
+    dataset_arrange(dataset, settings);
+    fit_to_epoch(settings, labels, epoch_figures(dataset).updates);
+    if (!origin->is_settled)
+        settle(origin, settings);
+    return true;
+}
+
+static PastData past_data(const Origin *origin) {
+    return (PastData){&origin->state.corpus, &origin->state.settings, origin->state.validation.fingerprint};
+}
+
+static bool is_same_corpus(const Origin *origin, const Settings *settings, const Dataset *dataset,
+                           Error *error) {
+    return !origin->is_own || settings->are_of_run_folder ||
+           check_same_corpus(dataset, settings, past_data(origin), error);
+}
+
+bool origin_check_corpus(const Origin *origin, const Settings *settings, const Dataset *dataset,
+                         Error *error) {
+    return world_agree(is_same_corpus(origin, settings, dataset, error), error);
+}
+
+/* A run is not refused for the loss that it has had all along. */
+static bool keeps_enough(const Origin *origin, const Settings *settings, const Dataset *dataset,
+                         Error *error) {
+    const Settings *before = settings_before(origin);
+    const bool is_as_before = before && (origin->state.corpus.fingerprint == dataset->stamp.fingerprint ||
+                                         (!settings_select_other_audio(before, settings) &&
+                                          strcmp(before->data.train, settings->data.train) == 0));
+    return is_as_before || check_dropped_share(&dataset->train, &settings->data, error);
+}
+
 bool origin_match_corpus(Origin *origin, const Settings *settings, Dataset *dataset, Error *error) {
-    const CheckpointState *state = &origin->state;
-    const bool ok = !origin->checkpoint ||
-                    resume_dataset(dataset, settings,
-                                   (Split){&state->corpus, &state->settings, state->validation.fingerprint},
-                                   &origin->progress.position, error);
+    const bool ok =
+        !is_leader() ||
+        (is_same_corpus(origin, settings, dataset, error) && keeps_enough(origin, settings, dataset, error) &&
+         (!origin->checkpoint ||
+          resume_dataset(dataset, settings, past_data(origin), &origin->progress.position, error)));
     world_broadcast(&dataset->sampler.sync_buckets, sizeof dataset->sampler.sync_buckets);
     return share_progress(origin, ok, error);
 }
 
 void origin_match_validation(Origin *origin, const Settings *settings, const Dataset *dataset) {
-    const uint64_t fingerprint = clips_fingerprint(&dataset->valid.clips);
     const CheckpointState *state = &origin->state;
     const ValidationSetup then = validation_setup(&state->settings, &state->corpus,
                                                   state->validation.fingerprint),
-                          now = validation_setup(settings, &dataset->stamp, fingerprint);
+                          now = validation_setup(settings, &dataset->stamp, dataset->validation);
     if (origin->checkpoint && !are_comparable(then, now)) {
         log_note("%s has changed, so the search for `best` starts again; the best checkpoint from before is "
-                 "kept, under "
-                 "its number",
+                 "kept, under its number",
                  have_same_clips(then, now) ? "a setting of the loss" : "the validation set");
         origin->validation.most_clips = 0;
         origin->running.overfitting = (Overfitting){0};
+        origin->running.contest = (Contest){0};
     }
-    origin->validation.fingerprint = fingerprint;
+    origin->validation.fingerprint = dataset->validation;
     world_broadcast(&origin->validation, sizeof origin->validation);
+    world_broadcast(&origin->running, sizeof origin->running);
+}
+
+json_t *describe_settings(const Origin *origin, const Settings *settings, Circumstances circumstances) {
+    warn_of_idle_settings(&origin->asked, settings, settings_before(origin), circumstances);
+    return origin->checkpoint ? json_object() : describe_choices(&origin->asked, settings);
 }
 
 void describe_origin(const Origin *origin, const Settings *settings) {
@@ -150,10 +251,11 @@ void describe_origin(const Origin *origin, const Settings *settings) {
         log_info("resume   after update %" PRId64 ", from %s", origin->progress.update, origin->checkpoint);
     else
         log_info("weights  %s%s", settings->run.init[0] ? "from " : "random", settings->run.init);
-    if (optimizer->schedule == SCHEDULE_LINEAR && optimizer->warmup_updates >= optimizer->max_update)
-        log_note("the run ends within optimizer.warmup_updates (%" PRId64
-                 "), so the learning rate never falls",
-                 optimizer->warmup_updates);
+    if (only_head_learns(optimizer, optimizer->max_update - 1))
+        log_info("stages   only the head learns, in all of this run");
+    else if (only_head_learns(optimizer, origin->progress.update))
+        log_info("stages   only the head learns until update %" PRId64 ", and then the encoder too",
+                 thaw_of(optimizer));
 }
 
 static bool read_weights(const Origin *origin, const Settings *settings, const Dataset *dataset,
@@ -162,7 +264,7 @@ static bool read_weights(const Origin *origin, const Settings *settings, const D
     if (origin->checkpoint)
         return checkpoint_read_weights(origin->checkpoint, parameters, weights, error);
     if (settings->run.init[0])
-        return read_initial_model(settings, dataset->keeps_head, parameters, weights, error);
+        return read_initial_model(settings, dataset->head.is_kept, parameters, weights, error);
     parameters_draw(parameters, (uint64_t)settings->run.seed, weights);
     return true;
 }

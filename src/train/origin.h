@@ -4,6 +4,7 @@
 
 #include "src/corpus/dataset.h"
 #include "src/engine/tuning.h"
+#include "src/settings/corrections.h"
 #include "src/store/checkpoint.h"
 #include "src/store/run_folder.h"
 
@@ -18,18 +19,30 @@ typedef struct {
     ValidationRecord validation;
     RunningFigures running;
     Precision precision; /* auto without a checkpoint */
+    Settings asked;      /* before anything was fitted or put right */
+    bool is_settled;     /* the settings need nothing from the data */
 } Origin;
 
-/* These are all collective. The first also refuses settings that do not suit the checkpoint, takes its
- * model.normalize_epsilon and objective.error_rate, and may raise the leader's run.keep_checkpoints. */
+/* These are all collective. The first also refuses settings that do not suit the checkpoint, takes from that
+ * what the run has chosen, and may raise run.keep_checkpoints. */
 bool origin_find(Origin *origin, Settings *settings, const RunFolder *folder, Error *error);
 
+/* After that has failed: goes on as if for a new run, so that a dry run can still report on the data. */
+void origin_forget(Origin *origin, Settings *settings);
+
 /* A run that is resumed keeps its vocabulary. A new one may take that of run.init. The settings then learn
- * the size of a recogniser's head, and its main error rate. Close the dataset either way. */
+ * the size of a recogniser's head and its main error rate, and are fitted and put right. Close the dataset
+ * either way. */
 bool origin_open_dataset(const Origin *origin, Settings *settings, Dataset *dataset, Error *error);
 
-/* See resume_dataset(). */
+/* Refuses another corpus than the run's, and one that loses too much. Then see resume_dataset(). */
 bool origin_match_corpus(Origin *origin, const Settings *settings, Dataset *dataset, Error *error);
+
+/* The first of those alone, for a run that has nothing to do; and whether it is worth opening the data for.
+ */
+bool origin_check_corpus(const Origin *origin, const Settings *settings, const Dataset *dataset,
+                         Error *error);
+bool origin_doubts_corpus(const Origin *origin, const Settings *settings);
 
 /* Notices that validation no longer measures what it did. */
 void origin_match_validation(Origin *origin, const Settings *settings, const Dataset *dataset);
@@ -39,6 +52,9 @@ bool origin_load(const Origin *origin, const Settings *settings, const Dataset *
 
 /* What the run of the checkpoint, if there is one, chose for its GPU. */
 Tuning origin_tuning(const Origin *origin, const Settings *settings, const Device *device);
+
+/* Says what was chosen, and what has no effect. Returns what describe_choices() does. */
+json_t *describe_settings(const Origin *origin, const Settings *settings, Circumstances circumstances);
 
 /* Says where the job starts, as loading does. */
 void describe_origin(const Origin *origin, const Settings *settings);

@@ -163,12 +163,7 @@ void report_disk(const Settings *settings, int64_t parameters, json_t *json) {
 
 /* ---- Arithmetic ---- */
 
-typedef struct {
-    double flops, audio_seconds;
-} Work;
-
-/* The mean micro-batch, forward and backward, with no layer dropped and none recomputed. */
-static Work work_of_batch(const Settings *settings, const Dataset *dataset) {
+Work work_of_batch(const Settings *settings, const Dataset *dataset) {
     Device *gpu = open_described_gpu(gpu_options(&settings->run));
     Model *model = model_create(&settings->model, gpu);
     const Buckets buckets = buckets_of(settings, dataset);
@@ -176,8 +171,11 @@ static Work work_of_batch(const Settings *settings, const Dataset *dataset) {
     for (const Bucket *bucket = buckets.items; bucket < buckets.items + buckets.count; bucket++) {
         const double share =
             dataset ? rows_in_epoch(bucket) / (double)bucket->batch_rows / batches_of_all(&buckets) : 1;
-        model_plan(model, bucket_shapes(&(Buckets){{*bucket}, 1}, &settings->model).items[0], true);
+        const BatchShape shape = bucket_shapes(&(Buckets){{*bucket}, 1}, &settings->model).items[0];
+        model_plan(model, shape, true);
         mean.flops += share * take_planned_flops(gpu);
+        model_plan(model, shape, false);
+        mean.forward_flops += share * take_planned_flops(gpu);
         mean.audio_seconds += share * (double)(bucket->batch_rows * bucket->samples) / SAMPLE_RATE;
     }
     model_destroy(model);

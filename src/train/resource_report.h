@@ -20,5 +20,12 @@ bool report_memory_on_cards(const Settings *settings, const Dataset *dataset, Ca
 
 void report_disk(const Settings *settings, int64_t parameters, json_t *json);
 
+typedef struct {
+    double flops, forward_flops, audio_seconds;
+} Work;
+
+/* The mean micro-batch, with no layer dropped and none recomputed. */
+Work work_of_batch(const Settings *settings, const Dataset *dataset);
+
 /* With `times_loader`, also loads a few batches, to tell how many threads a GPU needs. */
 void report_arithmetic(const Settings *settings, const Dataset *dataset, bool times_loader, json_t *json);

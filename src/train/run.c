@@ -17,11 +17,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-static bool open_data(Run *run, Origin *origin, Settings *settings, Error *error) {
+static bool accept_data(Run *run, Origin *origin, const Settings *settings, Error *error) {
     Dataset *dataset = &run->dataset;
-    activity_enter("indexing");
-    if (!origin_open_dataset(origin, settings, dataset, error) ||
-        !origin_match_corpus(origin, settings, dataset, error))
+    if (!origin_match_corpus(origin, settings, dataset, error))
         return false;
     warn_of_skipped_files(&dataset->train, run->folder.skipped);
     warn_of_skipped_files(&dataset->valid, run->folder.skipped);
@@ -44,6 +42,9 @@ static bool build_model(Run *run, const Origin *origin, Error *error) {
     run->model = model_create(&settings->model, run->hardware.device);
     describe_model(run->model);
     describe_dataset(&run->dataset, settings, world().size, false);
+    const Circumstances circumstances = {run->dataset.train.count, world().size,
+                                         run->dataset.valid.clips.count > 0, run->hardware.device->is_host};
+    json_decref(describe_settings(origin, settings, circumstances));
     describe_hardware(&run->hardware);
     run->validation = (Validation){run->model,
                                    batch_recipe(&run->dataset.valid.clips, settings),
@@ -55,6 +56,7 @@ static bool build_model(Run *run, const Origin *origin, Error *error) {
         !trainer_create(&run->trainer, run->model, settings, &shapes, error) ||
         !tune_kernels(&run->trainer, settings, &shapes, &run->tuning, error))
         return false;
+    describe_passes(settings, run->hardware.device, world().size, run->trainer.batches_per_pass);
     describe_kernels(run->hardware.device);
     describe_ranks(&run->hardware, &run->trainer.reducer);
     const BatchRecipe recipe = batch_recipe(&run->dataset.train.clips, settings);
@@ -70,9 +72,9 @@ static bool load_weights(Run *run, Origin *origin, Error *error) {
     if (!origin_load(origin, run->settings, &run->dataset, &run->trainer, error))
         return false;
     origin_match_validation(origin, run->settings, &run->dataset);
-    return world_agree(
-        saver_create(&run->saver, &run->kept, &run->trainer.optimizer, vocabulary_of(&run->dataset), error),
-        error);
+    return world_agree(saver_create(&run->saver, &run->kept, &run->trainer.optimizer,
+                                    vocabulary_of(&run->dataset), &run->dataset.split, error),
+                       error);
 }
 
 static bool open_metrics(Run *run, const Origin *origin, Error *error) {
@@ -81,7 +83,7 @@ static bool open_metrics(Run *run, const Origin *origin, Error *error) {
 
 static bool write_first_files(Run *run, const Origin *origin, Error *error) {
     log_info("folder   %s", run->folder.dir);
-    return run_folder_begin(&run->folder, run->settings, error) &&
+    return run_folder_begin(&run->folder, run->settings, origin->is_own, error) &&
            tuning_write(run->folder.tuning, &run->tuning, run->settings, run->hardware.device, error) &&
            open_metrics(run, origin, error) &&
            write_skipped_files(&run->dataset, &run->skipped, run->progress.update > 0, error);
@@ -99,7 +101,15 @@ static bool owes_validation(const Origin *origin, const Settings *settings) {
 }
 
 static bool is_finished(const Origin *origin, const Settings *settings) {
-    return origin->progress.update >= settings->optimizer.max_update && !owes_validation(origin, settings);
+    return settings->optimizer.max_update != AUTO &&
+           has_ended(settings, origin->progress.update, &origin->running.contest) &&
+           !owes_validation(origin, settings);
+}
+
+static bool has_nothing_to_do(const Origin *origin, const Settings *settings) {
+    return is_finished(origin, settings) ||
+           (settings->optimizer.max_update != AUTO && origin->progress.update >= last_update(settings) &&
+            !owes_validation(origin, settings));
 }
 
 /* FINISHED goes at once, since start-up is long and may fail. A crash may have come between a checkpoint and
@@ -122,10 +132,16 @@ static bool tie_up(Run *run, const Origin *origin, Error *error) {
 }
 
 static ExitStatus nothing_to_do(Run *run, const Origin *origin, Error *error) {
-    const bool finished = is_finished(origin, run->settings);
-    log_info("nothing to do: the checkpoint has %" PRId64 " updates, and %s is %" PRId64,
-             origin->progress.update, finished ? "optimizer.max_update" : "run.stop_after",
-             finished ? run->settings->optimizer.max_update : run->settings->run.stop_after);
+    const Settings *settings = run->settings;
+    const int64_t update = origin->progress.update;
+    const Phrase reason =
+        update >= settings->optimizer.max_update
+            ? phrase("optimizer.max_update is %" PRId64, settings->optimizer.max_update)
+        : is_finished(origin, settings)
+            ? phrase("validation has not improved within run.patience (%" PRId64 ")", settings->run.patience)
+            : phrase("run.stop_after is %" PRId64, settings->run.stop_after);
+    log_info("nothing to do: the checkpoint has %" PRId64 " updates, and %s%s", update, reason.chars,
+             mention_best(&run->kept).chars);
     return world_agree(!is_leader() || tie_up(run, origin, error), error) ? STATUS_OK : STATUS_FAILED;
 }
 
@@ -137,10 +153,16 @@ static ExitStatus set_up_and_train(Run *run, Origin *origin, Settings *settings,
     activity_enter("opening the device");
     if (!open_for_training(&run->hardware, settings, error) || !take_over_folder(run, origin, error))
         return status_of_refusal(error);
-    if (origin->progress.update >= last_update(settings) && !owes_validation(origin, settings))
+    if (has_nothing_to_do(origin, settings) && !origin_doubts_corpus(origin, settings))
         return nothing_to_do(run, origin, error);
     resume_precision(&run->hardware, origin->precision);
-    if (!open_data(run, origin, settings, error) || !build_model(run, origin, error) ||
+    activity_enter("indexing");
+    if (!origin_open_dataset(origin, settings, &run->dataset, error))
+        return status_of_refusal(error);
+    if (has_nothing_to_do(origin, settings))
+        return origin_check_corpus(origin, settings, &run->dataset, error) ? nothing_to_do(run, origin, error)
+                                                                           : STATUS_BAD_INPUT;
+    if (!accept_data(run, origin, settings, error) || !build_model(run, origin, error) ||
         !load_weights(run, origin, error) || !begin_writing(run, origin, error))
         return status_of_refusal(error);
     return training_loop(run, origin, error);

@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 /* A path within the run's old folder moves with it, or a copy would write into the original. */
 static bool move_path(Settings *settings, const char *name, const char *path, const char *from,
@@ -42,6 +43,7 @@ static bool load_from_folder(Settings *settings, const RunFolder *folder, Error 
     if (has_reached(folder, run->stop_after))
         run->stop_after = 0;
     set_giver(settings, KEEP_SETTING, GIVEN_BY_OVERRIDE); /* a change to that file is meant */
+    settings->are_of_run_folder = true;
     return settings_set(settings, "run.dir", folder->dir, error);
 }
 
@@ -60,7 +62,19 @@ bool load_run_settings(Settings *settings, const char *config_or_run, char *cons
     return ok;
 }
 
+static void warn_of_unread_config(const char *run) {
+    struct stat users, own;
+    const PathText config = in_folder(run, CONFIG_FILE);
+    if (stat(config.chars, &users) == 0 && stat(in_folder(run, OWN_CONFIG_FILE).chars, &own) == 0 &&
+        users.st_mtime > own.st_mtime)
+        log_warning("the run goes on with the settings in its " OWN_CONFIG_FILE
+                    ". To apply the changes in your "
+                    "own config, give that: w2v-train %s",
+                    config.chars);
+}
+
 void warn_of_stray_config(const Settings *settings, const char *config_or_run) {
+    warn_of_unread_config(config_or_run);
     char *parent = path_parent(config_or_run);
     RunFolder folder = run_folder_at(parent);
     if (is_same_file(folder.config, config_or_run) && is_folder(folder.checkpoints) &&

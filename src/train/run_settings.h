@@ -7,7 +7,8 @@
 bool load_run_settings(Settings *settings, const char *config_or_run, char *const *overrides,
                        int override_count, Error *error);
 
-/* Once the console is set up: warns of a config.ini that lies in one run folder and names another. */
+/* Once the console is set up: warns of a config.ini that lies in one run folder and names another,
+ * or that has been edited and is not read. */
 void warn_of_stray_config(const Settings *settings, const char *config_or_run);
 
 bool require_corpus(const Settings *settings, Error *error);

@@ -154,20 +154,22 @@ static double loss_on(const Fit *fit, const Examples *examples) {
 
 /* Eases the penalty for as long as that lowers the loss on examples that are held out. With too few for that,
  * it is 1. */
-static float choose_penalty(Fit *fit, const Examples *all) {
+static float choose_penalty(Fit *fit, const Examples *all, double *held_out_loss) {
     static const float PENALTIES[] = {100, 10, 1, 0.1f};
-    if (all->count < (int64_t)HOLD_OUT_EVERY * FEWEST_HELD_OUT)
-        return 1;
+    enum { USUAL = 2 };
+    const bool has_few = all->count < (int64_t)HOLD_OUT_EVERY * FEWEST_HELD_OUT;
+    const Range tried = has_few ? (Range){USUAL, USUAL + 1} : (Range){0, COUNT_OF(PENALTIES)};
+    const int64_t every = max64(min64(all->count / FEWEST_HELD_OUT, HOLD_OUT_EVERY), 3);
     Examples kept = {NEW(Example, all->count)}, held_out = {NEW(Example, all->count)};
     for (int64_t i = 0; i < all->count; i++) {
         const Example *example = example_at(all, i);
-        Examples *side = i % HOLD_OUT_EVERY ? &kept : &held_out;
+        Examples *side = i % every ? &kept : &held_out;
         side->items[side->count++] = *example;
         side->rows += row_count(example);
     }
-    float best = PENALTIES[0];
+    float best = PENALTIES[tried.begin];
     double lowest = INFINITY;
-    for (int64_t i = 0; i < COUNT_OF(PENALTIES); i++) {
+    for (int64_t i = tried.begin; kept.count > 0 && i < tried.end; i++) {
         descend(fit, &kept, PENALTIES[i]);
         const double loss = loss_on(fit, &held_out);
         if (loss >= lowest)
@@ -175,6 +177,7 @@ static float choose_penalty(Fit *fit, const Examples *all) {
         lowest = loss;
         best = PENALTIES[i];
     }
+    *held_out_loss = lowest;
     free(kept.items);
     free(held_out.items);
     return best;
@@ -199,7 +202,7 @@ static void fold_into(LinearHead *head, const Fit *fit, Standard standard) {
     }
 }
 
-void fit_head(Device *host, LinearHead *head, float *features, int64_t width, const Examples *examples) {
+double fit_head(Device *host, LinearHead *head, float *features, int64_t width, const Examples *examples) {
     int64_t longest = 0;
     for (int64_t i = 0; i < examples->count; i++)
         longest = max64(longest, row_count(&examples->items[i]));
@@ -219,7 +222,8 @@ void fit_head(Device *host, LinearHead *head, float *features, int64_t width, co
                .inputs = new_matrix(BATCH_ROWS + longest, width),
                .logits = new_matrix(BATCH_ROWS + longest, head->count),
                .d_logits = new_matrix(BATCH_ROWS + longest, head->count)};
-    descend(&fit, examples, choose_penalty(&fit, examples));
+    double held_out_loss;
+    descend(&fit, examples, choose_penalty(&fit, examples, &held_out_loss));
     fold_into(head, &fit, standard);
     free(fit.inputs.data);
     free(fit.logits.data);
@@ -227,4 +231,5 @@ void fit_head(Device *host, LinearHead *head, float *features, int64_t width, co
     free(state.data);
     free(standard.mean);
     free(standard.scale);
+    return held_out_loss;
 }

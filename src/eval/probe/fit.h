@@ -33,5 +33,6 @@ typedef struct {
 } LinearHead;
 
 /* The examples cover features[rows, width]. Fills the weight and bias of a head whose count is set, for
- * features as they were before this changed them. `host` is a CPU device. */
-void fit_head(Device *host, LinearHead *head, float *features, int64_t width, const Examples *examples);
+ * features as they were before this changed them. `host` is a CPU device. Returns the loss on the part that
+ * chose λ, from before that was trained on too. */
+double fit_head(Device *host, LinearHead *head, float *features, int64_t width, const Examples *examples);

@@ -92,7 +92,7 @@ static Examples list_examples(const ProbeTask *task, const FrozenModel *frozen) 
 
 /* Each thread is a device of its own, since one head's products are too small to share. */
 static void fit_own_heads(LinearHead *heads, float **features, const FrozenModel *frozen,
-                          const Examples *examples) {
+                          const Examples *examples, double *held_out_losses) {
     Meter meter = meter_start("fitting", state_count(frozen), "layers");
     int64_t done = 0;
 #pragma omp parallel for schedule(dynamic)
@@ -100,7 +100,8 @@ static void fit_own_heads(LinearHead *heads, float **features, const FrozenModel
         Device *host;
 #pragma omp critical
         host = cpu_open(1, cpu_best_level());
-        fit_head(host, &heads[state], features[state], state_width(frozen), examples);
+        held_out_losses[state] =
+            fit_head(host, &heads[state], features[state], state_width(frozen), examples);
         device_close(host);
 #pragma omp critical
         meter_show(&meter, min64(done += world().size, meter.total));
@@ -110,15 +111,19 @@ static void fit_own_heads(LinearHead *heads, float **features, const FrozenModel
 }
 
 static LinearHead *fit_heads(const ProbeTask *task, float **features, const FrozenModel *frozen,
-                             const Examples *examples) {
+                             const Examples *examples, int64_t *best_state) {
     const int64_t count = task->tokens.count, weights = count * state_width(frozen);
     LinearHead *heads = NEW(LinearHead, state_count(frozen));
     for (int64_t state = 0; state < state_count(frozen); state++) {
         float *values = NEW(float, weights + count);
         heads[state] = (LinearHead){count, values, values + weights};
     }
-    fit_own_heads(heads, features, frozen, examples);
+    double losses[MAX_LAYERS + 1] = {0};
+    fit_own_heads(heads, features, frozen, examples, losses);
+    world_sum_doubles(losses, state_count(frozen));
+    *best_state = 0;
     for (int64_t state = 0; state < state_count(frozen); state++) {
+        *best_state = losses[state] < losses[*best_state] ? state : *best_state;
         world_exchange(ALL_REDUCE, tensor_at(heads[state].weight, TYPE_F32, 1, weights + count));
         if (!task->by_frame)
             heads[state].bias[CTC_BLANK] = -INFINITY;
@@ -127,7 +132,8 @@ static LinearHead *fit_heads(const ProbeTask *task, float **features, const Froz
 }
 
 /* Returns one for each state, on every rank; NULL on an error. */
-static LinearHead *train_heads(ProbeTask *task, const FrozenModel *frozen, Error *error) {
+static LinearHead *train_heads(ProbeTask *task, const FrozenModel *frozen, int64_t *best_state,
+                               Error *error) {
     float *features[MAX_LAYERS + 1] = {0};
     int64_t own_rows;
     const bool is_whole = collect_own_features(task, frozen, features, &own_rows, error);
@@ -135,7 +141,8 @@ static LinearHead *train_heads(ProbeTask *task, const FrozenModel *frozen, Error
     const Examples examples = list_examples(task, frozen);
     if (is_whole && examples.count == 0)
         error_set(error, "%s names no audio that can be decoded", task->train.source);
-    LinearHead *heads = is_whole && examples.count > 0 ? fit_heads(task, features, frozen, &examples) : NULL;
+    LinearHead *heads =
+        is_whole && examples.count > 0 ? fit_heads(task, features, frozen, &examples, best_state) : NULL;
     for (int64_t i = 0; i < examples.count; i++)
         free(examples.items[i].targets.items);
     free(examples.items);
@@ -197,8 +204,9 @@ static bool test_heads(ProbeTask *task, const FrozenModel *frozen, const LinearH
     return ok;
 }
 
-bool probe_weights(ProbeTask *task, const FrozenModel *frozen, ErrorCounts *counts, Error *error) {
-    LinearHead *heads = train_heads(task, frozen, error);
+bool probe_weights(ProbeTask *task, const FrozenModel *frozen, ProbeResult *result, Error *error) {
+    ErrorCounts *counts = result->counts;
+    LinearHead *heads = train_heads(task, frozen, &result->best, error);
     if (!heads)
         return false;
     const bool ok = test_heads(task, frozen, heads, counts, error);

@@ -8,5 +8,10 @@
 /* Fails if the training set's features would not fit in memory. */
 bool check_room(const ProbeTask *task, const FrozenModel *frozen, Error *error);
 
-/* Trains heads on the model's weights as they are now, and fills one count of test errors for each state. */
-bool probe_weights(ProbeTask *task, const FrozenModel *frozen, ErrorCounts *counts, Error *error);
+typedef struct {
+    ErrorCounts counts[MAX_LAYERS + 1]; /* on the test set, for each wanted state */
+    int64_t best;                       /* among those, as a part of the training set showed */
+} ProbeResult;
+
+/* Trains heads on the model's weights as they are now, and tests them. */
+bool probe_weights(ProbeTask *task, const FrozenModel *frozen, ProbeResult *result, Error *error);

@@ -6,21 +6,9 @@
 
 #include <inttypes.h>
 
-/* One count for each wanted state. */
 typedef struct {
-    ErrorCounts model[MAX_LAYERS + 1], random[MAX_LAYERS + 1];
+    ProbeResult model, random;
 } Results;
-
-static int64_t mistakes(const ProbeTask *task, ErrorCounts counts) {
-    return task->by_frame ? counts.character_errors : counts.clips - counts.exact;
-}
-
-static int64_t best_of(const ProbeTask *task, const ErrorCounts *counts, int64_t states) {
-    int64_t best = 0;
-    for (int64_t state = 1; state < states; state++)
-        best = mistakes(task, counts[state]) < mistakes(task, counts[best]) ? state : best;
-    return best;
-}
 
 static json_t *figures_json(const ProbeTask *task, ErrorCounts model, ErrorCounts random) {
     if (!task->by_frame)
@@ -36,12 +24,12 @@ static void print_json(const ProbeTask *task, const FrozenModel *frozen, const R
     const int64_t states = state_count(frozen), first = frozen->inference.states.begin;
     for (int64_t state = 0; state < states; state++) {
         json_t *line = json_pack("{s:I}", "layer", (json_int_t)first + state);
-        json_object_update_new(line, figures_json(task, results->model[state], results->random[state]));
+        json_object_update_new(
+            line, figures_json(task, results->model.counts[state], results->random.counts[state]));
         json_print_line(line);
     }
-    const int64_t best = best_of(task, results->model, states),
-                  random = best_of(task, results->random, states);
-    json_t *line = figures_json(task, results->model[best], results->random[random]);
+    const int64_t best = results->model.best, random = results->random.best;
+    json_t *line = figures_json(task, results->model.counts[best], results->random.counts[random]);
     const struct {
         const char *key;
         int64_t value;
@@ -69,7 +57,7 @@ static void print_table(const ProbeTask *task, const FrozenModel *frozen, const 
     const int64_t states = state_count(frozen), first = frozen->inference.states.begin;
     log_info(task->by_frame ? "layer      CER      WER   random: CER      WER" : "layer  accuracy   random");
     for (int64_t state = 0; state < states; state++) {
-        const ErrorCounts model = results->model[state], random = results->random[state];
+        const ErrorCounts model = results->model.counts[state], random = results->random.counts[state];
         if (task->by_frame)
             log_info("%5" PRId64 " %7.1f%% %7.1f%% %12.1f%% %7.1f%%", first + state,
                      100 * error_rate(model, RATE_CER), 100 * error_rate(model, RATE_WER),
@@ -78,12 +66,12 @@ static void print_table(const ProbeTask *task, const FrozenModel *frozen, const 
             log_info("%5" PRId64 " %8.1f%% %7.1f%%", first + state, 100 * share_exact(model),
                      100 * share_exact(random));
     }
-    const int64_t best = best_of(task, results->model, states),
-                  random = best_of(task, results->random, states);
+    const int64_t best = results->model.best, random = results->random.best;
     double (*const figure)(ErrorCounts) = task->by_frame ? cer_of : share_exact;
-    log_info("best %s: %.1f%% at layer %" PRId64 ", against %.1f%% for random weights",
-             task->by_frame ? "CER" : "accuracy", 100 * figure(results->model[best]), first + best,
-             100 * figure(results->random[random]));
+    log_info("best %s: %.1f%% at layer %" PRId64
+             ", against %.1f%% for random weights; the training set chose the layers",
+             task->by_frame ? "CER" : "accuracy", 100 * figure(results->model.counts[best]), first + best,
+             100 * figure(results->random.counts[random]));
     if (!task->by_frame)
         log_info("always answering with the most common class gives %.1f%%",
                  100 * accuracy_of_guessing(task));
@@ -101,7 +89,6 @@ static void print_results(const ProbeTask *task, const FrozenModel *frozen, cons
     note_count(task->faults.empty, "empty labels");
     note_count(task->faults.too_long, "transcripts that are too long");
     note_count(task->faults.unseen, "test labels with something unseen in training");
-    note_count(task->faults.in_both, "test clips that are trained on too");
     if (!json)
         print_table(task, frozen, results);
     else if (is_leader())
@@ -130,12 +117,12 @@ bool print_probe(const Request *request, Error *error) {
         frozen_expect(&frozen, &task.test.recordings);
         describe_task(&task);
         ok = frozen_load(&frozen, error) && check_room(&task, &frozen, error) &&
-             probe_weights(&task, &frozen, results.model, error);
+             probe_weights(&task, &frozen, &results.model, error);
     }
     if (ok) {
         log_info("again, with random weights");
         ok = world_agree(draw_weights(frozen.inference.model, error), error) &&
-             probe_weights(&task, &frozen, results.random, error);
+             probe_weights(&task, &frozen, &results.random, error);
     }
     if (ok)
         print_results(&task, &frozen, &results, request->json);

@@ -4,11 +4,11 @@
 #include "base/log.h"
 #include "data/sources/folder.h"
 #include "dist/world.h"
+#include "src/corpus/excerpts.h"
 #include "src/corpus/references.h"
 #include "src/eval/recogniser.h"
 
 #include <inttypes.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -145,26 +145,57 @@ static void find_unseen(ProbeTask *task) {
         }
 }
 
-/* Tells recordings apart however their paths are spelled. */
-static Phrase real_place(const Recordings *recordings, int64_t index) {
-    const Phrase path = recording_path(recordings, index);
-    char real[PATH_MAX];
-    return phrase("%s#%d@%" PRId64, realpath(path.chars, real) ? real : path.chars,
-                  recording_channel(recordings, index), recording_start(recordings, index));
+/* The recordings of one side that share audio with the other. */
+typedef struct {
+    Labels *labels;
+    ClipList clips;
+    bool *is_shared;
+    int64_t shared;
+} Side;
+
+static Side side_of(Labels *labels) {
+    Side side = {labels, {&labels->recordings}};
+    take_whole_clips(&side.clips);
+    return side;
 }
 
-static void find_overlap(ProbeTask *task) {
-    const Recordings *train = &task->train.recordings, *test = &task->test.recordings;
-    json_t *trained_on = json_object();
-    for (int64_t i = 0; i < train->count; i++)
-        if (is_in_use(train, i))
-            json_object_set_new_nocheck(trained_on, real_place(train, i).chars, json_true());
-    for (int64_t i = 0; i < test->count; i++)
-        if (is_in_use(test, i) && json_object_get(trained_on, real_place(test, i).chars) &&
-            task->faults.in_both++ == 0)
-            log_warning("%s: it is in both --train and --test, which makes the result too good",
-                        recording_place(test, i).chars);
-    json_decref(trained_on);
+static void find_shared(Side *side, const ClipList *others) {
+    Excerpts excerpts = {0};
+    excerpts_add(&excerpts, others, JUST_THE_CLIPS, NULL);
+    side->is_shared = mark_overlaps(&excerpts, &side->clips);
+    for (int64_t i = 0; i < side->clips.count; i++)
+        side->shared += side->is_shared[i];
+    excerpts_free(&excerpts);
+}
+
+/* Audio that both have is left out of the side that loses the smaller share by it. */
+static bool part_sides(ProbeTask *task, Error *error) {
+    Side train = side_of(&task->train), test = side_of(&task->test);
+    find_shared(&train, &test.clips);
+    keep_clips(&train.clips, train.is_shared, true); /* so that no other file is opened */
+    find_shared(&test, &train.clips);
+    const int64_t trained = usable_count(&task->train.recordings);
+    const bool spares_test = train.shared * test.clips.count < test.shared * trained;
+    keep_clips(&test.clips, test.is_shared, true);
+    const Side *loser = spares_test ? &train : &test;
+    Recordings *recordings = &loser->labels->recordings;
+    for (int64_t i = 0; i < loser->shared; i++)
+        leave_out_recording(recordings, loser->clips.items[i].recording);
+    task->faults.in_both = loser->shared;
+    const bool ok =
+        loser->shared == 0 || usable_count(recordings) > 0 ||
+        FAIL(error, "--train and --test have the same audio, and a probe must be tested on other clips");
+    if (ok && loser->shared > 0)
+        log_warning("%s clip%s of %s, such as %s, %s in %s too, and left out",
+                    with_commas(loser->shared).chars, plural(loser->shared),
+                    spares_test ? "--train" : "--test",
+                    recording_place(recordings, loser->clips.items->recording).chars,
+                    loser->shared == 1 ? "is" : "are", spares_test ? "--test" : "--train");
+    free(train.is_shared);
+    free(test.is_shared);
+    clip_list_free(&train.clips);
+    clip_list_free(&test.clips);
+    return world_agree(ok, error);
 }
 
 static bool any_left(const Labels *labels, Error *error) {
@@ -208,6 +239,8 @@ bool task_open(ProbeTask *task, const Request *request, const FrozenModel *froze
     spell_labels(task, &task->test);
     check_labels(task, &task->train, frozen);
     check_labels(task, &task->test, frozen);
+    if (!part_sides(task, error))
+        return false;
     if (request->hours != AUTO || request->ctc)
         limit_hours(&task->train, request->hours == AUTO ? DEFAULT_CTC_HOURS : request->hours);
     if (!any_left(&task->train, error) || !any_left(&task->test, error) || !collect_tokens(task, error))
@@ -215,7 +248,6 @@ bool task_open(ProbeTask *task, const Request *request, const FrozenModel *froze
     if (!task->by_frame)
         warn_of_similar_classes(&task->tokens);
     find_unseen(task);
-    find_overlap(task);
     return true;
 }
 

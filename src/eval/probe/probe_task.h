@@ -18,7 +18,7 @@ typedef struct {
 /* How many labels have each fault. */
 typedef struct {
     int64_t empty, too_long, unseen;
-    int64_t in_both; /* test recordings that are trained on too */
+    int64_t in_both; /* recordings that are left out because the other side has their audio */
 } LabelFaults;
 
 typedef struct {

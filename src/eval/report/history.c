@@ -117,11 +117,12 @@ bool history_read(History *history, const char *dir, Error *error) {
     if (!is_folder(dir))
         return FAIL(error, "%s is not a run folder: %s", dir,
                     is_regular_file(dir) ? "it is a file" : "there is no such folder");
-    if (!folder_has(dir, "config.ini"))
+    if (!folder_has(dir, CONFIG_FILE) && !folder_has(dir, OWN_CONFIG_FILE))
         return FAIL(error, "%s is not a run folder: it has no config.ini", dir);
     RunFolder folder = run_folder_at(dir);
     history->finished = is_regular_file(folder.finished);
     history->running = !history->finished && run_folder_is_in_use(&folder);
+    history->best = best_checkpoint(folder.checkpoints);
     const bool ok = settings_load(&history->settings, folder.config, NULL, 0, error) &&
                     read_metrics(history, folder.metrics, error);
     run_folder_close(&folder);

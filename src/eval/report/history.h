@@ -4,6 +4,7 @@
 #include "model/objectives/registry.h"
 #include "src/engine/timeline.h"
 #include "src/settings/settings.h"
+#include "src/store/run_checkpoints.h"
 
 /* A line of metrics. A field that is null or missing is NaN. */
 typedef struct {
@@ -29,6 +30,7 @@ typedef struct {
     Settings settings;
     bool finished, running;
     bool is_unclean; /* its last validation */
+    BestCheckpoint best;
     Readings train, valid;
     CorpusHistory corpora[MAX_CORPORA];
     int64_t corpus_count;

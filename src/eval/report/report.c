@@ -13,20 +13,19 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* Folders' own names, or the paths as given if two would be the same. */
+/* Folders' own names, with their places in the command if two would be the same. */
 static void name_runs(const Histories *runs, char *const *dirs) {
-    bool distinct = true;
+    StringList paths = {0};
+    for (int64_t i = 0; i < runs->count; i++)
+        string_list_take(&paths, path_absolute(dirs[i]));
     for (int64_t i = 0; i < runs->count; i++) {
-        char *path = path_absolute(dirs[i]);
-        runs->items[i].name = copy_string(path_name(path));
-        free(path);
-        for (int64_t j = 0; j < i; j++)
-            distinct = distinct && strcmp(runs->items[i].name, runs->items[j].name) != 0;
+        const char *name = path_name(paths.items[i]);
+        bool is_shared = false;
+        for (int64_t j = 0; j < runs->count; j++)
+            is_shared |= j != i && strcmp(name, path_name(paths.items[j])) == 0;
+        runs->items[i].name = is_shared ? format_string("%s (%" PRId64 ")", name, i + 1) : copy_string(name);
     }
-    for (int64_t i = 0; !distinct && i < runs->count; i++) {
-        free(runs->items[i].name);
-        runs->items[i].name = copy_string(dirs[i]);
-    }
+    string_list_free(&paths);
 }
 
 /* The caller frees it. */

@@ -1,6 +1,7 @@
 #include "src/eval/report/tables.h"
 
 #include "base/alloc.h"
+#include "base/files.h"
 #include "src/corpus/resumed_data.h"
 #include "src/eval/report/html.h"
 #include "src/settings/definitions.h"
@@ -75,6 +76,11 @@ static void append_notes(Text *page, const History *run) {
         begin_note(page, run);
         text_append(page, scoring->collapse_note, with_commas(latest->update).chars);
         text_append(page, "</p>\n");
+    }
+    if (run->best.update != NO_CHECKPOINT) {
+        begin_note(page, run);
+        text_append(page, "the best checkpoint is that of update %s, with %s.</p>\n",
+                    with_commas(run->best.update).chars, describe_deciding(&run->best.score).chars);
     }
     if (run->is_unclean) {
         begin_note(page, run);
@@ -168,6 +174,20 @@ static bool is_a_difference(const Setting *setting, const StringList *values) {
     return false;
 }
 
+/* The page is made to be sent on, so it has no more of a path than its last name. */
+static void append_value(Text *page, const Setting *setting, const char *value) {
+    if (!*value || (setting->kind != VALUE_PATH && setting->kind != VALUE_SOURCES)) {
+        append_escaped(page, *value ? value : "–");
+        return;
+    }
+    for (const char *path = value, *next; path; path = next ? next + strlen(", ") : NULL) {
+        next = setting->kind == VALUE_SOURCES ? strstr(path, ", /") : NULL;
+        text_append(page, "%s…/", path == value ? "" : ", ");
+        append_escaped(
+            page, path_name(phrase("%.*s", (int)(next ? (size_t)(next - path) : strlen(path)), path).chars));
+    }
+}
+
 static void append_settings_table(Text *page, const Histories *runs, bool all) {
     Settings *defaults = NEW(Settings, 1);
     settings_default(defaults);
@@ -180,7 +200,7 @@ static void append_settings_table(Text *page, const Histories *runs, bool all) {
             text_append(&rows, "\">%s</th>", setting->name);
             for (int64_t i = 0; i < values.count; i++) {
                 text_append(&rows, "<td>");
-                append_escaped(&rows, *values.items[i] ? values.items[i] : "–");
+                append_value(&rows, setting, values.items[i]);
                 text_append(&rows, "</td>");
             }
             text_append(&rows, "</tr>\n");

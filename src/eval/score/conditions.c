@@ -14,11 +14,11 @@
 #include <string.h>
 
 /* The first run of the list that has this objective, or NULL. */
-static const Settings *find_guide(const Evaluation *evaluations, const Request *request,
-                                  const Objective *objective) {
+static const Evaluation *find_guide(const Evaluation *evaluations, const Request *request,
+                                    const Objective *objective) {
     for (const Evaluation *run = evaluations; run < evaluations + request->path_count; run++)
         if (run->source.trained_here && objective_of(&run->settings.model) == objective)
-            return &run->settings;
+            return run;
     return NULL;
 }
 
@@ -30,10 +30,10 @@ static void set_head_aside(Evaluation *evaluation) {
 
 /* A published model names no audio, and its config has no masks to be scored with. It takes both from a run
  * in the list, which is returned; or else from the default recipe. */
-static const Settings *borrow_conditions(Evaluation *evaluation, const Evaluation *all,
-                                         const Request *request) {
+static const Evaluation *borrow_conditions(Evaluation *evaluation, const Evaluation *all,
+                                           const Request *request) {
     Settings *own = &evaluation->settings;
-    const Settings *guide = find_guide(all, request, objective_of(&own->model));
+    const Evaluation *guide = find_guide(all, request, objective_of(&own->model));
     if (is_recogniser(&own->model) &&
         (evaluation->source.vocabulary.tokens.count == 0 || !(guide || request->data))) {
         set_head_aside(evaluation);
@@ -41,7 +41,7 @@ static const Settings *borrow_conditions(Evaluation *evaluation, const Evaluatio
     }
     const Scoring *scoring = scoring_of(&own->model);
     guide = guide ? guide : find_guide(all, request, OBJECTIVES[PRETRAINING]);
-    const Settings *from = guide ? guide : &request->settings;
+    const Settings *from = guide ? &guide->settings : &request->settings;
     own->data = from->data;
     if (scoring->borrow_conditions)
         scoring->borrow_conditions(&own->model, &from->model, guide != NULL);
@@ -64,12 +64,14 @@ static bool check_given_data(const Settings *settings, const char *sources, Erro
 static bool set_conditions(Evaluation *evaluation, const Evaluation *all, const Request *request,
                            Error *error) {
     Settings *own = &evaluation->settings;
-    const Settings *run = evaluation->source.trained_here ? own : borrow_conditions(evaluation, all, request);
+    const Evaluation *run =
+        evaluation->source.trained_here ? evaluation : borrow_conditions(evaluation, all, request);
     if (is_recogniser(&own->model) && evaluation->source.vocabulary.tokens.count == 0)
         return FAIL(error, "%s has lost its " VOCABULARY_FILE, evaluation->source.path);
     DataSettings *data = &own->data;
-    if (run && !request->data)
-        *data = data_of_run(run);
+    evaluation->run = run && !request->data ? &run->source : NULL;
+    if (evaluation->run)
+        *data = data_of_run(&run->settings);
     data->normalize = evaluation->source.normalize;
     if (request->max_seconds != AUTO) {
         data->batch_seconds = data->max_seconds = request->max_seconds;
@@ -107,7 +109,7 @@ static bool same_lengths(const DataSettings *a, const DataSettings *b) {
 
 bool same_clips(const Evaluation *a, const Evaluation *b) {
     return !needs_of(&a->settings.model).whole_clips && !needs_of(&b->settings.model).whole_clips &&
-           same_audio(&a->settings.data, &b->settings.data) &&
+           a->run == b->run && same_audio(&a->settings.data, &b->settings.data) &&
            same_lengths(&a->settings.data, &b->settings.data);
 }
 
@@ -129,7 +131,7 @@ static void note_differences(const Evaluation *first, const Evaluation *evaluati
 }
 
 /* Collective. A run's checkpoint has its settings. Any other model starts from the defaults. */
-static bool open_model(Evaluation *evaluation, const Request *request, Error *error) {
+static bool open_model(Evaluation *evaluation, Error *error) {
     const Pretrained *source = &evaluation->source;
     if (!open_on_all_ranks(evaluation->name, &evaluation->source, error))
         return false;
@@ -139,10 +141,6 @@ static bool open_model(Evaluation *evaluation, const Request *request, Error *er
         return FAIL_IN(error, "%s/" STATE_FILE, source->path);
     evaluation->settings = state.settings;
     evaluation->settings.model = source->config;
-    if (source->trained_here && !request->data) {
-        evaluation->stamp = state.corpus;
-        evaluation->validation_fingerprint = state.validation.fingerprint;
-    }
     return true;
 }
 
@@ -150,7 +148,7 @@ static bool open_model(Evaluation *evaluation, const Request *request, Error *er
 bool open_evaluations(Evaluation *evaluations, const Request *request, Error *error) {
     for (int i = 0; i < request->path_count; i++) {
         evaluations[i].name = request->paths[i];
-        if (!open_model(&evaluations[i], request, error))
+        if (!open_model(&evaluations[i], error))
             return false;
     }
     for (int are_runs = 0; are_runs <= 1; are_runs++)
@@ -173,13 +171,29 @@ static bool find_clips(ScoredClips *scored, const Settings *settings, LabelKind 
         scored->files_skipped = count_skipped(corpus->recordings, corpus->count, settings->data.valid);
         return true;
     }
-    Corpus held_out = {0};
-    if (!open_training(corpus, settings, &held_out.clips, error))
-        return FAIL_IN(error, "the run's validation set (--data names other audio)");
-    scored->stamp = stamp_of(corpus, &held_out);
-    clip_list_free(&corpus->clips);
-    corpus->clips = held_out.clips;
-    return corpus->clips.count > 0 || FAIL(error, "the run held out no audio; name some with --data");
+    return open_training(corpus, settings, error) ||
+           FAIL_IN(error, "the run's validation set (--data names other audio)");
+}
+
+/* If the checkpoint has no record of them, held-out clips are found anew, and may have moved. */
+static bool keep_those_of_run(ScoredClips *scored, const Pretrained *run, const DataSettings *data,
+                              Error *error) {
+    ClipList *clips = &scored->corpus.clips;
+    CheckpointState state;
+    SplitRecord split = {0};
+    const bool ok = world_agree(checkpoint_state_from(run->state, &state, error) &&
+                                    (!is_leader() || checkpoint_read_split(run->path, &state, &split, error)),
+                                error);
+    if (ok) {
+        keep_validated_clips(clips, data, &split);
+        const PastData then = {&state.corpus, &state.settings, state.validation.fingerprint};
+        scored->is_unclean =
+            state.corpus.is_unclean || (!state.has_split && !data->valid[0] &&
+                                        !is_validation_as_before(then, &scored->corpus, clips, data));
+    }
+    split_free(&split);
+    return ok && (clips->count > 0 ||
+                  FAIL(error, "the run held out no audio that is still there; name some with --data"));
 }
 
 bool open_clips(ScoredClips *scored, Evaluation *evaluation, Error *error) {
@@ -187,7 +201,8 @@ bool open_clips(ScoredClips *scored, Evaluation *evaluation, Error *error) {
     *scored = (ScoredClips){0};
     if (!use_encoding(settings->data.encoding, "--encoding", error) ||
         !find_clips(scored, settings,
-                    evaluation->source.trained_here ? LABELS_TRANSCRIPTS : LABELS_ANY_TRANSCRIPTS, error))
+                    evaluation->source.trained_here ? LABELS_TRANSCRIPTS : LABELS_ANY_TRANSCRIPTS, error) ||
+        (evaluation->run && !keep_those_of_run(scored, evaluation->run, &settings->data, error)))
         return false;
     if (scored->corpus.labels) {
         Vocabulary *vocabulary = &evaluation->source.vocabulary;
@@ -202,13 +217,8 @@ bool open_clips(ScoredClips *scored, Evaluation *evaluation, Error *error) {
     return true;
 }
 
-/* Held-out clips are found anew, so they may have moved since the checkpoint. */
 void judge_cleanness(Evaluation *evaluation, const ScoredClips *scored) {
-    const Settings *settings = &evaluation->settings;
-    const Split then = {&evaluation->stamp, settings, evaluation->validation_fingerprint},
-                now = {&scored->stamp, settings, clips_fingerprint(&scored->corpus.clips)};
-    const bool are_held_out = then.stamp->clips > 0 && !settings->data.valid[0];
-    evaluation->is_unclean = are_held_out ? has_unclean_validation(then, now) : then.stamp->is_unclean;
+    evaluation->is_unclean = scored->is_unclean && evaluation->source.trained_here;
     if (evaluation->is_unclean)
         log_warning("%s " TRAINED_ON_VALIDATION ", so its score may be too good; --data names other audio",
                     evaluation->name);

@@ -11,7 +11,7 @@ bool open_evaluations(Evaluation *evaluations, const Request *request, Error *er
 typedef struct {
     Corpus corpus; /* with only the clips to score */
     int64_t files_skipped;
-    CorpusStamp stamp; /* if they are held out */
+    bool is_unclean; /* their run may have trained on some */
 } ScoredClips;
 
 /* Collective. A published recogniser has no score if they lack transcripts. Close the corpus either way. */

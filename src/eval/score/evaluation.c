@@ -17,7 +17,11 @@ static const char *verdict_on(const Evaluation *evaluation) {
         return last_effective_rank < least_healthy ? "collapsed" : "not collapsed";
     if (is_collapsed(&evaluation->score, config))
         return "collapsed";
-    return is_guessing(&evaluation->score, config) ? "at chance" : "healthy";
+    if (is_guessing(&evaluation->score, config))
+        return "at chance";
+    const Scoring *scoring = scoring_of(config);
+    const char *shortcoming = scoring->shortcoming ? scoring->shortcoming(&evaluation->score) : NULL;
+    return shortcoming ? shortcoming : "healthy";
 }
 
 /* The settings that its score depends on, or NULL. The caller releases them. */

@@ -2,16 +2,14 @@
 #pragma once
 
 #include "model/objectives/registry.h"
-#include "src/corpus/stamp.h"
 #include "src/settings/settings.h"
 #include "src/store/pretrained.h"
 
 typedef struct {
     const char *name;
     Pretrained source;
-    Settings settings; /* that the clips and their masks follow */
-    CorpusStamp stamp; /* this and the next: its checkpoint's, if it is scored on its run's validation set */
-    uint64_t validation_fingerprint;
+    Settings settings;     /* that the clips and their masks follow */
+    const Pretrained *run; /* whose validation set it is scored on; NULL with --data */
     bool is_unclean;
     int64_t clips, files_skipped, clips_skipped;
     Score score;        /* NaN unless has_score() */
