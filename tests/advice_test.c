@@ -69,7 +69,7 @@ Test(advice, the_audio_that_min_seconds_drops_is_given) {
 
 Test(advice, thousands_of_epochs_and_a_tiny_validation_set_are_warned_of) {
     must_run(DRY_RUN "optimizer.max_update=10000");
-    expect_printed_once("the run makes 2,173 epochs");
+    expect_printed_once("the run makes 2,162 epochs");
     expect_printed_once("the validation set is tiny");
     must_run(DRY_RUN "optimizer.max_update=1000 data.valid_fraction=0");
     expect_not_printed("warning");

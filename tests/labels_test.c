@@ -235,7 +235,7 @@ Test(labels, validation_keeps_every_reference_that_transcribe_scores) {
 /* With another clip in its place, or with its transcript over silence, an epoch would have another loss. */
 Test(labels, a_file_that_becomes_unreadable_is_left_out_and_never_replaced) {
     must_run("cp -r audio copy && grep -v /4.wav all.tsv | sed s/^audio/copy/ >rest.tsv");
-    set_faults("open EACCES audio/4.wav$ skip=2");
+    set_faults("open EACCES audio/4.wav$ skip=3");
     must_run("faulty " TRAIN "data.valid=rest.tsv");
     expect_printed_once("audio/4.wav (0.0 to 0.5 s): permission denied");
     expect_printed_once("1 permission denied");

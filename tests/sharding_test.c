@@ -6,8 +6,9 @@
 TestSuite(sharding, .init = enter_workspace, .fini = leave_workspace);
 
 #define SHARDED " run.shard_optimizer=true "
-#define SHORT_RUN \
-    "micro.ini run.log_interval=1 data.batches_per_update=8 optimizer.max_update=6 optimizer.clip_norm=0.5 "
+#define SHORT_RUN                                                                                            \
+    "micro.ini run.log_interval=1 data.batches_per_update=8 optimizer.max_update=6 optimizer.clip_norm=0.5 " \
+    "run.precision=fp32 "
 
 static double distance(const char *run, const char *other) {
     char a[64], b[64];
@@ -40,7 +41,8 @@ Test(sharding, any_number_of_ranks_agrees_with_a_plain_run_that_clips) {
 Test(sharding, so_does_a_model_of_several_chunks_with_a_frozen_extractor) {
 #define WIDE                                                                                    \
     "micro.ini run.log_interval=1 model.encoder_ffn_embed_dim=40000 model.feature_grad_mult=0 " \
-    "optimizer.max_update=5 "
+    "optimizer.max_update=5 run.precision=fp32 run.init=initial "
+    make_initial_model("w2v-train " WIDE);
     train_plainly(WIDE);
     must_run("ranks 3 w2v-train " WIDE SHARDED "run.stop_after=3 && ranks 2 w2v-train " WIDE SHARDED);
     expect_same_to_rounding("run", "plain", 5);
@@ -69,11 +71,12 @@ Test(sharding, a_resume_gives_the_same_bytes) {
 Test(sharding, fine_tuning_agrees_and_resumes_across_the_thaw) {
 #define TUNE                                                                                 \
     "micro.ini objective.type=ctc data.train=words.tsv optimizer.freeze_finetune_updates=3 " \
-    "optimizer.max_update=6 "                                                                \
+    "optimizer.max_update=6 run.precision=fp32 run.init=initial "                            \
     "data.max_seconds=1.2 data.batches_per_update=3 model.feature_grad_mult=0 "
     must_run("for i in {0..23}; do echo $(find audio -name $i.wav)$'\\t'ab $(tr 0-9 abcabcabca <<<$i); done "
              ">words.tsv && "
              "sed -i -E '/^(final_dim|latent_|num_negatives|diversity|penalty)/d' micro.ini");
+    make_initial_model("w2v-train " TUNE);
     train_plainly(TUNE);
     must_run("ranks 3 w2v-train " TUNE SHARDED "run.dir=whole");
     expect_same_to_rounding("whole", "plain", 5);

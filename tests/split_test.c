@@ -94,7 +94,7 @@ Test(split, the_side_that_has_more_gives_up_what_both_have) {
     write_file("valid.csv", "path,offset,duration\naudio/22.wav,0.5,0.5\naudio/20.wav,0.4,0.5\n");
     must_run(DRY_RUN "data.train=train.csv data.valid=valid.csv");
     expect_printed_once("leaves out 1 clip whose audio is in the validation set");
-    expect_printed_once("20.wav from 0.00 s");
+    expect_printed_once("/audio/20.wav\n");
 }
 
 /* ---- Keeping ---- */
@@ -177,14 +177,14 @@ Test(split, one_source_for_both_is_labelled_until_other_audio_is_named) {
 }
 
 Test(split, the_set_of_a_checkpoint_without_a_record_is_found_once_and_then_kept) {
-    must_run(OLD_RUN " && w2v-eval run --json");
+    must_run(OLD_RUN " && " TRAIN "run.stop_after=11 && w2v-eval run --json");
     const double clips = printed_number("clips");
-    must_run(TRAIN "run.stop_after=11 && mv audio/deeper audio/renamed && " TRAIN);
+    expect_not_printed("starts again");
+    must_run("mv audio/deeper audio/renamed && " TRAIN);
     expect_not_printed("starts again");
     expect_clean(true, "migrated");
     cr_expect_eq(printed_number("clips"), clips);
-    must_run("rm -r run && " OLD_RUN " && " TRAIN "data.train=audio run.dir=other run.resume_from=run && "
-             "mv run old && mv other run");
+    must_run("rm -r run && " OLD_RUN " && mv run old && " TRAIN "run.resume_from=old");
     expect_clean(false, "renamed before it was found");
 }
 

@@ -95,11 +95,11 @@ Test(stopping, finished_goes_as_soon_as_there_is_more_to_do) {
 }
 
 Test(stopping, the_count_of_collapsed_updates_survives_and_the_way_back_is_named) {
-#define DYING                                                                                   \
-    TRAIN "optimizer.max_update=400 run.keep_checkpoints=1 run.validate_interval_updates=0 "    \
-          "run.collapse_patience=30 model.extractor_mode=layer_norm model.conv_bias=true "      \
-          "model.feature_grad_mult=1 objective.diversity_weight=0 objective.penalty_weight=10 " \
-          "optimizer.lr=0.02 run.save_interval_updates=2 "
+#define DYING                                                                                     \
+    TRAIN "optimizer.max_update=400 run.keep_checkpoints=1 run.validate_interval_updates=0 "      \
+          "run.collapse_patience=30 model.extractor_mode=layer_norm model.conv_bias=true "        \
+          "model.feature_grad_mult=1 objective.diversity_weight=0 objective.penalty_weight=1000 " \
+          "optimizer.lr=0.3 run.save_interval_updates=2 "
     expect_status(3, DYING "run.dir=whole");
     const char *words = "for 30 updates up to ", *death = strstr(last_output(), words);
     cr_assert(death, "%s", last_output());

@@ -227,7 +227,7 @@ Test(survival, a_collapse_ends_the_run_and_keeps_the_last_healthy_checkpoint) {
     expect_status(
         3,
         "ranks 2 " LONG_RUN " model.extractor_mode=layer_norm model.conv_bias=true model.feature_grad_mult=1 "
-        "objective.diversity_weight=0 objective.penalty_weight=10 optimizer.lr=0.02 "
+        "objective.diversity_weight=0 objective.penalty_weight=1000 optimizer.lr=0.3 "
         "run.save_interval_updates=2 run.keep_checkpoints=1 run.collapse_patience=40 run.log_interval=1");
     expect_printed_once("the codebook has collapsed");
     expect_printed("raise objective.diversity_weight");

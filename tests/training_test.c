@@ -71,7 +71,8 @@ Test(training, ranks_share_out_the_same_experiment) {
     must_run("w2v-train micro.ini run.dir=start run.stop_after=1"); /* the first rate is 0 */
     const int counts[] = {1, 2, 8, 3};
     for (int i = 0; i < 4; i++) {
-        must_run("ranks %d w2v-train micro.ini run.dir=r%d data.batches_per_update=8 run.stop_after=5",
+        must_run("ranks %d w2v-train micro.ini run.dir=r%d data.batches_per_update=8 run.stop_after=5 "
+                 "run.precision=fp32",
                  counts[i], counts[i]);
         expect_printed_once("parameters");
         cr_expect_eq(times_printed("idle"), counts[i] == 3);

@@ -26,8 +26,8 @@ typedef struct {
     /* A run that stays collapsed is dead, and a collapsed checkpoint is never the best. */
     bool (*is_collapsed)(const Score *score, const ModelConfig *config);
     bool (*is_guessing)(const Score *score, const ModelConfig *config);
-    const char *(*shortcoming)(
-        const Score *score); /* the verdict on a model that is neither, but of no use */
+    /* Optional: the verdict on a model that is neither, but of no use; or NULL. */
+    const char *(*shortcoming)(const Score *score);
 
     /* What the user is told of those. */
     void (*explain_death)(const Score *score, const ModelConfig *config, int64_t patience, int64_t update,

@@ -47,8 +47,7 @@ static bool check_source(const Recordings *source, const char *path, const DataS
     return share <= data->max_dropped_share ||
            FAIL(error,
                 "%.0f%% of the audio of %s would be dropped (%s), mostly as \"%s\". %s. If this loss is "
-                "intended, "
-                "raise data.max_dropped_share (%g)",
+                "intended, raise data.max_dropped_share (%g)",
                 100 * share, path, as_duration((double)dropped / SAMPLE_RATE).chars, problem_name(main_cause),
                 remedy_for(main_cause, data).chars, data->max_dropped_share);
 }

@@ -101,17 +101,17 @@ static bool names_any_of(const Corpus *corpus, const char *sources_then) {
 
 bool check_same_corpus(const Dataset *dataset, const Settings *settings, PastData then, Error *error) {
     const char *sources_then = then.settings->data.train;
-    const bool is_another = dataset->split.history == SPLIT_IS_STORED
-                                ? dataset->shares_no_recording
-                                : then.stamp->fingerprint != dataset->stamp.fingerprint &&
-                                      !names_any_of(&dataset->train, sources_then);
-    return !is_another || FAIL(error,
-                               "%s holds a run on other audio (%s), and data.train has none of its "
-                               "recordings. For a new run, "
-                               "give a new run.dir. To go on from its weights and schedule there, also give "
-                               "run.resume_from=%s. To "
-                               "change the corpus of this run itself: w2v-train %s data.train=...",
-                               settings->run.dir, sources_then, settings->run.dir, settings->run.dir);
+    const bool knows_recordings = dataset->split.history == SPLIT_IS_STORED;
+    if (knows_recordings ? !dataset->shares_no_recording
+                         : then.stamp->fingerprint == dataset->stamp.fingerprint ||
+                               names_any_of(&dataset->train, sources_then))
+        return true;
+    const char *dir = settings->run.dir;
+    return FAIL(error,
+                "%s holds a run on %s, and data.train has none of its %s. For a new run, give a new run.dir. "
+                "To go on from its weights and schedule there, also give run.resume_from=%s. To change the "
+                "corpus of this run itself: w2v-train %s data.train=...",
+                dir, sources_then, knows_recordings ? "recordings" : "sources", dir, dir);
 }
 
 /* ---- Validation ---- */

@@ -36,8 +36,9 @@ Test(host_eval, features_are_the_cpus) {
 
 Test(host_eval, tables_and_transcripts_are_the_cpus) {
     write_file("labels.csv", "few/a.wav,ab\nfew/b.wav,ba c\nfew/c.wav,cab\n");
+    write_file("test.csv", "few/c.wav,cab\n");
     const char *const commands[] = {"run --data few --min-seconds 0.1 --max-seconds 0.2",
-                                    "probe run --train labels.csv --test labels.csv --ctc",
+                                    "probe run --train labels.csv --test test.csv --ctc",
                                     "transcribe " CTC_MODEL " --data labels.csv"};
     for (int i = 0; i < 3; i++) {
         must_run("w2v-eval %s --device cpu --precision fp32 > cpu && w2v-eval %s --device cuda --precision "

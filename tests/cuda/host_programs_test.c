@@ -81,8 +81,9 @@ Test(host_programs, it_is_the_same_experiment_as_on_the_cpu) {
 Test(host_programs, so_it_is_with_the_settings_that_change_an_update) {
 #define OTHERWISE                                                                             \
     " model.feature_grad_mult=0 model.layer_norm_first=true model.extractor_mode=layer_norm " \
-    "model.conv_bias=true "                                                                   \
+    "model.conv_bias=true run.init=initial "                                                  \
     "optimizer.clip_norm=0.1 optimizer.weight_decay=1 objective.cross_sample_negatives=3 data.workers=0"
+    make_initial_model(TRAIN_SMALL OTHERWISE);
     must_run(TRAIN_SMALL OTHERWISE " run.device=cpu run.precision=fp32 run.dir=start run.stop_after=1");
     must_run(TRAIN_SMALL OTHERWISE " run.device=cpu run.precision=fp32 run.dir=cpu && " TRAIN_SMALL OTHERWISE
                                    " run.precision=fp32");
@@ -92,7 +93,7 @@ Test(host_programs, so_it_is_with_the_settings_that_change_an_update) {
 /* Clips of four lengths share a bucket. The encoder thaws after update 2, and each update is an epoch. */
 Test(host_programs, fine_tuning_resumes_across_the_thaw_and_is_the_same_experiment_as_on_the_cpu) {
 #define TUNE "w2v-train tune.ini"
-    write_file("tune.ini", "[run]\ndir = run\ndevice = cuda\nthreads = 1\ntuning_time = 0\n"
+    write_file("tune.ini", "[run]\ndir = run\ninit = initial\ndevice = cuda\nthreads = 1\ntuning_time = 0\n"
                            "[data]\ntrain = words.tsv\nvalid = words.tsv\nbuckets = 1\nmax_clips = 2\n"
                            "batches_per_update = 2\n"
                            "[model]\nconv_dim = 8\nencoder_layers = 1\nencoder_embed_dim = 16\n"
@@ -103,6 +104,7 @@ Test(host_programs, fine_tuning_resumes_across_the_thaw_and_is_the_same_experime
                            "[optimizer]\nlr = 2e-3\nschedule = tri_stage\nmax_update = 4\n"
                            "freeze_finetune_updates = 2\n");
     write_file("words.tsv", "audio/0.wav\tab\naudio/2.wav\tbaa b\naudio/4.wav\tc\naudio/6.wav\tcab\n");
+    make_initial_model(TUNE);
     must_run("HOST_GPU_EAGER=7 ranks 2 " TUNE " run.dir=whole run.keep_features=false");
     expect_printed_once("attention: cuDNN\n");
     must_run("ranks 2 " TUNE " run.stop_after=1 && ranks 2 " TUNE);

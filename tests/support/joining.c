@@ -128,12 +128,14 @@ void write_joining_configs(void) {
     write_file("pretrain.ini",
                SHARED "train = audio\nmin_seconds = 0.3\nmax_seconds = 0.8\n"
                       "[objective]\nfinal_dim = 8\nlatent_vars = 8\nmask_length = 2\nnum_negatives = 3\n");
-    write_file("finetune.ini",
-               SHARED "train = words.tsv\n[model]\nfeature_grad_mult = 0\nfinal_dropout = 0.1\n"
-                      "[objective]\ntype = ctc\nmask_prob = 0.3\nmask_length = 2\n"
-                      "mask_channel_prob = 0.3\nmask_channel_length = 2\n");
+    write_file(
+        "finetune.ini", SHARED
+        "train = words.tsv\n[run]\ninit = initial\n[model]\nfeature_grad_mult = 0\nfinal_dropout = 0.1\n"
+        "[objective]\ntype = ctc\nmask_prob = 0.3\nmask_length = 2\n"
+        "mask_channel_prob = 0.3\nmask_channel_length = 2\n");
     write_file("words.tsv", "audio/0.wav\tда\naudio/2.wav\tад да\naudio/4.wav\tя\naudio/6.wav\tяд\n"
                             "audio/10.wav\tдядя\naudio/12.wav\tа\naudio/20.wav\tда я\n");
+    make_initial_model("w2v-train finetune.ini");
 }
 
 void expect_joined_runs_agree(const char *train) {

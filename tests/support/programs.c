@@ -17,6 +17,10 @@
 static char workspace[] = "/tmp/w2v-test-XXXXXX";
 static char *out, *err, *both;
 
+void make_initial_model(const char *train) {
+    must_run("%s run.init= run.dir=initial run.device=cpu run.stop_after=1", train);
+}
+
 void write_file(const char *path, const char *text) {
     Error error;
     cr_assert(write_text_file(path, text, &error), "%s", error.message);

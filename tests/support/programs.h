@@ -48,6 +48,9 @@ const char *last_output(void);
     cr_expect(times_printed(text) == 1, "\"%s\" is not once in:\n%s", text, last_output())
 #define expect_not_printed(text) cr_expect(times_printed(text) == 0, "\"%s\" is in:\n%s", text, last_output())
 
+/* initial/, for a command with run.init=initial. Only a model that is given can have a frozen extractor. */
+void make_initial_model(const char *train);
+
 void write_file(const char *path, const char *text);
 
 /* A number in the JSON object on the last line of the last command's standard output. */
