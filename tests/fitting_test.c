@@ -1,6 +1,7 @@
 /* Settings that follow the data, those that are put right, the head's stage, and the end by run.patience. */
 #include "base/text.h"
 #include "model/objectives/registry.h"
+#include "src/monitor/progress.h"
 #include "src/store/pretrained.h"
 #include "tests/support/programs.h"
 #include "tests/support/sounds.h"
@@ -90,6 +91,17 @@ Test(fitting, a_new_head_learns_first_at_its_own_rate_and_resumes_exactly) {
     expect_undisturbed_run("whole", "run");
     must_run("w2v-train finetune.ini --dry-run objective.mask_channel_length=4 " NEW_HEAD "run.dir=fairseq");
     expect_not_printed("head_lr");
+}
+
+/* 100 updates took 2 s each, half of it in the forward pass. After the thaw, each takes 2 s more. */
+Test(fitting, the_time_left_allows_for_the_thaw) {
+    ProgressLog log = {.last_update = 1000, .thaw = 400, .forward_seconds = 100};
+    cr_expect_eq(seconds_left(&log, 100, 200), 300 * 2 + 600 * 4);
+    log.last_update = 300;
+    cr_expect_eq(seconds_left(&log, 100, 200), 200 * 2);
+    log.last_update = 1000;
+    log.start_update = 400;
+    cr_expect_eq(seconds_left(&log, 500, 400), 500 * 4);
 }
 
 static float *weights_of(const char *path, const char *name, int64_t *count) {

@@ -188,6 +188,26 @@ Test(split, the_set_of_a_checkpoint_without_a_record_is_found_once_and_then_kept
     expect_clean(false, "renamed before it was found");
 }
 
+Test(split, a_run_that_starts_from_another_does_not_validate_on_what_that_has_learnt) {
+#define NEXT "run.init=first run.dir=next "
+    write_melodies();
+    must_run(TRAIN "run.dir=first run.stop_after=2 && w2v-train --dry-run --json first");
+    const double held = seconds_of("valid_hours");
+    must_run("mv audio/deeper audio/renamed && ranks 2 " DRY_RUN NEXT "data.valid_fraction=0.5");
+    cr_expect_float_eq(seconds_of("valid_hours"), held, 1e-4);
+    must_run(DRY_RUN NEXT "data.train=audio,melodies");
+    cr_expect_gt(seconds_of("valid_hours"), held + 1);
+    expect_not_printed("not clean");
+    must_run(DRY_RUN NEXT "data.valid_fraction=0");
+    cr_expect_eq(printed_number("valid_hours"), 0);
+    must_run(DRY_RUN NEXT "data.train=melodies data.valid=audio");
+    cr_expect_float_eq(seconds_of("valid_hours"), held, 1e-4);
+
+    must_run(TRAIN "run.dir=all data.valid_fraction=0 run.stop_after=2 && " TRAIN
+                   "run.init=all run.stop_after=2 >/dev/null 2>&1 && w2v-train run");
+    expect_clean(false, "nothing is left that it has not learnt");
+}
+
 /* ---- Other audio ---- */
 
 Test(split, a_config_does_not_carry_a_run_over_to_another_corpus) {

@@ -118,8 +118,10 @@ static void bring_record_up_to_date(Dataset *dataset) {
     dataset->validation = audio_fingerprint(&dataset->valid.clips);
     dataset->has_same_validation = dataset->validation == record->validation;
     record->validation = dataset->validation;
-    if (is_leader())
-        dataset->shares_no_recording = !ledger_add(&record->trained, &dataset->train.clips);
+    if (!is_leader())
+        return;
+    dataset->shares_no_recording = !ledger_has_any(&record->trained, &dataset->train.clips);
+    ledger_add(&record->trained, &dataset->train.clips);
 }
 
 bool dataset_open(Dataset *dataset, const Settings *settings, KnownHead head, SplitRecord record,

@@ -49,6 +49,25 @@ LedgerAnswer ask_ledger(const Ledger *ledger, const ClipList *clips, Clip clip) 
                                                               : look_up(ledger, keys.items[OF_BYTES]);
 }
 
+static bool has_any_key(const Ledger *ledger, Keys keys) {
+    for (int i = 0; i < KEYS; i++)
+        if (look_up(ledger, keys.items[i]) == IN_LEDGER)
+            return true;
+    return false;
+}
+
+bool ledger_has_any(const Ledger *ledger, const ClipList *clips) {
+    for (int64_t i = 0; ledger->count > 0 && i < clips->count; i++)
+        if (has_any_key(ledger, keys_of(clips, clips->items[i])))
+            return true;
+    return false;
+}
+
+bool ledger_lacks_file(const Ledger *ledger, const ClipList *clips, Clip clip) {
+    const Keys keys = keys_of(clips, clip);
+    return !has_any_key(ledger, keys) && look_up(ledger, keys.items[OF_BYTES]) == NOT_IN_LEDGER;
+}
+
 static void keep_lowest(Ledger *ledger) {
     if (ledger->count == 0)
         return;
@@ -60,7 +79,7 @@ static void keep_lowest(Ledger *ledger) {
     ledger->count = kept;
 }
 
-bool ledger_add(Ledger *ledger, const ClipList *clips) {
+void ledger_add(Ledger *ledger, const ClipList *clips) {
     Ledger added = {0};
     uint64_t highest = UINT64_MAX;
     for (const Clip *clip = clips->items; clip < clips->items + clips->count; clip++) {
@@ -73,14 +92,10 @@ bool ledger_add(Ledger *ledger, const ClipList *clips) {
             highest = is_only_sample(&added) ? added.items[MOST_KEYS - 1] : highest;
         }
     }
-    bool had_any = false;
-    for (int64_t i = 0; i < added.count && !had_any; i++)
-        had_any = look_up(ledger, added.items[i]) == IN_LEDGER;
     for (int64_t i = 0; i < added.count; i++)
         APPEND(ledger, added.items[i]);
     keep_lowest(ledger);
     ledger_free(&added);
-    return had_any;
 }
 
 void ledger_free(Ledger *ledger) {

@@ -11,13 +11,14 @@ typedef struct {
     int64_t count, capacity;
 } Ledger;
 
-/* Returns whether any of their files was in it already. */
-bool ledger_add(Ledger *ledger, const ClipList *clips);
+void ledger_add(Ledger *ledger, const ClipList *clips);
 void ledger_free(Ledger *ledger);
 
 typedef enum { NOT_IN_LEDGER, BEYOND_SAMPLE, IN_LEDGER } LedgerAnswer;
 
 LedgerAnswer ask_ledger(const Ledger *ledger, const ClipList *clips, Clip clip);
+bool ledger_has_any(const Ledger *ledger, const ClipList *clips);               /* of their files */
+bool ledger_lacks_file(const Ledger *ledger, const ClipList *clips, Clip clip); /* as far as it can tell */
 bool is_only_sample(const Ledger *ledger);
 
 json_t *ledger_json(const Ledger *ledger);

@@ -54,31 +54,54 @@ static void take_held(const Excerpts *held, const ClipList *clips, int64_t min_s
     free(overlaps);
 }
 
-static void choose_among_untrained(const ClipList *clips, const DataSettings *data, SplitRecord *record) {
-    const bool are_all_untrained = record->trained.count == 0;
-    ClipList untrained = clip_list_like(clips);
-    for (int64_t i = 0; !are_all_untrained && i < clips->count; i++)
-        if (ask_ledger(&record->trained, clips, clips->items[i]) == NOT_IN_LEDGER)
-            APPEND(&untrained, clips->items[i]);
+static void choose_among(const ClipList *clips, const DataSettings *data, SplitRecord *record) {
     HoldOut held = (record->history == SPLIT_IS_UNRECORDED ? choose_single_clips : choose_hold_out)(
-        are_all_untrained ? clips : &untrained, data->valid_fraction,
-        seconds_to_samples(3600 * data->valid_max_hours));
+        clips, data->valid_fraction, seconds_to_samples(3600 * data->valid_max_hours));
     excerpts_add(&record->validated, &held.files, THEIR_WHOLE_FILES, NULL);
     excerpts_add(&record->validated, &held.clips, JUST_THE_CLIPS, NULL);
     clip_list_free(&held.files);
     clip_list_free(&held.clips);
-    clip_list_free(&untrained);
 }
 
-/* A run chooses anew only if its corpus has nothing left of what it chose before. */
-static void hold_out(const ClipList *clips, const DataSettings *data, SplitRecord *record, ClipList *valid,
+/* Those of the files that neither side has had. */
+static ClipList fresh_clips(const ClipList *clips, const SplitRecord *record) {
+    ClipList fresh = clip_list_like(clips);
+    OverlapSearch validated = {&record->validated, clips};
+    for (const Clip *clip = clips->items; clip < clips->items + clips->count; clip++)
+        if (ledger_lacks_file(&record->trained, clips, *clip) && overlap_of(&validated, *clip).file < 0)
+            APPEND(&fresh, *clip);
+    return fresh;
+}
+
+static void choose_more(const ClipList *clips, const DataSettings *data, SplitRecord *record) {
+    if (!ledger_has_any(&record->trained, clips)) {
+        choose_among(clips, data, record);
+        return;
+    }
+    ClipList fresh = fresh_clips(clips, record);
+    choose_among(&fresh, data, record);
+    clip_list_free(&fresh);
+}
+
+/* A resumed run chooses anew only if its corpus has nothing left of what it chose before. A new run adds to
+ * what it inherits. Returns false if it has to take audio that has been trained on. */
+static bool hold_out(const ClipList *clips, const DataSettings *data, SplitRecord *record, ClipList *valid,
                      bool *is_taken) {
     const int64_t min_samples = length_limits(data).min_samples;
-    take_held(&record->validated, clips, min_samples, valid, is_taken);
+    const bool is_inherited = record->history == SPLIT_IS_INHERITED;
+    if (is_inherited && (record->is_unclean || data->valid_fraction == 0))
+        excerpts_free(&record->validated);
+    if (!is_inherited)
+        take_held(&record->validated, clips, min_samples, valid, is_taken);
     if (valid->count > 0 || data->valid_fraction == 0)
-        return;
-    choose_among_untrained(clips, data, record);
+        return true;
+    choose_more(clips, data, record);
     take_held(&record->validated, clips, min_samples, valid, is_taken);
+    if (valid->count > 0 || !is_inherited)
+        return true;
+    choose_among(clips, data, record);
+    take_held(&record->validated, clips, min_samples, valid, is_taken);
+    return valid->count == 0;
 }
 
 /* ---- What is on both sides ---- */
@@ -209,8 +232,8 @@ static void part(Parting *parting, SplitRecord *record, bool *leaves_training) {
             leaves_training[i] = true;
             note_loss(&findings->from_training, train, train->items[i]);
         }
-    findings->is_unclean = findings->in_both.count > 0 ||
-                           (findings->from_validation.count > 0 && is_only_sample(&record->trained));
+    findings->is_unclean |= findings->in_both.count > 0 ||
+                            (findings->from_validation.count > 0 && is_only_sample(&record->trained));
     free(is_trained);
     free(overlaps);
 }
@@ -229,7 +252,7 @@ SplitFindings split_clips(Corpus *train, Corpus *valid, const DataSettings *data
     if (!data->valid[0])
         valid->clips = clip_list_like(&train->clips);
     if (is_leader() && !data->valid[0])
-        hold_out(&train->clips, data, record, &valid->clips, leaves_training);
+        parting.findings.is_unclean = !hold_out(&train->clips, data, record, &valid->clips, leaves_training);
     if (is_leader())
         part(&parting, record, leaves_training);
     world_meet();
@@ -247,7 +270,7 @@ void keep_validated_clips(ClipList *clips, const DataSettings *data, SplitRecord
         ClipList valid = clip_list_like(clips);
         bool *is_taken = NEW(bool, clips->count);
         if (record->history == SPLIT_IS_UNRECORDED)
-            choose_among_untrained(clips, data, record);
+            choose_among(clips, data, record);
         take_held(&record->validated, clips, length_limits(data).min_samples, &valid, is_taken);
         free(is_taken);
         clip_list_free(clips);

@@ -13,7 +13,7 @@ typedef struct {
 typedef struct {
     LostClips from_training, from_validation;
     LostClips in_both; /* of validation: a source that is trained on in full, and so cannot be kept apart */
-    bool is_unclean;   /* for those, or because the ledger may have missed some */
+    bool is_unclean;   /* for those, or for what was trained on before */
     bool shares_recordings; /* the two sides have different stretches of one file */
 } SplitFindings;
 

@@ -9,6 +9,7 @@
 typedef enum {
     SPLIT_IS_NEW,
     SPLIT_IS_STORED,
+    SPLIT_IS_INHERITED,  /* by a new run, from the run that gave its run.init */
     SPLIT_IS_UNRECORDED, /* the checkpoint has no such file. Its run held out single clips, by their names */
 } SplitHistory;
 

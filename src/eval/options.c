@@ -5,7 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#define ABOUT_MODEL "MODEL is a run folder, a checkpoint, a Hugging Face folder or a file of weights.\n"
+#define ABOUT_MODEL                                                                      \
+    "MODEL is a run folder, a checkpoint, a Hugging Face folder or a file of weights.\n" \
+    "A fine-tuned run means its best checkpoint, and any other its last.\n"
 #define ABOUT_DATA "DATA is a folder, a manifest, a tar archive or an audio file.\n"
 #define ABOUT_LABELS "LABELS is a CSV or TSV of path and label, or any other source that has labels.\n"
 

@@ -12,11 +12,15 @@
 enum { BAR_CELLS = 30, REDRAWS_A_SECOND = 10, TRANSCRIPT_CHARACTERS = 90 };
 
 /* After the thaw, each update also has a backward pass, with twice the arithmetic of the forward one. */
-static Label time_left(const ProgressLog *log, int64_t update) {
+double seconds_left(const ProgressLog *log, int64_t update, double now) {
     const int64_t thawed = log->start_update < log->thaw ? max64(log->last_update - log->thaw, 0) : 0;
-    return as_duration(((clock_seconds() - log->start_time) * (double)(log->last_update - update) +
-                        2 * log->forward_seconds * (double)thawed) /
-                       (double)max64(update - log->start_update, 1));
+    return ((now - log->start_time) * (double)(log->last_update - update) +
+            2 * log->forward_seconds * (double)thawed) /
+           (double)max64(update - log->start_update, 1);
+}
+
+static Label time_left(const ProgressLog *log, int64_t update) {
+    return as_duration(seconds_left(log, update, clock_seconds()));
 }
 
 /* In a log file, the first line of progress may be hours away. */

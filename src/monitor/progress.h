@@ -34,6 +34,9 @@ typedef struct {
 /* `progress` includes this update. */
 void progress_add(ProgressLog *log, Progress progress, const UpdateFigures *figures);
 
+/* Until last_update, at the pace so far. */
+double seconds_left(const ProgressLog *log, int64_t update, double now);
+
 /* The line of the interval so far, unless it has no updates or has been shown. */
 void progress_line(ProgressLog *log, int64_t update);
 

@@ -153,16 +153,36 @@ bool origin_doubts_corpus(const Origin *origin, const Settings *settings) {
     return world_any(doubts);
 }
 
+/* Audio that the initial model has learnt with this objective cannot validate it either. To have heard it in
+ * pretraining, without its transcript, is usual. */
+static bool inherit_split(const Pretrained *model, const Settings *settings, SplitRecord *split,
+                          Error *error) {
+    if (!model->trained_here || !folder_has(model->path, SPLIT_FILE) ||
+        objective_of(&model->config) != objective_of(&settings->model))
+        return true;
+    CheckpointState state;
+    if (!checkpoint_state_from(model->state, &state, error) ||
+        !checkpoint_read_split(model->path, &state, split, error))
+        return FAIL_IN(error, "run.init");
+    split->history = SPLIT_IS_INHERITED;
+    return true;
+}
+
+/* What earlier training has left for the data: a recogniser's head, and the split. */
+static bool read_past(const Origin *origin, const Settings *settings, Pretrained *model, SplitRecord *split,
+                      Error *error) {
+    if (origin->checkpoint)
+        return (!is_recogniser(&settings->model) || pretrained_open(origin->checkpoint, model, error)) &&
+               checkpoint_read_split(origin->checkpoint, &origin->state, split, error);
+    return !settings->run.init[0] || (pretrained_open(settings->run.init, model, error) &&
+                                      inherit_split(model, settings, split, error));
+}
+
 static bool open_dataset(const Origin *origin, const Settings *settings, Dataset *dataset, Error *error) {
-    const char *path = origin->checkpoint ? origin->checkpoint : settings->run.init;
-    const bool may_have_head = is_leader() && *path && is_recogniser(&settings->model);
     Pretrained model = {0};
     SplitRecord split = {0};
     const KnownHead head = {&model.vocabulary, .is_binding = origin->checkpoint != NULL};
-    bool ok =
-        world_agree((!may_have_head || pretrained_open(path, &model, error)) &&
-                        (!origin->checkpoint || checkpoint_read_split(path, &origin->state, &split, error)),
-                    error);
+    bool ok = world_agree(!is_leader() || read_past(origin, settings, &model, &split, error), error);
     if (ok)
         ok = dataset_open(dataset, settings, head, split, error);
     else
