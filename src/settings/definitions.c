@@ -222,8 +222,7 @@ const Setting SETTINGS[] = {
      ABOVE_LOW | SCORED, .used_by = "wav2vec2"},
     {SHARED(mask_prob), VALUE_REALS, "0.65",
      "How much to mask: a clip of T frames gets about mask_prob*T/mask_length spans. Spans overlap, so 0.65 "
-     "masks about half of the frames. With ctc, 0 masks nothing, and auto follows the head and the length of "
-     "the run.",
+     "masks about half of the frames. With ctc, 0 masks nothing, and auto follows the number of epochs.",
      0, 1, SCORED | FITTED},
     {SHARED(mask_length), VALUE_INTEGER, "10", "Frames in a masked span.", 1, 1000, SCORED},
     {SHARED(mask_channel_prob), VALUE_REALS, "0",

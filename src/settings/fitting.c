@@ -62,20 +62,20 @@ static int64_t batches_for(Labelled labels) {
 
 /* Adam's best rate is inversely proportional to the width. These are BASE's. */
 static double rate_for(Labelled labels, const ModelConfig *model) {
-    const double base_width = 768, rate = labels.head_must_learn ? 1e-4 : 5e-5;
+    const double base_width = 768, rate = labels.head_must_learn ? 2e-4 : 5e-5;
     return to_two_digits(rate * base_width / (double)model->encoder_embed_dim);
 }
 
 /* A run hears a certain amount of audio, however little there is of it, between these limits. */
 static double epochs_for(Labelled labels) {
-    const double fewest = 3, most = 30, wanted_seconds = (labels.head_must_learn ? 4 : 1) * HOUR;
+    const double fewest = 3, most = 30, wanted_seconds = (labels.head_must_learn ? 4 : 2) * HOUR;
     return fmin(fmax(wanted_seconds / labels.seconds, fewest), most);
 }
 
 /* Masks slow learning down, and pay only when the same clips come often: a percent for each epoch. */
 static double mask_prob_for(double epochs) {
-    const double least_percent = 5, most_percent = 65;
-    return fmin(fmax(round(epochs), least_percent), most_percent) / 100;
+    const double fewest_epochs = 5, most_percent = 65;
+    return round(epochs) < fewest_epochs ? 0 : fmin(round(epochs), most_percent) / 100;
 }
 
 void fit_to_labels(Settings *settings, Labelled labels) {
@@ -137,13 +137,14 @@ void fit_without_data(Settings *settings) {
     fit_to_epoch(settings, labels, labels.seconds / (data->batch_seconds * (double)data->batches_per_update));
 }
 
-/* A stage that is left out is not worth a word. */
+/* A stage that is left out is not worth a word, and every recogniser's run has that setting. */
 json_t *describe_choices(const Settings *asked, const Settings *fitted) {
     json_t *choices = json_object();
     for (const Setting *setting = SETTINGS; setting < SETTINGS + SETTING_COUNT; setting++) {
         char *value = format_value(setting, fitted);
         double number;
-        if (is_left_to_fit(setting, asked) && parse_real(value, &number) && number > 0) {
+        if (is_left_to_fit(setting, asked) && parse_real(value, &number) &&
+            (number > 0 || !starts_with(setting->name, "optimizer.head_"))) {
             log_info("%-8s %s=%s", json_object_size(choices) ? "" : "chosen", setting->name, value);
             json_object_set_new(choices, setting->name, json_real(number));
         }

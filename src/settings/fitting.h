@@ -1,5 +1,6 @@
 /* Values for the settings that are `auto` and FITTED. They follow from the data and the model alone, so every
- * rank and every machine chooses the same. docs/fine-tuning.md gives the rules and their evidence. */
+ * rank and every machine chooses the same. docs/fine-tuning.md gives the rules, and docs/figures.md their
+ * evidence. */
 #pragma once
 
 #include "src/settings/settings.h"
