@@ -1,6 +1,7 @@
 /* Settings that follow the data, those that are put right, the head's stage, and the end by run.patience. */
 #include "base/text.h"
 #include "model/objectives/registry.h"
+#include "src/monitor/contest.h"
 #include "src/monitor/progress.h"
 #include "src/store/pretrained.h"
 #include "tests/support/programs.h"
@@ -136,6 +137,22 @@ Test(fitting, a_trained_head_grows_rows_that_change_no_answer_until_they_learn) 
     free(grown);
     must_run(ADAPT DRY_RUN KEPT_HEAD "run.dir=other data.train=greek.tsv");
     expect_printed("so a new head is trained");
+    must_run("sed 's/$/ 0123456789/' latin.tsv >digits.tsv && " ADAPT DRY_RUN KEPT_HEAD
+             "run.dir=other data.train=digits.tsv");
+    expect_printed("which is kept and grows by 11");
+}
+
+Test(fitting, another_corpus_in_another_alphabet_is_refused_as_such) {
+    write_melodies();
+    must_run(ADAPT KEPT_HEAD "run.stop_after=1 && ls melodies/* | sed 's/$/\\tяд/' >russian.tsv");
+    expect_status(2, "ranks 2 " ADAPT KEPT_HEAD "data.train=russian.tsv");
+    expect_printed_once("give a new run.dir");
+}
+
+Test(fitting, a_column_of_phones_gives_a_head_of_phones) {
+    must_run("sed '1i path\\tphones' greek.tsv >phones.tsv && " ADAPT DRY_RUN NEW_HEAD
+             "data.train=phones.tsv");
+    expect_printed("from the transcripts' phones");
 }
 
 /* ---- The best, and the end ---- */
@@ -158,6 +175,8 @@ Test(fitting, patience_ends_a_run_at_the_same_update_however_it_was_stopped) {
     must_run(SPOILT);
     expect_printed_once("nothing to do");
     expect_printed_once("; the best is ");
+    must_run("w2v-train whole optimizer.max_update=300 run.stop_after=%d", end + 1);
+    expect_printed_once(phrase("stopped after update %d", end + 1).chars);
     must_run("w2v-train run run.patience=0 run.stop_after=%d && test ! -e run/FINISHED", end + 1);
     expect_printed_once(phrase("stopped after update %d", end + 1).chars);
 }
@@ -185,6 +204,14 @@ Test(fitting, a_run_means_its_best_validation_whether_or_not_a_save_was_planned)
                              "cmp {run/checkpoints/best,next/checkpoints/last}/model.safetensors");
     must_run("w2v-train run run.dir=on run.resume_from=run optimizer.max_update=31");
     expect_printed_once("resume   after update 30");
+
+    must_run("cp -rL run copy && rm run/checkpoints/{best,last}");
+    for (int is_copy = 0; is_copy < 2; is_copy++) {
+        must_run("w2v-eval %s --json", is_copy ? "copy" : "run");
+        cr_expect_eq(printed_number("update"), best);
+    }
+    must_run("w2v-train copy && test -L copy/checkpoints/best");
+    expect_printed_once(phrase("/copy/checkpoints/%06d, with WER", best).chars);
 }
 
 static Score rates(double wer, double cer) {
@@ -203,6 +230,21 @@ Test(fitting, a_model_that_spells_beats_one_of_blanks_and_neither_is_healthy) {
     must_run("sed 's/\\t.*/\\tabcabcabc cbacbacba bacbacbac/' latin.tsv >other.tsv && w2v-eval '" RECOGNISER
              "' --data other.tsv");
     expect_printed("few words right");
+}
+
+Test(fitting, a_falling_loss_is_progress_only_while_hardly_a_word_is_right) {
+    Settings settings = {.run.patience = 2};
+    while (!is_recogniser(&settings.model))
+        settings.model.objective.type++;
+    for (int is_useful = 0; is_useful < 2; is_useful++) {
+        Contest contest = {0};
+        for (int update = 1; update <= 3; update++) {
+            Score score = rates(is_useful ? 0.5 : 0.99, 0.3 + 0.01 * update);
+            score.values[0] = 10 - update;
+            cr_expect_eq(contest_enter(&contest, &settings, update, &score), update == 1);
+        }
+        cr_expect_eq(is_out_of_patience(&contest, &settings), is_useful);
+    }
 }
 
 /* ---- Putting right ---- */

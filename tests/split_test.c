@@ -90,6 +90,9 @@ Test(split, the_side_that_has_more_gives_up_what_both_have) {
     cr_expect_float_eq(seconds_of("valid_hours"), outer, 1e-4);
     expect_not_printed("not clean");
 
+    must_run("find audio -name '*.wav' ! -name 2.wav >most.txt && " DRY_RUN "data.valid=most.txt");
+    cr_expect_float_eq(seconds_of("train_hours"), 0.46, 1e-4);
+
     write_file("train.csv", "path,offset,duration\naudio/22.wav,0,0.5\naudio/20.wav,0,0.5\n");
     write_file("valid.csv", "path,offset,duration\naudio/22.wav,0.5,0.5\naudio/20.wav,0.4,0.5\n");
     must_run(DRY_RUN "data.train=train.csv data.valid=valid.csv");
@@ -138,6 +141,15 @@ Test(split, no_change_moves_the_validation_set) {
         cr_expect_float_eq(printed_number("loss"), metric("run", "valid", 10, "loss"), 1e-4, "%s",
                            change.chars);
     }
+}
+
+/* The files get other bytes and another extension. */
+Test(split, a_corpus_that_is_converted_in_place_holds_out_the_same_audio) {
+    must_run(TRAIN "run.stop_after=2 && w2v-train --dry-run --json run");
+    const double held = seconds_of("valid_hours");
+    must_run("for f in audio/*.wav audio/*/*.wav; do echo >>$f && mv $f ${f%%.wav}.flac; done && " DRY_RUN
+             "--strict");
+    cr_expect_float_eq(seconds_of("valid_hours"), held, 1e-4);
 }
 
 Test(split, other_windows_hold_out_the_same_audio) {
@@ -208,6 +220,14 @@ Test(split, a_run_that_starts_from_another_does_not_validate_on_what_that_has_le
     expect_clean(false, "nothing is left that it has not learnt");
 }
 
+Test(split, so_it_is_for_an_initial_model_without_a_record_or_named_by_its_weights) {
+    must_run(OLD_RUN " && mv run old && w2v-train --dry-run --json micro.ini run.resume_from=old");
+    const double held = seconds_of("valid_hours");
+    must_run(DRY_RUN "run.init=old/checkpoints/000010/model.safetensors data.valid_fraction=0.6");
+    cr_expect_float_eq(seconds_of("valid_hours"), held, 1e-4);
+    expect_not_printed("not clean");
+}
+
 /* ---- Other audio ---- */
 
 Test(split, a_config_does_not_carry_a_run_over_to_another_corpus) {
@@ -225,6 +245,14 @@ Test(split, a_config_does_not_carry_a_run_over_to_another_corpus) {
     cr_expect_gt(printed_number("clips"), 0);
     must_run("rm -r run audio/* && mv before run && mv melodies audio/new");
     expect_status(2, TRAIN "optimizer.max_update=2");
+    expect_printed_once("has none of its recordings");
+}
+
+Test(split, nor_to_other_recordings_under_the_same_names) {
+    write_long_recordings(4, 1);
+    must_run(TRAIN "data.train=long run.stop_after=1");
+    write_long_recordings(4, 1.5);
+    expect_status(2, TRAIN "data.train=long");
     expect_printed_once("has none of its recordings");
 }
 

@@ -7,6 +7,7 @@
 #include "base/numbers.h"
 #include "data/audio/byte_range.h"
 #include "data/recordings/header_cache.h"
+#include "data/sources/media_names.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -192,14 +193,16 @@ FileDigest recording_digest(const Recordings *recordings, int64_t index) {
     return digesting.digest;
 }
 
+static uint64_t hash_of_stem(const char *name) {
+    return XXH3_64bits(name, has_audio_extension(name) ? (size_t)(strrchr(name, '.') - name) : strlen(name));
+}
+
 uint64_t recording_path_key(const Recordings *recordings, int64_t index) {
-    const Phrase path = recording_path(recordings, index);
-    return XXH3_64bits(path.chars, strlen(path.chars));
+    return hash_of_stem(recording_path(recordings, index).chars);
 }
 
 uint64_t recording_name_key(const Recordings *recordings, int64_t index) {
-    const char *name = path_name(recordings->listing.names[index]);
-    return XXH3_64bits(name, strlen(name));
+    return hash_of_stem(path_name(recordings->listing.names[index]));
 }
 
 static uint64_t hash_entry(const Listing *listing, int64_t index, uint64_t seed) {

@@ -117,7 +117,8 @@ static inline uint32_t recording_signature(const Recordings *recordings, int64_t
     return recordings->watch->signatures[index];
 }
 
-/* Hashes of its file's whole path, and of the last part of that. */
+/* Hashes of its file's whole path, and of the last part of that. They leave out the extension, which a
+ * conversion changes. */
 uint64_t recording_path_key(const Recordings *recordings, int64_t index);
 uint64_t recording_name_key(const Recordings *recordings, int64_t index);
 

@@ -126,3 +126,11 @@ BatchRecipe batch_recipe(const ClipList *clips, const Settings *settings) {
     return (BatchRecipe){clips, mask_rule(&settings->model), settings->data.normalize,
                          settings->model.normalize_epsilon};
 }
+
+uint64_t corpus_fingerprint(const Corpus *corpus) {
+    enum { MULTIPLIER = 31 }; /* so that the order of the sources counts */
+    uint64_t fingerprint = 0;
+    for (int64_t i = 0; i < corpus->count; i++)
+        fingerprint = MULTIPLIER * fingerprint + recordings_fingerprint(&corpus->recordings[i]);
+    return fingerprint;
+}

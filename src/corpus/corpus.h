@@ -56,3 +56,6 @@ LengthLimits length_limits(const DataSettings *data);
 BucketLimits bucket_limits(const DataSettings *data);
 MaskRule mask_rule(const ModelConfig *model);
 BatchRecipe batch_recipe(const ClipList *clips, const Settings *settings);
+
+/* Of its recordings' names and lengths. */
+uint64_t corpus_fingerprint(const Corpus *corpus);

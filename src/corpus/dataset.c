@@ -24,14 +24,6 @@ static SourceSizes sizes_of(const Corpus *corpus) {
     return sizes;
 }
 
-uint64_t corpus_fingerprint(const Corpus *corpus) {
-    enum { MULTIPLIER = 31 }; /* so that the order of the sources counts */
-    uint64_t fingerprint = 0;
-    for (int64_t i = 0; i < corpus->count; i++)
-        fingerprint = MULTIPLIER * fingerprint + recordings_fingerprint(&corpus->recordings[i]);
-    return fingerprint;
-}
-
 /* All but what the sampler and a resume add. Only the leader's is stored or compared. */
 static CorpusStamp stamp_of(const Dataset *dataset) {
     const Corpus *train = &dataset->train;
@@ -118,22 +110,22 @@ static void bring_record_up_to_date(Dataset *dataset) {
     dataset->validation = audio_fingerprint(&dataset->valid.clips);
     dataset->has_same_validation = dataset->validation == record->validation;
     record->validation = dataset->validation;
-    if (!is_leader())
-        return;
-    dataset->shares_no_recording = !ledger_has_any(&record->trained, &dataset->train.clips);
-    ledger_add(&record->trained, &dataset->train.clips);
+    if (is_leader())
+        ledger_add(&record->trained, &dataset->train.clips);
 }
 
-bool dataset_open(Dataset *dataset, const Settings *settings, KnownHead head, SplitRecord record,
-                  Error *error) {
+bool dataset_open(Dataset *dataset, const Settings *settings, Heritage heritage, Error *error) {
     const DataSettings data = data_of_run(settings);
     Settings with_cache = *settings;
     with_cache.data = data;
-    *dataset = (Dataset){.split = record};
+    *dataset = (Dataset){.split = heritage.split};
     if (!weights_fit(&data, error))
         return false;
     if (!open_training(&dataset->train, &with_cache, error))
         return FAIL_IN(error, "data.train");
+    if (heritage.unrecorded.stamp)
+        infer_split(heritage.unrecorded, &dataset->train, &data, &dataset->split);
+    dataset->shares_no_recording = !ledger_has_any(&dataset->split.trained, &dataset->train.clips);
     if (data.valid[0] && !open_validation(&dataset->valid, &with_cache, LABELS_TRANSCRIPTS, error))
         return FAIL_IN(error, "data.valid");
     dataset->parting = split_clips(&dataset->train, &dataset->valid, &data, &dataset->split);
@@ -141,8 +133,8 @@ bool dataset_open(Dataset *dataset, const Settings *settings, KnownHead head, Sp
     if (has_whole_clips(dataset))
         skip_by_length(&dataset->train, length_limits(&data));
     if (is_recogniser(&settings->model)) {
-        if (!choose_vocabulary(settings, head, &dataset->train.clips, &dataset->vocabulary, &dataset->head,
-                               error))
+        if (!choose_vocabulary(settings, heritage.head, &dataset->train.clips, &dataset->vocabulary,
+                               &dataset->head, error))
             return false;
         label_clips(&dataset->train, &dataset->valid, settings, &dataset->vocabulary, &dataset->findings);
     }

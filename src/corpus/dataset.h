@@ -3,7 +3,7 @@
 
 #include "src/corpus/labelling.h"
 #include "src/corpus/split.h"
-#include "src/corpus/stamp.h"
+#include "src/corpus/unrecorded_split.h"
 #include "src/corpus/vocabulary_choice.h"
 
 typedef struct {
@@ -26,10 +26,15 @@ typedef struct {
     TranscriptFindings findings;
 } Dataset;
 
-/* Collective. Finds the clips and their labels. Only the leader's head and record count, and it takes the
- * record over. Close it either way. */
-bool dataset_open(Dataset *dataset, const Settings *settings, KnownHead head, SplitRecord record,
-                  Error *error);
+/* What earlier training has left: that of a checkpoint, or of run.init. Only the leader's counts. */
+typedef struct {
+    KnownHead head;
+    SplitRecord split;
+    PastData unrecorded; /* of a run.init that has no record, and then its stamp is not NULL */
+} Heritage;
+
+/* Collective. Finds the clips and their labels, and takes the split over. Close it either way. */
+bool dataset_open(Dataset *dataset, const Settings *settings, Heritage heritage, Error *error);
 
 /* Then this puts them in buckets, once the size of an update is known. */
 void dataset_arrange(Dataset *dataset, const Settings *settings);
@@ -46,9 +51,6 @@ LabelRequest labels_wanted(const Settings *settings, LabelKind transcripts);
 
 /* Settles objective.error_rate for these clips of a recogniser. */
 void choose_error_rate(ModelConfig *config, const ClipList *scored, const Vocabulary *vocabulary);
-
-/* Of its recordings' names and lengths. */
-uint64_t corpus_fingerprint(const Corpus *corpus);
 
 static inline bool has_whole_clips(const Dataset *dataset) {
     return dataset->train.clips.are_whole;

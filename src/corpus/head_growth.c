@@ -64,18 +64,37 @@ static char *token_for(const char *lacking, bool in_capitals) {
     return copy_string(in_capitals && has_capital ? character_text(capital).chars : lacking);
 }
 
+typedef struct {
+    double kinds, occurrences;
+} Letters;
+
+/* Digits and signs belong to no alphabet. */
+static Letters letters_among(const Tally *units, TokenKind kind) {
+    Letters letters = {0};
+    for (int64_t i = 0; i < units->count; i++) {
+        const utf8proc_category_t category = utf8proc_category(first_character(units->items[i].text));
+        if (kind == TOKENS_PHONES || (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_ME)) {
+            letters.kinds++;
+            letters.occurrences += (double)units->items[i].count;
+        }
+    }
+    return letters;
+}
+
 /* For an English head, German or Spanish is the same alphabet, and Czech is another. */
-static bool is_another_alphabet(const Coverage *coverage, double share_of_text) {
+static bool is_another_alphabet(const Coverage *coverage, TokenKind kind) {
     const double much_of_text = 0.05, many_of_letters = 0.25;
-    return share_of_text >= much_of_text &&
-           (double)coverage->lacking.count >= many_of_letters * (double)coverage->all.count;
+    const Letters all = letters_among(&coverage->all, kind),
+                  lacking = letters_among(&coverage->lacking, kind);
+    return lacking.kinds > 0 && lacking.occurrences >= much_of_text * all.occurrences &&
+           lacking.kinds >= many_of_letters * all.kinds;
 }
 
 bool grow_head(Vocabulary *head, const ClipList *clips, double *new_share) {
     Coverage coverage = coverage_of(head, clips);
     const Tally *lacking = &coverage.lacking;
     *new_share = fmin((double)tally_total(lacking) / (double)max64(tally_total(&coverage.all), 1), 1);
-    const bool grows = !is_another_alphabet(&coverage, *new_share) &&
+    const bool grows = !is_another_alphabet(&coverage, head->kind) &&
                        head->tokens.count + lacking->count <= MAX_TOKENS,
                in_capitals = writes_capitals(head);
     for (int64_t i = 0; grows && i < lacking->count; i++)

@@ -20,10 +20,10 @@ static Keys keys_of(const ClipList *clips, Clip clip) {
                    part = extend_key((uint64_t)entry.start, 0) + entry.channel,
                    signature = recording_signature(recordings, clip.recording),
                    bytes = signature ? signature : recording_name_key(recordings, clip.recording);
-    return (Keys){
-        {[OF_PLACE] = extend_key(path, part),
-         [OF_BYTES] = extend_key(extend_key(bytes, part), (uint64_t)recordings->lengths[clip.recording]),
-         [OF_FILE] = path}};
+    const uint64_t stretch = extend_key(part, (uint64_t)recordings->lengths[clip.recording]);
+    return (Keys){{[OF_PLACE] = extend_key(path, stretch),
+                   [OF_BYTES] = extend_key(bytes, stretch),
+                   [OF_FILE] = extend_key(path, bytes)}};
 }
 
 static int compare_keys(const void *a, const void *b) {

@@ -83,28 +83,10 @@ static bool check_losses(Dataset *dataset, const DataSettings *data, const Corpu
 
 /* ---- Another corpus ---- */
 
-static bool is_within(const char *path, const char *folder) {
-    const size_t length = strlen(folder);
-    return starts_with(path, folder) && (!path[length] || path[length] == '/');
-}
-
-static bool names_any_of(const Corpus *corpus, const char *sources_then) {
-    StringList names = split_sources(sources_then);
-    bool found = false;
-    for (int64_t i = 0; i < corpus->count; i++)
-        for (int64_t j = 0; j < names.count; j++)
-            found |= is_within(corpus->paths.items[i], names.items[j]) ||
-                     is_within(names.items[j], corpus->paths.items[i]);
-    string_list_free(&names);
-    return found;
-}
-
 bool check_same_corpus(const Dataset *dataset, const Settings *settings, PastData then, Error *error) {
     const char *sources_then = then.settings->data.train;
     const bool knows_recordings = dataset->split.history == SPLIT_IS_STORED;
-    if (knows_recordings ? !dataset->shares_no_recording
-                         : then.stamp->fingerprint == dataset->stamp.fingerprint ||
-                               names_any_of(&dataset->train, sources_then))
+    if (knows_recordings ? !dataset->shares_no_recording : may_have_trained_on(then, &dataset->train))
         return true;
     const char *dir = settings->run.dir;
     return FAIL(error,
@@ -115,16 +97,6 @@ bool check_same_corpus(const Dataset *dataset, const Settings *settings, PastDat
 }
 
 /* ---- Validation ---- */
-
-bool is_validation_as_before(PastData then, const Corpus *train, const ClipList *valid,
-                             const DataSettings *data) {
-    if (then.validation)
-        return then.validation == clips_fingerprint(valid);
-    return strcmp(data->valid, then.settings->data.valid) == 0 &&
-           (data->valid[0] ||
-            (then.stamp->fingerprint == corpus_fingerprint(train) &&
-             length_limits(data).max_samples == length_limits(&then.settings->data).max_samples));
-}
 
 /* With no record, whatever is now left out of training has been trained on, and so may any new clip of
  * validation be, unless it is of other files. */

@@ -9,17 +9,6 @@ static inline bool is_same_audio(const CorpusStamp *a, const CorpusStamp *b) {
 
 #define TRAINED_ON_VALIDATION "may have trained on some of its validation clips"
 
-/* What a checkpoint says of its audio. */
-typedef struct {
-    const CorpusStamp *stamp;
-    const Settings *settings;
-    uint64_t validation; /* its fingerprint; 0 if the checkpoint lacks that */
-} PastData;
-
-/* For a checkpoint with no record of its split, which has only names to go by. */
-bool is_validation_as_before(PastData then, const Corpus *train, const ClipList *valid,
-                             const DataSettings *data);
-
 /* Refuses a config whose data.train has nothing in common with the run's. */
 bool check_same_corpus(const Dataset *dataset, const Settings *settings, PastData then, Error *error);
 

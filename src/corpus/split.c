@@ -160,11 +160,22 @@ static bool *mark_trained(const Parting *parting, const bool *overlaps, const bo
     return marks;
 }
 
-static bool is_named_for_both(const Parting *parting, int64_t source) {
-    for (int64_t i = 0; source < parting->valid->count && i < parting->train->count; i++)
-        if (is_same_file(parting->valid->paths.items[source], parting->train->paths.items[i]))
+static bool is_named_by(const Corpus *other, const Corpus *corpus, int64_t source) {
+    for (int64_t i = 0; source < corpus->count && i < other->count; i++)
+        if (is_same_file(corpus->paths.items[source], other->paths.items[i]))
             return true;
     return false;
+}
+
+/* The sources of training that keep what validation has too: those that would have nothing left, or hardly
+ * anything while validation has more. */
+static void find_swallowed(const Parting *parting, const bool *overlaps, bool is_swallowed[MAX_CORPORA]) {
+    const ClipList *train = &parting->train->clips;
+    const double nearly_all = 0.9;
+    find_marked_sources(train, overlaps, parting->scored->count > train->count ? nearly_all : 1,
+                        is_swallowed);
+    for (int64_t source = 0; source < train->corpora; source++)
+        is_swallowed[source] |= is_named_by(parting->valid, parting->train, source);
 }
 
 /* A source that would lose all of its clips keeps them, and is not clean. */
@@ -173,7 +184,7 @@ static void drop_trained(Parting *parting, bool *is_trained) {
     bool stays[MAX_CORPORA];
     find_marked_sources(scored, is_trained, 1, stays);
     for (int64_t source = 0; source < scored->corpora; source++)
-        stays[source] |= is_named_for_both(parting, source);
+        stays[source] |= is_named_by(parting->train, parting->valid, source);
     for (int64_t i = 0; i < scored->count; i++) {
         const Clip clip = scored->items[i];
         if (is_trained[i])
@@ -216,8 +227,7 @@ static void part(Parting *parting, SplitRecord *record, bool *leaves_training) {
     Excerpts given = is_given ? excerpts_of(parting->scored, &record->validated) : (Excerpts){0};
     bool *overlaps = mark_validated(parting, is_given ? &given : &record->validated),
          is_swallowed[MAX_CORPORA];
-    const double nearly_all = 0.9;
-    find_marked_sources(train, overlaps, is_given ? nearly_all : 1, is_swallowed);
+    find_swallowed(parting, overlaps, is_swallowed);
     bool *is_trained = mark_trained(parting, overlaps, is_swallowed, is_given ? record : NULL);
     drop_trained(parting, is_trained);
     if (is_given)

@@ -4,13 +4,11 @@
 #include "src/corpus/excerpts.h"
 #include "src/corpus/ledger.h"
 
-#define SPLIT_FILE "split.json"
-
 typedef enum {
     SPLIT_IS_NEW,
     SPLIT_IS_STORED,
     SPLIT_IS_INHERITED,  /* by a new run, from the run that gave its run.init */
-    SPLIT_IS_UNRECORDED, /* the checkpoint has no such file. Its run held out single clips, by their names */
+    SPLIT_IS_UNRECORDED, /* the checkpoint has none. Its run held out single clips, by their names */
 } SplitHistory;
 
 /* That of a new run is {0}. */
@@ -22,7 +20,7 @@ typedef struct {
     uint64_t validation; /* the audio_fingerprint() of its clips */
 } SplitRecord;
 
-/* The content of that file. The caller frees it. */
+/* As a checkpoint holds it. The caller frees it. */
 char *split_text(const SplitRecord *record);
 
 /* Free it either way. */

@@ -95,7 +95,7 @@ void warn_of_idle_settings(const Settings *asked, const Settings *settings, cons
         {"run.patience",
          run->patience > 0 &&
              (!circumstances.validates || interval == 0 || run->patience >= optimizer->max_update / interval),
-         "the run has too few validations"},
+         circumstances.validates ? "the run has too few validations" : "there is no validation set"},
         {"run.validate_interval_updates", interval > 0 && !circumstances.validates,
          "there is no validation set", giver_of(asked, "data.valid_fraction")},
         {"run.collapse_patience", !scoring_of(model)->is_collapsed, "this objective cannot collapse"},

@@ -256,7 +256,7 @@ const Setting SETTINGS[] = {
      "Peak learning rate. With ctc, auto follows the head and the width of the model.", 0, 1e38, FITTED},
     {OPTIMIZER(head_lr), VALUE_REALS, "auto",
      "Peak learning rate of a first stage, in which only the head learns; 0 leaves that stage out. auto is "
-     "up to 0.01 for a new head on the encoder of run.init.",
+     "for a new head on the encoder of run.init: 0.01, but from 1 to 200 times optimizer.lr.",
      0, 1e38, FITTED, .used_by = "ctc", .if_not_stored = "0"},
     {OPTIMIZER(head_updates), VALUE_INTEGER, "auto",
      "Updates in that stage. The schedule of optimizer.lr starts after them. auto is 80, or less in a short "

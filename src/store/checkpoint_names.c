@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static Label name_of(int64_t update, const char *suffix) {
@@ -46,8 +47,17 @@ bool list_checkpoints(const char *checkpoints, const char *suffix, Updates *upda
     return ok;
 }
 
+/* scp and cp -L turn a link into a folder. */
+static bool set_copy_aside(const char *path, Error *error) {
+    struct stat status;
+    return lstat(path, &status) != 0 || !S_ISDIR(status.st_mode) ||
+           rename_durably(path, phrase("%s.copy", path).chars, error);
+}
+
 bool set_shortcut(const char *checkpoints, const char *name, int64_t update, Error *error) {
     const PathText path = in_folder(checkpoints, name);
+    if (!set_copy_aside(path.chars, error))
+        return false;
     if (update == NO_CHECKPOINT)
         return unlink(path.chars) == 0 || errno == ENOENT ||
                FAIL_ERRNO(error, errno, "cannot remove %s", path.chars);
@@ -70,4 +80,16 @@ int64_t follow_shortcut(const char *checkpoints, const char *name) {
     const int64_t update = update_named(text, "\n");
     free(text);
     return update;
+}
+
+int64_t last_checkpoint(const char *checkpoints) {
+    int64_t last = follow_shortcut(checkpoints, LAST_SHORTCUT);
+    if (last == NO_CHECKPOINT || !is_folder(checkpoint_path(checkpoints, last).chars)) {
+        Updates updates;
+        Error ignored;
+        list_checkpoints(checkpoints, "", &updates, &ignored);
+        last = updates.count > 0 ? updates.items[0] : NO_CHECKPOINT;
+        free(updates.items);
+    }
+    return last;
 }

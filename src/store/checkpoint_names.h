@@ -24,3 +24,6 @@ bool set_shortcut(const char *checkpoints, const char *name, int64_t update, Err
 
 /* NO_CHECKPOINT if it is not a shortcut. */
 int64_t follow_shortcut(const char *checkpoints, const char *name);
+
+/* Also if `last` is missing or leads nowhere. NO_CHECKPOINT if there is none. */
+int64_t last_checkpoint(const char *checkpoints);

@@ -47,17 +47,19 @@ int64_t kept_last_healthy(const KeptCheckpoints *kept) {
     return NO_CHECKPOINT;
 }
 
-BestCheckpoint kept_best(const KeptCheckpoints *kept) {
-    const KeptCheckpoint *item =
-        kept->count > 0 ? find(kept, follow_shortcut(kept->folder, BEST_SHORTCUT)) : NULL;
+static BestCheckpoint as_best(const KeptCheckpoint *item) {
     return item && item->standing == READ ? (BestCheckpoint){item->update, item->valid, item->is_unclean}
                                           : (BestCheckpoint){NO_CHECKPOINT};
 }
 
+BestCheckpoint kept_best(const KeptCheckpoints *kept) {
+    return as_best(kept->count > 0 ? find(kept, follow_shortcut(kept->folder, BEST_SHORTCUT)) : NULL);
+}
+
 /* ---- Taking stock ---- */
 
-static void read_state(const char *checkpoints, KeptCheckpoint *item) {
-    const PathText path = checkpoint_path(checkpoints, item->update);
+static void read_state(const KeptCheckpoints *kept, KeptCheckpoint *item) {
+    const PathText path = checkpoint_path(kept->folder, item->update);
     CheckpointState state;
     Error error;
     if (checkpoint_open(path.chars, VERIFY_STATE, &state, &error)) {
@@ -71,7 +73,7 @@ static void read_state(const char *checkpoints, KeptCheckpoint *item) {
                              state.corpus.is_unclean};
         return;
     }
-    if (item->standing == UNREAD)
+    if (item->standing == UNREAD && !kept->is_only_read)
         log_warning("%s; that checkpoint is kept", error.message);
     item->standing = is_storage_failure(error.cause) ? OUT_OF_REACH : DAMAGED;
 }
@@ -92,7 +94,7 @@ static bool take_stock(KeptCheckpoints *kept, int64_t newest, Error *error) {
         items[i] =
             is_known ? kept->items[old] : (KeptCheckpoint){update, update > newest ? PASSED_OVER : UNREAD};
         if (items[i].standing != READ && items[i].standing != PASSED_OVER)
-            read_state(kept->folder, &items[i]);
+            read_state(kept, &items[i]);
     }
     free(kept->items);
     kept->items = items;
@@ -138,6 +140,19 @@ static int64_t choose_best(const KeptCheckpoints *kept, const KeptCheckpoint *ne
             best = leaders[count]->update;
     }
     free(leaders);
+    return best;
+}
+
+BestCheckpoint best_checkpoint(const char *checkpoints) {
+    KeptCheckpoints kept = {checkpoints, .is_only_read = true};
+    Error ignored;
+    take_stock(&kept, last_checkpoint(checkpoints), &ignored);
+    int64_t newest = 0;
+    while (newest < kept.count && kept.items[newest].standing != READ)
+        newest++;
+    const BestCheckpoint best =
+        as_best(newest < kept.count ? find(&kept, choose_best(&kept, &kept.items[newest])) : NULL);
+    kept_destroy(&kept);
     return best;
 }
 

@@ -2,7 +2,8 @@
  * removed that it could not read. One thread at a time. */
 #pragma once
 
-#include "src/store/run_checkpoints.h"
+#include "model/objectives/statistics.h"
+#include "src/store/checkpoint_names.h"
 
 typedef struct KeptCheckpoint KeptCheckpoint;
 
@@ -12,6 +13,7 @@ typedef struct {
     KeptCheckpoint *items; /* newest first */
     int64_t count;
     bool tidying_has_failed; /* the last time */
+    bool is_only_read;       /* so nothing is said of them */
 } KeptCheckpoints;
 
 void kept_destroy(KeptCheckpoints *kept);
@@ -27,8 +29,17 @@ bool kept_make_room(KeptCheckpoints *kept, int64_t update, Error *error);
 /* After a checkpoint's state has changed. */
 void kept_forget(KeptCheckpoints *kept, int64_t update);
 
+typedef struct {
+    int64_t update; /* NO_CHECKPOINT if none has been validated */
+    Score score;
+    bool is_unclean;
+} BestCheckpoint;
+
 /* As of the last tidying. */
 BestCheckpoint kept_best(const KeptCheckpoints *kept);
+
+/* For those who only read a run. It goes by the scores, since `best` may be behind, or lost in a copy. */
+BestCheckpoint best_checkpoint(const char *checkpoints);
 
 /* The newest that was not saved during a collapse, or NO_CHECKPOINT. */
 int64_t kept_last_healthy(const KeptCheckpoints *kept);

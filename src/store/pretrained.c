@@ -8,7 +8,7 @@
 #include "model/objectives/registry.h"
 #include "src/settings/model_settings.h"
 #include "src/spelling/phones.h"
-#include "src/store/run_checkpoints.h"
+#include "src/store/checkpoint_names.h"
 #include "src/store/state_file.h"
 
 #include <inttypes.h>
@@ -19,49 +19,6 @@ enum { NAMES_TO_SHOW = 8 };
 
 static const PickleValue *pickled_root(const Pretrained *model) {
     return model->tensors.files[0].torch.pickle.root;
-}
-
-/* Some transformers folders also have a checkpoints/, but no run has a config.json. */
-static bool is_run_folder(const char *path) {
-    return folder_has(path, "checkpoints") && !folder_has(path, MODEL_CONFIG_FILE);
-}
-
-/* Pretraining's loss says little of a model's use, so only a recogniser is judged by its validation. */
-static char *checkpoint_of_run(const char *run, RunMeaning meaning) {
-    const PathText checkpoints = in_folder(run, "checkpoints");
-    const int64_t last = last_checkpoint(checkpoints.chars);
-    if (last == NO_CHECKPOINT)
-        return path_join(checkpoints.chars, LAST_SHORTCUT);
-    const bool means_best =
-        meaning == AS_MODEL && folder_has(checkpoint_path(checkpoints.chars, last).chars, VOCABULARY_FILE);
-    const int64_t best = means_best ? best_checkpoint(checkpoints.chars).update : NO_CHECKPOINT;
-    return copy_string(checkpoint_path(checkpoints.chars, best == NO_CHECKPOINT ? last : best).chars);
-}
-
-/* The checkpoint that a run or a shortcut stands for just now; NULL for any other path. */
-static char *resolve(const char *path, RunMeaning meaning) {
-    if (is_run_folder(path))
-        return checkpoint_of_run(path, meaning);
-    Phrase bare = phrase("%s", path);
-    for (size_t end = strlen(bare.chars); end > 1 && bare.chars[end - 1] == '/'; end--)
-        bare.chars[end - 1] = '\0';
-    char *checkpoints = path_parent(bare.chars);
-    const int64_t update = follow_shortcut(checkpoints, path_name(bare.chars));
-    char *folder = update == NO_CHECKPOINT ? NULL : copy_string(checkpoint_path(checkpoints, update).chars);
-    free(checkpoints);
-    return folder;
-}
-
-bool find_model_folder(const char *path, RunMeaning meaning, char **folder, Error *error) {
-    *folder = resolve(path, meaning);
-    if (!*folder)
-        *folder = copy_string(path);
-    if (is_folder(*folder))
-        return true;
-    free(*folder);
-    *folder = NULL;
-    return is_run_folder(path) ? FAIL(error, "the run %s has no checkpoint yet", path)
-                               : FAIL(error, "%s is not a folder; expected a run or a checkpoint", path);
 }
 
 static bool was_set(const Pretrained *model, const char *flag) {
@@ -94,9 +51,9 @@ static bool open_checkpoint(const char *path, Pretrained *model, Error *error) {
 static bool open_trained(const char *path, Pretrained *model, Error *error) {
     for (;;) {
         *model = (Pretrained){.trained_here = true};
-        char *before = resolve(path, AS_MODEL);
+        char *before = resolve_checkpoint(path, AS_MODEL);
         const bool ok = open_checkpoint(path, model, error);
-        char *after = ok ? NULL : resolve(path, AS_MODEL);
+        char *after = ok ? NULL : resolve_checkpoint(path, AS_MODEL);
         const bool has_moved = before && after && strcmp(before, after) != 0;
         free(before);
         free(after);
@@ -107,7 +64,7 @@ static bool open_trained(const char *path, Pretrained *model, Error *error) {
 }
 
 static bool is_trained_here(const char *path) {
-    char *checkpoint = resolve(path, TO_RESUME);
+    char *checkpoint = resolve_checkpoint(path, TO_RESUME);
     const bool is_resolved = checkpoint != NULL;
     free(checkpoint);
     return is_resolved || folder_has(path, STATE_FILE);

@@ -5,6 +5,7 @@
 
 #include "model/files/tensor_match.h"
 #include "model/files/vocabulary.h"
+#include "src/store/model_folder.h"
 
 typedef struct {
     char *path;         /* the folder or file that the user's path led to */
@@ -29,13 +30,6 @@ typedef struct {
 static inline bool has_head(const Pretrained *model) {
     return model->match.has_head;
 }
-
-/* A run stands for its last checkpoint. As a model, a fine-tuned one stands for its best. */
-typedef enum { AS_MODEL, TO_RESUME } RunMeaning;
-
-/* The checkpoint that a user means by a path: the folder itself, a run's, or what a shortcut stands for.
- * The caller frees it. */
-bool find_model_folder(const char *path, RunMeaning meaning, char **folder, Error *error);
 
 /* Checks all that can be checked without reading the weights' values. Close it even if this fails. */
 bool pretrained_open(const char *path, Pretrained *model, Error *error);

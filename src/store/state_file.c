@@ -3,7 +3,6 @@
 #include "base/files.h"
 #include "model/files/transformers_config.h"
 #include "model/files/vocabulary_files.h"
-#include "src/corpus/split_record.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "model/files/find_weights.h"
 
+#define SPLIT_FILE "split.json"
 #define STATE_FILE "state.json"
 #define MOMENTS_FILE "optimizer.safetensors"
 

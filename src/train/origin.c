@@ -9,6 +9,7 @@
 #include "src/corpus/resumed_data.h"
 #include "src/corpus/storage.h"
 #include "src/engine/state_transfer.h"
+#include "src/monitor/contest.h"
 #include "src/settings/changes.h"
 #include "src/settings/fitting.h"
 #include "src/store/newest_checkpoint.h"
@@ -68,6 +69,8 @@ static bool accept_checkpoint(Origin *origin, Settings *settings, Error *error) 
     origin->validation = origin->state.validation;
     origin->running = origin->state.running;
     origin->precision = origin->state.precision;
+    if (!origin->is_own) /* the best so far is in another folder */
+        origin->running.contest = (Contest){0};
     return true;
 }
 
@@ -111,15 +114,28 @@ static bool share_progress(Origin *origin, bool ok, Error *error) {
     return true;
 }
 
+/* A run that has stopped early is given other data or another schedule in the hope of more progress. */
+static void renew_patience(Origin *origin, const Settings *now) {
+    const Settings *before = &origin->state.settings;
+    if (is_out_of_patience(&origin->running.contest, now) &&
+        (strcmp(now->data.train, before->data.train) != 0 ||
+         strcmp(now->data.valid, before->data.valid) != 0 ||
+         now->optimizer.max_update != before->optimizer.max_update ||
+         now->optimizer.lr != before->optimizer.lr))
+        origin->running.contest.stale = 0;
+}
+
 bool origin_find(Origin *origin, Settings *settings, const RunFolder *folder, Error *error) {
     bool ok = !is_leader() || find_checkpoint(origin, &settings->run, folder, error);
     if (ok && origin->checkpoint)
         ok = accept_checkpoint(origin, settings, error);
+    origin->asked = *settings;
+    if (ok && is_leader())
+        fit_before_data(settings, settings_before(origin));
+    if (ok && origin->checkpoint)
+        renew_patience(origin, settings);
     if (!check_storage(error) || !share_progress(origin, ok, error))
         return false;
-    origin->asked = *settings;
-    if (is_leader())
-        fit_before_data(settings, settings_before(origin));
     world_broadcast(settings, sizeof *settings);
     origin->is_settled = world_any(origin->checkpoint) && settings->optimizer.max_update != AUTO;
     if (origin->is_settled)
@@ -153,47 +169,58 @@ bool origin_doubts_corpus(const Origin *origin, const Settings *settings) {
     return world_any(doubts);
 }
 
-/* Audio that the initial model has learnt with this objective cannot validate it either. To have heard it in
- * pretraining, without its transcript, is usual. */
-static bool inherit_split(const Pretrained *model, const Settings *settings, SplitRecord *split,
-                          Error *error) {
-    if (!model->trained_here || !folder_has(model->path, SPLIT_FILE) ||
-        objective_of(&model->config) != objective_of(&settings->model))
-        return true;
-    CheckpointState state;
-    if (!checkpoint_state_from(model->state, &state, error) ||
-        !checkpoint_read_split(model->path, &state, split, error))
-        return FAIL_IN(error, "run.init");
-    split->history = SPLIT_IS_INHERITED;
-    return true;
+static PastData past_data(const CheckpointState *state) {
+    return (PastData){&state->corpus, &state->settings, state->validation.fingerprint};
 }
 
-/* What earlier training has left for the data: a recogniser's head, and the split. */
-static bool read_past(const Origin *origin, const Settings *settings, Pretrained *model, SplitRecord *split,
-                      Error *error) {
-    if (origin->checkpoint)
-        return (!is_recogniser(&settings->model) || pretrained_open(origin->checkpoint, model, error)) &&
-               checkpoint_read_split(origin->checkpoint, &origin->state, split, error);
-    return !settings->run.init[0] || (pretrained_open(settings->run.init, model, error) &&
-                                      inherit_split(model, settings, split, error));
+/* Audio that the initial model has learnt with this objective cannot validate it either. To have heard it in
+ * pretraining, without its transcript, is usual. */
+static bool inherit_split(const char *folder, const Settings *settings, CheckpointState *state,
+                          Heritage *heritage, Error *error) {
+    if (!folder_has(folder, STATE_FILE) || !checkpoint_open(folder, VERIFY_STATE, state, error) ||
+        objective_of(&state->settings.model) != objective_of(&settings->model))
+        return true;
+    state->has_split &= folder_has(folder, SPLIT_FILE);
+    if (!checkpoint_read_split(folder, state, &heritage->split, error))
+        return FAIL_IN(error, "run.init");
+    heritage->split.history = SPLIT_IS_INHERITED;
+    if (!state->has_split)
+        heritage->unrecorded = past_data(state);
+    return true;
 }
 
 static bool open_dataset(const Origin *origin, const Settings *settings, Dataset *dataset, Error *error) {
     Pretrained model = {0};
-    SplitRecord split = {0};
-    const KnownHead head = {&model.vocabulary, .is_binding = origin->checkpoint != NULL};
-    bool ok = world_agree(!is_leader() || read_past(origin, settings, &model, &split, error), error);
+    CheckpointState initial;
+    Heritage heritage = {{&model.vocabulary, .is_binding = origin->checkpoint != NULL}};
+    bool ok = true;
+    if (origin->checkpoint)
+        ok = (!is_recogniser(&settings->model) || pretrained_open(origin->checkpoint, &model, error)) &&
+             checkpoint_read_split(origin->checkpoint, &origin->state, &heritage.split, error);
+    else if (is_leader() && settings->run.init[0])
+        ok = pretrained_open(settings->run.init, &model, error) &&
+             inherit_split(model.folder, settings, &initial, &heritage, error);
+    ok = world_agree(ok, error);
     if (ok)
-        ok = dataset_open(dataset, settings, head, split, error);
+        ok = dataset_open(dataset, settings, heritage, error);
     else
-        split_free(&split);
+        split_free(&heritage.split);
     pretrained_close(&model);
     return ok;
 }
 
+static bool is_same_corpus(const Origin *origin, const Settings *settings, const Dataset *dataset,
+                           Error *error) {
+    return !origin->is_own || settings->are_of_run_folder ||
+           check_same_corpus(dataset, settings, past_data(&origin->state), error);
+}
+
 bool origin_open_dataset(const Origin *origin, Settings *settings, Dataset *dataset, Error *error) {
-    if (!open_dataset(origin, settings, dataset, error))
+    if (!open_dataset(origin, settings, dataset, error)) {
+        if (dataset->shares_no_recording) /* which explains more, as when the alphabet does not suit */
+            is_same_corpus(origin, settings, dataset, error);
         return false;
+    }
     settings->model.classes = dataset->vocabulary.tokens.count;
     settings->model.blank = dataset->vocabulary.blank;
     if (is_recogniser(&settings->model))
@@ -205,16 +232,6 @@ bool origin_open_dataset(const Origin *origin, Settings *settings, Dataset *data
     if (!origin->is_settled)
         settle(origin, settings);
     return true;
-}
-
-static PastData past_data(const Origin *origin) {
-    return (PastData){&origin->state.corpus, &origin->state.settings, origin->state.validation.fingerprint};
-}
-
-static bool is_same_corpus(const Origin *origin, const Settings *settings, const Dataset *dataset,
-                           Error *error) {
-    return !origin->is_own || settings->are_of_run_folder ||
-           check_same_corpus(dataset, settings, past_data(origin), error);
 }
 
 bool origin_check_corpus(const Origin *origin, const Settings *settings, const Dataset *dataset,
@@ -237,7 +254,7 @@ bool origin_match_corpus(Origin *origin, const Settings *settings, Dataset *data
         !is_leader() ||
         (is_same_corpus(origin, settings, dataset, error) && keeps_enough(origin, settings, dataset, error) &&
          (!origin->checkpoint ||
-          resume_dataset(dataset, settings, past_data(origin), &origin->progress.position, error)));
+          resume_dataset(dataset, settings, past_data(&origin->state), &origin->progress.position, error)));
     world_broadcast(&dataset->sampler.sync_buckets, sizeof dataset->sampler.sync_buckets);
     return share_progress(origin, ok, error);
 }

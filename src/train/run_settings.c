@@ -66,10 +66,10 @@ static void warn_of_unread_config(const char *run) {
     struct stat users, own;
     const PathText config = in_folder(run, CONFIG_FILE);
     if (stat(config.chars, &users) == 0 && stat(in_folder(run, OWN_CONFIG_FILE).chars, &own) == 0 &&
-        users.st_mtime > own.st_mtime)
+        (users.st_mtime != own.st_mtime ? users.st_mtime > own.st_mtime
+                                        : users.st_mtim.tv_nsec > own.st_mtim.tv_nsec))
         log_warning("the run goes on with the settings in its " OWN_CONFIG_FILE
-                    ". To apply the changes in your "
-                    "own config, give that: w2v-train %s",
+                    ". To apply the changes in your own config, give that: w2v-train %s",
                     config.chars);
 }
 

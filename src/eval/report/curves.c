@@ -111,7 +111,7 @@ static void append_corpora(Text *page, const Histories *runs, const History *run
     begin_card(page, title, about);
     text_append(page, "<div class=\"legend\">\n");
     for (int64_t i = 0; i < run->corpus_count; i++) {
-        curves[i] = (Curve){run->corpora[i].name, "", &run->corpora[i].valid, {i, .dots = true}};
+        curves[i] = (Curve){path_name(run->corpora[i].name), "", &run->corpora[i].valid, {i, .dots = true}};
         append_pen_sample(page, curves[i].pen, curves[i].name);
     }
     text_append(page, "</div>\n");

@@ -4,7 +4,7 @@
 #include "model/objectives/registry.h"
 #include "src/engine/timeline.h"
 #include "src/settings/settings.h"
-#include "src/store/run_checkpoints.h"
+#include "src/store/kept_checkpoints.h"
 
 /* A line of metrics. A field that is null or missing is NaN. */
 typedef struct {

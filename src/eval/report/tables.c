@@ -84,7 +84,8 @@ static void append_notes(Text *page, const History *run) {
     }
     if (run->is_unclean) {
         begin_note(page, run);
-        text_append(page, "it " TRAINED_ON_VALIDATION ", so its scores may be too good.</p>\n");
+        text_append(page, "its validation is not clean: it " TRAINED_ON_VALIDATION
+                          ", so its scores may be too good.</p>\n");
     }
     append_count_note(page, run, "updates skipped for a gradient that was not finite", run->skipped_updates);
     append_count_note(page, run, "lines of metrics with a value that is not finite", run->lines_with_nulls);

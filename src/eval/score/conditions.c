@@ -187,9 +187,11 @@ static bool keep_those_of_run(ScoredClips *scored, const Pretrained *run, const 
     if (ok) {
         keep_validated_clips(clips, data, &split);
         const PastData then = {&state.corpus, &state.settings, state.validation.fingerprint};
-        scored->is_unclean =
-            state.corpus.is_unclean || (!state.has_split && !data->valid[0] &&
-                                        !is_validation_as_before(then, &scored->corpus, clips, data));
+        scored->is_unclean = state.corpus.is_unclean;
+        if (!state.has_split)
+            scored->is_unclean |= data->valid[0]
+                                      ? named_sides_overlap(then)
+                                      : !is_validation_as_before(then, &scored->corpus, clips, data);
     }
     split_free(&split);
     return ok && (clips->count > 0 ||
