@@ -55,6 +55,7 @@ Test(fitting, the_recipe_follows_the_head_and_the_hours_but_not_the_machine) {
     cr_expect_eq(chosen(large, "data.batches_per_update"), 4);
     cr_expect_float_eq(printed_number("passes"), 3, 0.1);
     expect_not_printed("estimated_seconds");
+    expect_not_printed("has no effect");
     cr_expect_lt(chosen(large, "objective.mask_prob"), chosen(ADAPT DRY_RUN NEW_HEAD, "objective.mask_prob"));
 }
 

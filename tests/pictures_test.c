@@ -191,7 +191,7 @@ Test(report, names_what_went_wrong_and_draws_each_corpus) {
                "{\"split\": \"train\", \"update\": 3, \"lr\": 0.5}\n"
                "{\"split\": \"train\", \"update\": 4, \"lr\": 0, \"skipped_updates\": 2}\n"
                "{\"split\": \"valid\", \"update\": 4, \"code_perplexity\": 2, \"corpora\": "
-               "{\"<b>\": {\"accuracy\": 0.125}, \"calls\": {\"accuracy\": 0.375}}}\n");
+               "{\"<b>\": {\"accuracy\": 0.125}, \"home/calls\": {\"accuracy\": 0.375}}}\n");
     must_run(REPORT("run"));
     expect_printed_once("run/metrics.jsonl: left out 1 damaged line, starting with line 3");
     expect_printed_once("the codebook has collapsed by update 4");

@@ -312,7 +312,8 @@ void report_split(const SplitFindings *findings, const DataSettings *data) {
         log_note("validation leaves out %s clip%s whose audio is trained on, such as %s",
                  with_commas(validation->count).chars, plural(validation->count), validation->first.chars);
     if (both->count > 0)
-        log_warning("validation is not clean: the run trains on %s of its clips, such as %s, so its scores "
-                    "are too good",
-                    with_commas(both->count).chars, both->first.chars);
+        log_warning(
+            "validation is not clean: the model is trained on %s of its clips, such as %s, so its scores "
+            "are too good",
+            with_commas(both->count).chars, both->first.chars);
 }

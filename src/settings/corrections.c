@@ -107,7 +107,7 @@ void warn_of_idle_settings(const Settings *asked, const Settings *settings, cons
          giver_of(asked, "data.train")},
         {"model.normalize_epsilon", !data->normalize, "data.normalize is false"},
         {"objective.mask_length", model->mask_prob == 0, "objective.mask_prob is 0",
-         giver_of(asked, "objective.mask_prob")},
+         asked->model.mask_prob == AUTO ? GIVEN_BY_OVERRIDE : giver_of(asked, "objective.mask_prob")},
         {"objective.mask_channel_length", model->mask_channel_prob == 0, "objective.mask_channel_prob is 0",
          giver_of(asked, "objective.mask_channel_prob")},
         {"optimizer.head_lr", optimizer->head_lr > 0 && optimizer->head_updates == 0,

@@ -68,14 +68,14 @@ static double rate_for(Labelled labels, const ModelConfig *model) {
 
 /* A run hears a certain amount of audio, however little there is of it, between these limits. */
 static double epochs_for(Labelled labels) {
-    const double fewest = 3, most = 30, wanted_seconds = (labels.head_must_learn ? 4 : 2) * HOUR;
+    const double fewest = 3, most = 30, wanted_seconds = (labels.head_must_learn ? 4 : 3) * HOUR;
     return fmin(fmax(wanted_seconds / labels.seconds, fewest), most);
 }
 
-/* Masks slow learning down, and pay only when the same clips come often: a percent for each epoch. */
+/* Masks slow learning down, and pay only when the same clips come often. */
 static double mask_prob_for(double epochs) {
-    const double fewest_epochs = 5, most_percent = 65;
-    return round(epochs) < fewest_epochs ? 0 : fmin(round(epochs), most_percent) / 100;
+    const double fewest_epochs = 5, most = 0.65;
+    return epochs < fewest_epochs ? 0 : fmin(to_two_digits(epochs / 60), most);
 }
 
 void fit_to_labels(Settings *settings, Labelled labels) {
