@@ -13,7 +13,7 @@
 #include "src/settings/fitting.h"
 #include "src/train/corpus_report.h"
 #include "src/train/duration.h"
-#include "src/train/origin.h"
+#include "src/train/origin_data.h"
 #include "src/train/run_settings.h"
 #include "src/train/summary.h"
 

@@ -23,6 +23,10 @@ typedef struct {
     bool is_settled;     /* the settings need nothing from the data */
 } Origin;
 
+static inline const Settings *settings_before(const Origin *origin) {
+    return origin->checkpoint ? &origin->state.settings : NULL;
+}
+
 /* These are all collective. The first also refuses settings that do not suit the checkpoint, takes from that
  * what the run has chosen, and may raise run.keep_checkpoints. */
 bool origin_find(Origin *origin, Settings *settings, const RunFolder *folder, Error *error);
@@ -30,22 +34,11 @@ bool origin_find(Origin *origin, Settings *settings, const RunFolder *folder, Er
 /* After that has failed: goes on as if for a new run, so that a dry run can still report on the data. */
 void origin_forget(Origin *origin, Settings *settings);
 
-/* A run that is resumed keeps its vocabulary. A new one may take that of run.init. The settings then learn
- * the size of a recogniser's head and its main error rate, and are fitted and put right. Close the dataset
- * either way. */
-bool origin_open_dataset(const Origin *origin, Settings *settings, Dataset *dataset, Error *error);
+/* Puts them right, and says what has changed, as soon as the length of the run is known. */
+void settle_settings(const Origin *origin, Settings *settings);
 
-/* Refuses another corpus than the run's, and one that loses too much. Then see resume_dataset(). */
-bool origin_match_corpus(Origin *origin, const Settings *settings, Dataset *dataset, Error *error);
-
-/* The first of those alone, for a run that has nothing to do; and whether it is worth opening the data for.
- */
-bool origin_check_corpus(const Origin *origin, const Settings *settings, const Dataset *dataset,
-                         Error *error);
-bool origin_doubts_corpus(const Origin *origin, const Settings *settings);
-
-/* Notices that validation no longer measures what it did. */
-void origin_match_validation(Origin *origin, const Settings *settings, const Dataset *dataset);
+/* Tells the other ranks what the leader has found. */
+bool share_progress(Origin *origin, bool ok, Error *error);
 
 bool origin_load(const Origin *origin, const Settings *settings, const Dataset *dataset, Trainer *trainer,
                  Error *error);

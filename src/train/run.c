@@ -10,7 +10,7 @@
 #include "src/monitor/signals.h"
 #include "src/selftest/first_use.h"
 #include "src/train/loop.h"
-#include "src/train/origin.h"
+#include "src/train/origin_data.h"
 #include "src/train/summary.h"
 
 #include <inttypes.h>
