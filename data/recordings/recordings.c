@@ -9,6 +9,7 @@
 #include "data/recordings/header_cache.h"
 #include "data/sources/media_names.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -193,16 +194,27 @@ FileDigest recording_digest(const Recordings *recordings, int64_t index) {
     return digesting.digest;
 }
 
-static uint64_t hash_of_stem(const char *name) {
-    return XXH3_64bits(name, has_audio_extension(name) ? (size_t)(strrchr(name, '.') - name) : strlen(name));
+static size_t length_of_stem(const char *name) {
+    return has_audio_extension(name) ? (size_t)(strrchr(name, '.') - name) : strlen(name);
 }
 
+/* It is taken of every line of a huge manifest several times, so it avoids recording_path(). */
 uint64_t recording_path_key(const Recordings *recordings, int64_t index) {
-    return hash_of_stem(recording_path(recordings, index).chars);
+    const Listing *listing = &recordings->listing;
+    const ListedFile entry = listing_entry(listing, index);
+    const char *folder = entry.member.archive   ? listing->archives.items[entry.member.archive - 1]
+                         : entry.name[0] == '/' ? ""
+                                                : listing->root;
+    char path[2 * PATH_MAX + 1], *end = mempcpy(path, folder, strnlen(folder, PATH_MAX));
+    if (end > path && end[-1] != '/')
+        *end++ = '/';
+    end = mempcpy(end, entry.name, (size_t)min64((int64_t)length_of_stem(entry.name), PATH_MAX));
+    return XXH3_64bits(path, (size_t)(end - path));
 }
 
 uint64_t recording_name_key(const Recordings *recordings, int64_t index) {
-    return hash_of_stem(path_name(recordings->listing.names[index]));
+    const char *name = path_name(recordings->listing.names[index]);
+    return XXH3_64bits(name, length_of_stem(name));
 }
 
 static uint64_t hash_entry(const Listing *listing, int64_t index, uint64_t seed) {

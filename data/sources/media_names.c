@@ -3,6 +3,9 @@
 #include "base/files.h"
 #include "base/numbers.h"
 
+#include <ctype.h>
+#include <string.h>
+
 static const char *const READABLE[] = {
     "3g2",  "3ga", "3gp",  "3gpp", "aac",  "ac3",  "adts", "aif", "aifc", "aiff", "amr",  "asf",
     "au",   "avi", "awb",  "bwf",  "caf",  "eac3", "f4a",  "f4v", "flac", "flv",  "m2a",  "m2ts",
@@ -16,8 +19,10 @@ static const char *const FOREIGN[] = {"aa",    "aax",  "alaw", "ape",  "dsf",  "
                                       "sln16", "tak",  "tta",  "ulaw", "voc",  "vox"};
 
 static bool has_one_of(const char *name, const char *const *extensions, int64_t count) {
+    const char *dot = strrchr(name, '.');
+    const int first = dot ? tolower((unsigned char)dot[1]) : 0;
     for (int64_t i = 0; i < count; i++)
-        if (has_extension(name, extensions[i]))
+        if (extensions[i][0] == first && has_extension(dot, extensions[i]))
             return true;
     return false;
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 enum { BY_PATH, BY_NAME, BY_SIGNATURE, BY_CONTENT };
+enum { MOST_OPENED = 16 };
 
 static const Range WHOLE_FILE = {0, INT64_C(1) << 52};
 
@@ -37,58 +38,43 @@ static Stretch stretch_of(const ClipList *clips, Clip clip) {
     return (Stretch){{entry.start + clip.start, entry.start + clip.start + clip.length}, entry.channel};
 }
 
-/* ---- Adding ---- */
-
-static FileDigest digest_of(const Recordings *recordings, int64_t index, uint64_t path,
-                            const Excerpts *known) {
-    const uint32_t signature = recording_signature(recordings, index);
-    const int64_t place = known ? find(known, BY_PATH, path) : NOT_INDEXED;
-    const FileDigest stored = place >= 0 ? known->items[place].digest : (FileDigest){0};
-    const FileDigest digest = stored.hash && (!signature || signature == stored.signature)
-                                  ? stored
-                                  : recording_digest(recordings, index);
-    return digest.hash ? digest : (FileDigest){0, signature};
-}
-
-/* Copies share one place. */
-static int64_t place_for(Excerpts *excerpts, const Recordings *recordings, int64_t index,
-                         const Excerpts *known) {
-    const uint64_t path = recording_path_key(recordings, index);
-    const int64_t place = find(excerpts, BY_PATH, path);
-    if (place >= 0)
-        return place;
-    const KnownFile file = {path, recording_name_key(recordings, index),
-                            digest_of(recordings, index, path, known)};
-    const int64_t original = find(excerpts, BY_CONTENT, file.digest.hash);
-    return original >= 0 ? original : add_file(excerpts, file);
-}
-
-void excerpts_add(Excerpts *excerpts, const ClipList *clips, Extent extent, const Excerpts *known) {
-    for (int64_t i = 0, place = 0; i < clips->count; i++) {
-        const Clip clip = clips->items[i];
-        if (i == 0 || !are_of_one_file(clips, clips->items[i - 1], clip))
-            place = place_for(excerpts, recordings_of(clips, clip), clip.recording, known);
-        KnownFile *file = &excerpts->items[place];
-        APPEND(file, extent == THEIR_WHOLE_FILES ? (Stretch){WHOLE_FILE} : stretch_of(clips, clip));
-    }
-}
-
 /* ---- Finding ---- */
 
 /* Files of one length may all begin with silence, so a signature only says which are worth opening. It has to
  * do if either file could not be read. */
-static int64_t find_file(const Excerpts *excerpts, const Recordings *recordings, int64_t index) {
-    const int64_t place = find(excerpts, BY_PATH, recording_path_key(recordings, index));
-    if (place >= 0)
-        return place;
-    const uint32_t signature = recording_signature(recordings, index);
-    const int64_t suspect = signature ? find(excerpts, BY_SIGNATURE, signature)
-                                      : find(excerpts, BY_NAME, recording_name_key(recordings, index));
+static int64_t find_by_signature(const Excerpts *excerpts, const Recordings *recordings, int64_t index) {
+    const int64_t suspect = find(excerpts, BY_SIGNATURE, recording_signature(recordings, index));
     if (suspect < 0)
         return NOT_INDEXED;
     const uint64_t content = recording_digest(recordings, index).hash;
-    const bool is_unsure = !content || !excerpts->items[suspect].digest.hash;
-    return signature && is_unsure ? suspect : find(excerpts, BY_CONTENT, content);
+    return content && excerpts->items[suspect].digest.hash ? find(excerpts, BY_CONTENT, content) : suspect;
+}
+
+/* For a file that indexing has not opened. A name may be in every folder of a huge corpus, so only its first
+ * bearers are opened, and the others are copies if all of those were. */
+static int64_t find_by_name(Excerpts *excerpts, const Recordings *recordings, int64_t index) {
+    const int64_t suspect = find(excerpts, BY_NAME, recording_name_key(recordings, index));
+    if (suspect < 0)
+        return NOT_INDEXED;
+    KnownFile *file = &excerpts->items[suspect];
+    if (file->namesakes == MOST_OPENED)
+        return file->copies == MOST_OPENED ? suspect : NOT_INDEXED;
+    const int64_t place = find(excerpts, BY_CONTENT, recording_digest(recordings, index).hash);
+    file->namesakes++;
+    file->copies += place == suspect;
+    return place;
+}
+
+static int64_t find_file(Excerpts *excerpts, const Recordings *recordings, int64_t index) {
+    const uint64_t path = recording_path_key(recordings, index);
+    int64_t place = find(excerpts, BY_PATH, path);
+    if (place >= 0)
+        return place;
+    place = recording_signature(recordings, index) ? find_by_signature(excerpts, recordings, index)
+                                                   : find_by_name(excerpts, recordings, index);
+    if (place >= 0 && excerpts->items[place].copies < MOST_OPENED) /* for the next search */
+        *key_index_entry(&excerpts->places, extend_key(path, BY_PATH)) = (int32_t)place;
+    return place;
 }
 
 static Range longest_overlap(const KnownFile *file, Stretch own) {
@@ -117,12 +103,45 @@ Overlap overlap_of(OverlapSearch *search, Clip clip) {
                      longest_overlap(&search->excerpts->items[search->file], stretch_of(clips, clip))};
 }
 
-bool *mark_overlaps(const Excerpts *excerpts, const ClipList *clips) {
+bool *mark_overlaps(Excerpts *excerpts, const ClipList *clips) {
     bool *marks = NEW(bool, clips->count);
     OverlapSearch search = {excerpts, clips};
     for (int64_t i = 0; i < clips->count; i++)
         marks[i] = shares_audio(overlap_of(&search, clips->items[i]));
     return marks;
+}
+
+/* ---- Adding ---- */
+
+static FileDigest digest_of(const Recordings *recordings, int64_t index, Excerpts *known) {
+    const uint32_t signature = recording_signature(recordings, index);
+    const int64_t place = known ? find_file(known, recordings, index) : NOT_INDEXED;
+    const FileDigest stored = place >= 0 ? known->items[place].digest : (FileDigest){0};
+    const FileDigest digest = stored.hash && (!signature || signature == stored.signature)
+                                  ? stored
+                                  : recording_digest(recordings, index);
+    return digest.hash ? digest : (FileDigest){0, signature};
+}
+
+/* Copies share one place. */
+static int64_t place_for(Excerpts *excerpts, const Recordings *recordings, int64_t index, Excerpts *known) {
+    const uint64_t path = recording_path_key(recordings, index);
+    const int64_t place = find(excerpts, BY_PATH, path);
+    if (place >= 0)
+        return place;
+    const KnownFile file = {path, recording_name_key(recordings, index), digest_of(recordings, index, known)};
+    const int64_t original = find(excerpts, BY_CONTENT, file.digest.hash);
+    return original >= 0 ? original : add_file(excerpts, file);
+}
+
+void excerpts_add(Excerpts *excerpts, const ClipList *clips, Extent extent, Excerpts *known) {
+    for (int64_t i = 0, place = 0; i < clips->count; i++) {
+        const Clip clip = clips->items[i];
+        if (i == 0 || !are_of_one_file(clips, clips->items[i - 1], clip))
+            place = place_for(excerpts, recordings_of(clips, clip), clip.recording, known);
+        KnownFile *file = &excerpts->items[place];
+        APPEND(file, extent == THEIR_WHOLE_FILES ? (Stretch){WHOLE_FILE} : stretch_of(clips, clip));
+    }
 }
 
 /* ---- Storing ---- */

@@ -16,6 +16,8 @@ typedef struct {
     FileDigest digest;
     Stretch *items;
     int64_t count, capacity;
+    int namesakes,
+        copies; /* other files that were opened for having its name, and those that had its bytes */
 } KnownFile;
 
 /* Start from {0}. */
@@ -28,7 +30,7 @@ typedef struct {
 typedef enum { JUST_THE_CLIPS, THEIR_WHOLE_FILES } Extent;
 
 /* A file that is `known`, and has not changed, is not opened again. That may be NULL. */
-void excerpts_add(Excerpts *excerpts, const ClipList *clips, Extent extent, const Excerpts *known);
+void excerpts_add(Excerpts *excerpts, const ClipList *clips, Extent extent, Excerpts *known);
 void excerpts_free(Excerpts *excerpts);
 
 /* What a clip has in common with them. */
@@ -43,7 +45,7 @@ static inline bool shares_audio(Overlap overlap) {
 
 /* Goes through clips in their order, and looks each file up once. Start from {excerpts, clips}. */
 typedef struct {
-    const Excerpts *excerpts;
+    Excerpts *excerpts; /* which remember the copies that are found */
     const ClipList *clips;
     bool has_begun;
     Clip last;
@@ -53,7 +55,7 @@ typedef struct {
 Overlap overlap_of(OverlapSearch *search, Clip clip);
 
 /* For each clip, whether it shares audio with them. The caller frees the marks. */
-bool *mark_overlaps(const Excerpts *excerpts, const ClipList *clips);
+bool *mark_overlaps(Excerpts *excerpts, const ClipList *clips);
 
 json_t *excerpts_json(const Excerpts *excerpts);
 bool excerpts_from_json(json_t *json, Excerpts *excerpts);

@@ -17,7 +17,7 @@ typedef struct {
 } Owner;
 
 /* It is the first at the file's own path, or else the first of all. */
-static Owner *choose_owners(const Excerpts *held, const ClipList *clips, const bool *overlaps) {
+static Owner *choose_owners(Excerpts *held, const ClipList *clips, const bool *overlaps) {
     Owner *owners = NEW(Owner, held->count);
     OverlapSearch search = {held, clips};
     for (int64_t i = 0; i < clips->count; i++) {
@@ -34,7 +34,7 @@ static Owner *choose_owners(const Excerpts *held, const ClipList *clips, const b
 }
 
 /* A recording may be cut into other windows by now, and then they give their held-out parts. */
-static void take_held(const Excerpts *held, const ClipList *clips, int64_t min_samples, ClipList *valid,
+static void take_held(Excerpts *held, const ClipList *clips, int64_t min_samples, ClipList *valid,
                       bool *is_taken) {
     bool *overlaps = mark_overlaps(held, clips);
     Owner *owners = choose_owners(held, clips, overlaps);
@@ -64,7 +64,7 @@ static void choose_among(const ClipList *clips, const DataSettings *data, SplitR
 }
 
 /* Those of the files that neither side has had. */
-static ClipList fresh_clips(const ClipList *clips, const SplitRecord *record) {
+static ClipList fresh_clips(const ClipList *clips, SplitRecord *record) {
     ClipList fresh = clip_list_like(clips);
     OverlapSearch validated = {&record->validated, clips};
     for (const Clip *clip = clips->items; clip < clips->items + clips->count; clip++)
@@ -139,7 +139,7 @@ static LedgerAnswer ask_record(const SplitRecord *record, OverlapSearch *validat
 
 /* The validation clips that training has had, or cannot do without. `before` is NULL if they are held out. */
 static bool *mark_trained(const Parting *parting, const bool *overlaps, const bool *is_swallowed,
-                          const SplitRecord *before) {
+                          Excerpts *known, SplitRecord *before) {
     const ClipList *train = &parting->train->clips, *scored = parting->scored;
     ClipList insisting = clip_list_like(train);
     OverlapSearch in_training = {before ? &before->validated : NULL, train},
@@ -151,7 +151,7 @@ static bool *mark_trained(const Parting *parting, const bool *overlaps, const bo
             APPEND(&insisting, clip);
     }
     Excerpts trained = {0};
-    excerpts_add(&trained, &insisting, JUST_THE_CLIPS, before ? &before->validated : NULL);
+    excerpts_add(&trained, &insisting, JUST_THE_CLIPS, known);
     bool *marks = mark_overlaps(&trained, scored);
     for (int64_t i = 0; before && i < scored->count; i++)
         marks[i] |= ask_record(before, &in_validation, scored->items[i]) == IN_LEDGER;
@@ -195,7 +195,7 @@ static void drop_trained(Parting *parting, bool *is_trained) {
     keep_clips(scored, is_trained, false);
 }
 
-static bool *mark_validated(Parting *parting, const Excerpts *validated) {
+static bool *mark_validated(Parting *parting, Excerpts *validated) {
     const ClipList *train = &parting->train->clips;
     bool *marks = NEW(bool, train->count);
     OverlapSearch search = {validated, train};
@@ -213,7 +213,7 @@ static void replace_validated(SplitRecord *record, Excerpts validated) {
     record->validated = validated;
 }
 
-static Excerpts excerpts_of(const ClipList *clips, const Excerpts *known) {
+static Excerpts excerpts_of(const ClipList *clips, Excerpts *known) {
     Excerpts excerpts = {0};
     excerpts_add(&excerpts, clips, JUST_THE_CLIPS, known);
     return excerpts;
@@ -225,10 +225,10 @@ static void part(Parting *parting, SplitRecord *record, bool *leaves_training) {
     const bool is_given = parting->valid->count > 0;
     SplitFindings *findings = &parting->findings;
     Excerpts given = is_given ? excerpts_of(parting->scored, &record->validated) : (Excerpts){0};
-    bool *overlaps = mark_validated(parting, is_given ? &given : &record->validated),
-         is_swallowed[MAX_CORPORA];
+    Excerpts *validated = is_given ? &given : &record->validated;
+    bool *overlaps = mark_validated(parting, validated), is_swallowed[MAX_CORPORA];
     find_swallowed(parting, overlaps, is_swallowed);
-    bool *is_trained = mark_trained(parting, overlaps, is_swallowed, is_given ? record : NULL);
+    bool *is_trained = mark_trained(parting, overlaps, is_swallowed, validated, is_given ? record : NULL);
     drop_trained(parting, is_trained);
     if (is_given)
         replace_validated(record, given);
