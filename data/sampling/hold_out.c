@@ -83,6 +83,7 @@ static Files candidate_files(const Choice *choice) {
         count += starts_file(choice, i);
     const double share = 2 * choice->fraction + SPARE_FILES / (double)count;
     Files files = {0};
+    RESERVE(files.items, files.capacity, SPARE_FILES);
     KeyIndex by_signature = {0};
     int32_t own = NOT_INDEXED, *place = &own;
     for (int64_t i = choice->run.begin; i < choice->run.end; i++) {
