@@ -31,11 +31,6 @@ static void start(void) {
 
 TestSuite(labels, .init = start, .fini = leave_workspace);
 
-static void expect_epoch_like_validation(int64_t update) {
-    const double loss = metric("run", "valid", 9, "loss");
-    cr_expect_float_eq(metric("run", "train", update, "loss"), loss, 1e-5 * loss, "update %d", (int)update);
-}
-
 /* ---- Epochs ---- */
 
 /* Here an epoch is two lines of the metrics, of 12 clips each. */
@@ -232,25 +227,34 @@ Test(labels, validation_keeps_every_reference_that_transcribe_scores) {
     cr_expect_float_eq(metric("run", "valid", 9, "cer"), printed_number("cer"), 1e-6);
 }
 
+#define UNVALIDATED TRAIN "data.valid= data.valid_fraction=0"
+
 /* With another clip in its place, or with its transcript over silence, an epoch would have another loss. */
+static double loss_without_file_4(void) {
+    must_run("grep -v /4.wav all.tsv >rest.tsv && " TRAIN
+             "run.dir=rest data.train=rest.tsv data.valid=rest.tsv");
+    return metric("rest", "valid", 9, "loss");
+}
+
 Test(labels, a_file_that_becomes_unreadable_is_left_out_and_never_replaced) {
-    must_run("cp -r audio copy && grep -v /4.wav all.tsv | sed s/^audio/copy/ >rest.tsv");
+    const double loss = loss_without_file_4();
     set_faults("open EACCES audio/4.wav$ skip=3");
-    must_run("faulty " TRAIN "data.valid=rest.tsv");
+    must_run("faulty " UNVALIDATED);
     expect_printed_once("audio/4.wav (0.0 to 0.5 s): permission denied");
     expect_printed_once("1 permission denied");
-    cr_expect_float_neq(metric("run", "train", 3, "loss"), metric("run", "valid", 9, "loss"), 1e-2);
-    expect_epoch_like_validation(6);
-    expect_epoch_like_validation(9);
+    cr_expect_float_neq(metric("run", "train", 3, "loss"), loss, 1e-2);
+    cr_expect_float_eq(metric("run", "train", 6, "loss"), loss, 1e-5 * loss);
+    cr_expect_float_eq(metric("run", "train", 9, "loss"), loss, 1e-5 * loss);
 }
 
 Test(labels, silence_under_a_transcript_is_named_and_left_out) {
+    const double loss = loss_without_file_4();
     write_samples("audio/4.wav", (float[8320]){0}, 8320);
     must_run(DRY_RUN "--verify");
     expect_printed_once("audio/4.wav: silent");
-    must_run("grep -v /4.wav all.tsv >rest.tsv && " TRAIN "data.valid=rest.tsv");
+    must_run(UNVALIDATED);
     expect_printed_once("audio/4.wav (0.0 to 0.5 s): silent");
-    expect_epoch_like_validation(3);
+    cr_expect_float_eq(metric("run", "train", 3, "loss"), loss, 1e-5 * loss);
 }
 
 Test(labels, audio_without_labels_is_refused_with_what_is_expected) {
