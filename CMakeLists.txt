@@ -39,7 +39,7 @@ pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET libzip>=1.4)
-pkg_check_modules(AUDIO REQUIRED IMPORTED_TARGET sndfile>=1.0.31 flac>=1.3.3 libmpg123>=1.26 soxr)
+pkg_check_modules(AUDIO REQUIRED IMPORTED_TARGET sndfile>=1.0.31 flac>=1.3.3 libmpg123>=1.26 ogg vorbis opus soxr)
 if(W2V_FFMPEG)
     pkg_check_modules(FFMPEG IMPORTED_TARGET libavformat>=58.76 libavcodec>=58.134 libavutil) # FFmpeg 4.4
 endif()

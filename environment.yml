@@ -14,6 +14,9 @@ dependencies:
   - libsndfile >=1.0.31
   - libflac >=1.3.3
   - mpg123 >=1.26
+  - libogg
+  - libvorbis
+  - libopus
   - soxr
   - jansson
   - xxhash

@@ -35,6 +35,10 @@ add_executable(settings-tables settings_tables.c)
 target_link_libraries(settings-tables PRIVATE settings)
 set_target_properties(settings-tables PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
+add_executable(compare-audio compare_audio.c)
+target_link_libraries(compare-audio PRIVATE audio)
+set_target_properties(compare-audio PROPERTIES ENABLE_EXPORTS ON RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
 # Preloaded by support/faulty, into programs with and without the sanitizers.
 add_library(faults MODULE support/faults/calls.c support/faults/rules.c)
 target_link_libraries(faults PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

@@ -3,7 +3,6 @@
 #include "base/alloc.h"
 #include "base/numbers.h"
 #include "data/audio/channels.h"
-#include "data/audio/containers.h"
 #include "data/audio/decoder_choice.h"
 
 #include <math.h>
@@ -22,44 +21,50 @@ const char *kind_name(AudioKind kind) {
     return NAMES[kind];
 }
 
+static bool go_to(Decoder *decoder, int64_t frame) {
+    const int64_t reached = decoder->seek(decoder, frame);
+    return reached >= 0 && skip_frames(decoder, frame - reached) == frame - reached;
+}
+
+static AudioProblem decode_the_end(Decoder *decoder, AudioFacts *facts) {
+    const int64_t stated = facts->frames, sure = stated < 0 ? 0 : stated - decoder->unsure_frames;
+    facts->frames = sure;
+    if (go_to(decoder, sure))
+        facts->frames += skip_frames(decoder, stated < 0 ? INT64_MAX : stated - sure);
+    facts->is_cut |= facts->frames < stated;
+    return decoder->fault;
+}
+
 AudioProblem audio_measure(AudioFile file, AudioFacts *facts) {
     Decoder decoder;
     AudioProblem problem = decoder_open(&decoder, file);
     *facts = decoder.facts;
-    /* libsndfile reads only one track. To FFmpeg, a second stream may look like damage. */
-    if ((!problem || decoder.fault) && range_has_text(&decoder.bytes, 0, "OggS")) {
-        const AudioProblem of_pages = inspect_ogg_pages(&decoder.bytes, facts->kind == KIND_OTHER);
-        problem = of_pages ? of_pages : problem;
-    }
-    if (!problem && facts->kind == KIND_FLAC && facts->frames < 0)
-        problem = inspect_flac_frames(&decoder.bytes);
-    if (!problem && facts->frames < 0) {
-        facts->frames = skip_frames(&decoder, INT64_MAX);
-        problem = decoder.fault;
-    }
+    if (!problem && (facts->frames < 0 || decoder.unsure_frames > 0))
+        problem = decode_the_end(&decoder, facts);
     problem = decoder_close(&decoder, problem);
     if (problem)
         return problem;
     if (facts->frames / facts->rate > MAX_SECONDS)
         return AUDIO_PAST_HOURS;
-    return facts->frames == 0 ? AUDIO_NO_SAMPLES : AUDIO_OK;
+    return facts->frames > 0 ? AUDIO_OK : facts->is_cut ? AUDIO_TRUNCATED : AUDIO_NO_SAMPLES;
 }
 
 /* Reads up to `count` frames, of which `needed` must exist. */
-static AudioProblem read_checked(Decoder *decoder, int64_t first, int64_t count, int64_t needed,
-                                 float *mono) {
+static AudioProblem read_checked(Decoder *decoder, int64_t first, int64_t count, int64_t needed, float *mono,
+                                 int *better_channel) {
     if (decoder->facts.frames >= 0 && first + needed > decoder->facts.frames)
-        return AUDIO_SHORTER;
-    const int64_t reached = decoder->seek(decoder, first);
-    const bool is_there = reached >= 0 && skip_frames(decoder, first - reached) == first - reached;
-    bool cancels = false;
-    const int64_t got = is_there ? read_mono(decoder, count, mono, &cancels) : 0;
+        return decoder->facts.is_cut ? AUDIO_TRUNCATED : AUDIO_SHORTER;
+    if (decoder->facts.frames >= 0)
+        count = min64(count, decoder->facts.frames - first);
+    decoder->wanted = (Range){first, first + needed};
+    const bool is_there = go_to(decoder, first);
+    const int64_t got = is_there ? read_mono(decoder, count, mono, better_channel) : 0;
     if (!is_there || got < needed)
         return decoder->fault ? decoder->fault : AUDIO_TRUNCATED;
     for (int64_t i = 0; i < got; i++)
         if (!(fabsf(mono[i]) <= LOUDEST_SAMPLE))
             return isfinite(mono[i]) ? AUDIO_OUT_OF_RANGE : AUDIO_NOT_FINITE;
-    return cancels ? AUDIO_CANCELS : AUDIO_OK;
+    return AUDIO_OK;
 }
 
 static int64_t greatest_common_divisor(int64_t a, int64_t b) {
@@ -73,16 +78,17 @@ static int64_t greatest_common_divisor(int64_t a, int64_t b) {
 
 /* A resampled slice matches the resampled file only if it starts at an instant where both rates have a
  * sample, and has a margin for the filter on both sides. */
-static AudioProblem read_resampled(Decoder *decoder, int64_t rate, int64_t first, int64_t count,
-                                   float *samples) {
+static AudioProblem read_resampled(Decoder *decoder, int64_t first, int64_t count, float *samples,
+                                   int *better_channel) {
+    const int64_t rate = decoder->facts.rate;
     const int64_t margin = FILTER_MARGIN * SAMPLE_RATE / min64(rate, SAMPLE_RATE);
     const int64_t grid = SAMPLE_RATE / greatest_common_divisor(rate, SAMPLE_RATE);
     const int64_t start = max64(first - margin, 0) / grid * grid, wanted = first + count - start;
     const int64_t frames = ceil_div((wanted + margin) * rate, SAMPLE_RATE);
     /* Zeros follow the end of the file. */
     float *source = NEW(float, frames), *resampled = NEW(float, wanted);
-    const AudioProblem problem =
-        read_checked(decoder, start * rate / SAMPLE_RATE, frames, wanted * rate / SAMPLE_RATE, source);
+    const AudioProblem problem = read_checked(decoder, start * rate / SAMPLE_RATE, frames,
+                                              wanted * rate / SAMPLE_RATE, source, better_channel);
     if (!problem) {
         const soxr_quality_spec_t quality = soxr_quality_spec(SOXR_HQ, 0);
         size_t made;
@@ -96,16 +102,24 @@ static AudioProblem read_resampled(Decoder *decoder, int64_t rate, int64_t first
     return problem;
 }
 
-AudioProblem audio_read(AudioFile file, int64_t first, int64_t count, float *samples) {
+static AudioProblem read_channel(AudioFile file, int64_t first, int64_t count, float *samples,
+                                 int *better_channel) {
     Decoder decoder;
     AudioProblem problem = decoder_open(&decoder, file);
-    const int64_t rate = decoder.facts.rate;
     if (!problem && file.channel > decoder.facts.channels)
         problem = AUDIO_NO_CHANNEL;
     if (!problem)
-        problem = rate == SAMPLE_RATE ? read_checked(&decoder, first, count, count, samples)
-                                      : read_resampled(&decoder, rate, first, count, samples);
-    return decoder_close(&decoder, problem);
+        problem = decoder.facts.rate == SAMPLE_RATE
+                      ? read_checked(&decoder, first, count, count, samples, better_channel)
+                      : read_resampled(&decoder, first, count, samples, better_channel);
+    return decoder_close(&decoder, !problem && decoder.is_damaged ? AUDIO_DAMAGED : problem);
+}
+
+AudioProblem audio_read(AudioFile file, int64_t first, int64_t count, float *samples) {
+    int better_channel = 0;
+    const AudioProblem problem = read_channel(file, first, count, samples, &better_channel);
+    file.channel = better_channel;
+    return better_channel ? read_channel(file, first, count, samples, &better_channel) : problem;
 }
 
 AudioProblem check_audible(const float *samples, int64_t count) {

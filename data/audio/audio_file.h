@@ -39,5 +39,7 @@ typedef enum {
 typedef struct {
     int64_t frames; /* at its own rate */
     int32_t rate;
-    int16_t channels, kind;
+    int16_t channels;
+    uint8_t kind; /* an AudioKind */
+    bool is_cut;  /* it has lost its end, and `frames` are those that are left */
 } AudioFacts;

@@ -70,10 +70,26 @@ int64_t range_peek(ByteRange *range, int64_t offset, void *bytes, int64_t count)
     return got;
 }
 
+void range_patch(ByteRange *range, int64_t offset, const void *bytes, int64_t count) {
+    memcpy(range->patch, bytes, (size_t)count);
+    range->patch_at = offset;
+    range->patch_size = count;
+}
+
 bool range_has_text(ByteRange *range, int64_t offset, const char *text) {
     char found[16];
     range_peek(range, offset, found, (int64_t)strlen(text));
     return memcmp(found, text, strlen(text)) == 0;
+}
+
+uint64_t range_little_endian(ByteRange *range, int64_t offset, int64_t size) {
+    uint64_t value = 0;
+    range_peek(range, offset, &value, size);
+    return value;
+}
+
+uint64_t range_big_endian(ByteRange *range, int64_t offset, int64_t size) {
+    return __builtin_bswap64(range_little_endian(range, offset, size)) >> (64 - 8 * size);
 }
 
 uint64_t range_identity(const ByteRange *range) {

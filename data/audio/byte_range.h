@@ -23,7 +23,13 @@ AudioProblem range_close(ByteRange *range, AudioProblem verdict);
 /* Returns how many bytes there were; the rest are zeroed. */
 int64_t range_peek(ByteRange *range, int64_t offset, void *bytes, int64_t count);
 
+void range_patch(ByteRange *range, int64_t offset, const void *bytes, int64_t count); /* of up to 8 */
+
 bool range_has_text(ByteRange *range, int64_t offset, const char *text); /* of up to 16 bytes */
+
+/* A number of up to 8 bytes. */
+uint64_t range_little_endian(ByteRange *range, int64_t offset, int64_t size);
+uint64_t range_big_endian(ByteRange *range, int64_t offset, int64_t size);
 
 /* A hash of which bytes these are, and of when they last changed. It holds within one process. */
 uint64_t range_identity(const ByteRange *range);

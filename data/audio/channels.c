@@ -4,12 +4,10 @@
 
 enum { CHUNK_SAMPLES = 16384 };
 
-#define LEAST_KEPT 0.01     /* of the energy: −20 dB */
-#define QUIETEST_POWER 3e-5 /* −45 dBFS: in a pause, a hum may cancel and no harm is done */
+#define LEAST_KEPT 0.05 /* of the energy: −13 dB */
 
-/* Unrelated channels have as much in their sum as they have apart. */
 typedef struct {
-    double of_sum, apart;
+    double of_sum, of_channel[MAX_CHANNELS];
 } Energies;
 
 static int64_t read_chunk(Decoder *decoder, int64_t frames, float chunk[CHUNK_SAMPLES]) {
@@ -43,10 +41,22 @@ static void mix(const float *chunk, int64_t frames, int64_t channels, float *mon
     }
     energies->of_sum += energy_of(mono, frames, 1) * (double)(channels * channels);
     for (int64_t channel = 0; channel < channels; channel++)
-        energies->apart += energy_of(chunk + channel, frames, channels);
+        energies->of_channel[channel] += energy_of(chunk + channel, frames, channels);
 }
 
-int64_t read_mono(Decoder *decoder, int64_t frames, float *mono, bool *cancels) {
+/* Unrelated channels have as much energy in their sum as they have apart. The choice is the first that is
+ * not quiet: which is the loudest may differ from crop to crop. */
+static int channel_if_they_cancel(const Energies *energies, int64_t channels) {
+    double apart = 0;
+    for (int64_t channel = 0; channel < channels; channel++)
+        apart += energies->of_channel[channel];
+    for (int channel = 0; channel < channels && energies->of_sum < LEAST_KEPT * apart; channel++)
+        if (energies->of_channel[channel] > apart / (double)(4 * channels))
+            return 1 + channel;
+    return 0;
+}
+
+int64_t read_mono(Decoder *decoder, int64_t frames, float *mono, int *better_channel) {
     const int64_t channels = decoder->facts.channels, picked = decoder->file.channel;
     if (channels == 1)
         return decoder->read(decoder, mono, frames);
@@ -60,7 +70,6 @@ int64_t read_mono(Decoder *decoder, int64_t frames, float *mono, bool *cancels) 
         if (!picked)
             mix(chunk, got, channels, mono + done, &energies);
     }
-    *cancels = energies.apart > QUIETEST_POWER * (double)(done * channels) &&
-               energies.of_sum < LEAST_KEPT * energies.apart;
+    *better_channel = channel_if_they_cancel(&energies, channels);
     return done;
 }

@@ -6,6 +6,6 @@
 /* Each returns how many of the next frames there were. */
 int64_t skip_frames(Decoder *decoder, int64_t frames);
 
-/* Sets `cancels` if the channels are loud and their mean is not, as when one microphone is wired the wrong
- * way round. */
-int64_t read_mono(Decoder *decoder, int64_t frames, float *mono, bool *cancels);
+/* If the channels cancel in their mean, as when one is wired the wrong way round, this sets `better_channel`
+ * to the one to read in its place, counted as in an AudioFile. */
+int64_t read_mono(Decoder *decoder, int64_t frames, float *mono, int *better_channel);

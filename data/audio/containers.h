@@ -5,27 +5,19 @@
 
 #include <stdbool.h>
 
-/* Narrows the range to leave ID3 tags out, and says whether it began with one. */
+/* Narrows the range to leave out the ID3 tags at its start, and says whether it had any. */
 bool skip_id3_tags(ByteRange *range);
 
-bool starts_as_mp3(ByteRange *range);
+bool is_mp3_frame(ByteRange *range, int64_t offset);
 
-/* Finds truncation, and mends the size in a WAV that was written to a pipe. */
-AudioProblem inspect_container(ByteRange *range);
+/* Whether its header states more bytes than there are: the libraries take a cut for the end. This also mends
+ * the size in a WAV that was written to a pipe. */
+bool is_cut_container(ByteRange *range);
 
-/* Finds truncation, and streams after the first, which libsndfile would pass over. It reads every page's
- * header. */
-AudioProblem inspect_ogg_pages(ByteRange *range, bool may_have_tracks);
+/* If it is a WAV of MP3 or MP2, narrows the range to that stream. */
+bool unwrap_mp3(ByteRange *range);
 
-/* For one that libsndfile refuses: whether that may be for its codec, and not for damage. */
-bool is_wav_of_rare_codec(ByteRange *range);
+bool is_shorten(ByteRange *range);
 
-/* FFmpeg takes a cut for the end. */
-bool is_cut_avi(ByteRange *range);
-
-/* Finds truncation where the header has no length: libFLAC 1.3 drops a cut frame with no error. It reads the
- * whole file. */
-AudioProblem inspect_flac_frames(ByteRange *range);
-
-/* For a file that no decoder takes. */
-AudioProblem why_refused(ByteRange *range);
+/* For a file that no decoder takes. `is_media` if it is in one of the FFmpeg module's formats. */
+AudioProblem why_refused(ByteRange *range, bool is_media);

@@ -2,91 +2,54 @@
  */
 #include "data/audio/decoder.h"
 
-#include "base/error.h"
+#include "base/alloc.h"
+#include "data/audio/flac_frames.h"
 
 #include <FLAC/stream_decoder.h>
 #include <math.h>
-#include <stdio.h>
+#include <stdlib.h>
 
-static ByteRange *bytes_of(void *decoder) {
-    return &((Decoder *)decoder)->bytes;
-}
+typedef struct {
+    FLAC__StreamDecoder *flac;
+    FlacStream stream;
+    int64_t next_frame; /* after the last that was sound */
+    bool follows_damage;
+} Reader;
 
 static FLAC__StreamDecoderReadStatus bytes_read(const FLAC__StreamDecoder *flac, FLAC__byte *bytes,
                                                 size_t *count, void *decoder) {
     (void)flac;
-    *count = (size_t)range_read(bytes_of(decoder), bytes, (int64_t)*count);
+    *count = (size_t)range_read(&((Decoder *)decoder)->bytes, bytes, (int64_t)*count);
     return *count ? FLAC__STREAM_DECODER_READ_STATUS_CONTINUE
                   : FLAC__STREAM_DECODER_READ_STATUS_END_OF_STREAM;
 }
 
-static FLAC__StreamDecoderSeekStatus bytes_seek(const FLAC__StreamDecoder *flac, FLAC__uint64 offset,
-                                                void *decoder) {
-    (void)flac;
-    return range_seek(bytes_of(decoder), (int64_t)offset, SEEK_SET) < 0
-               ? FLAC__STREAM_DECODER_SEEK_STATUS_ERROR
-               : FLAC__STREAM_DECODER_SEEK_STATUS_OK;
-}
-
-static FLAC__StreamDecoderTellStatus bytes_tell(const FLAC__StreamDecoder *flac, FLAC__uint64 *offset,
-                                                void *decoder) {
-    (void)flac;
-    *offset = (FLAC__uint64)bytes_of(decoder)->position;
-    return FLAC__STREAM_DECODER_TELL_STATUS_OK;
-}
-
-static FLAC__StreamDecoderLengthStatus bytes_size(const FLAC__StreamDecoder *flac, FLAC__uint64 *size,
-                                                  void *decoder) {
-    (void)flac;
-    *size = (FLAC__uint64)bytes_of(decoder)->size;
-    return FLAC__STREAM_DECODER_LENGTH_STATUS_OK;
-}
-
-static FLAC__bool bytes_ended(const FLAC__StreamDecoder *flac, void *decoder) {
-    (void)flac;
-    return bytes_of(decoder)->position >= bytes_of(decoder)->size;
-}
-
-static void take_header(const FLAC__StreamDecoder *flac, const FLAC__StreamMetadata *metadata,
-                        void *context) {
-    (void)flac;
-    Decoder *decoder = context;
-    const FLAC__StreamMetadata_StreamInfo *info = &metadata->data.stream_info; /* no other kind is sent */
-    decoder->facts = (AudioFacts){info->total_samples ? (int64_t)info->total_samples : -1,
-                                  (int32_t)info->sample_rate, (int16_t)info->channels, KIND_FLAC};
-    if (info->bits_per_sample > FLAC__REFERENCE_CODEC_MAX_BITS_PER_SAMPLE)
-        decoder->fault = AUDIO_UNSUPPORTED;
-}
-
-/* The library would go on, with silence in the place of what is lost. */
+/* The library goes on at the next frame. For some of those that are lost, it gives silence first. */
 static void take_damage(const FLAC__StreamDecoder *flac, FLAC__StreamDecoderErrorStatus status,
                         void *decoder) {
     (void)flac;
     (void)status;
-    note_fault(decoder, AUDIO_TRUNCATED);
-}
-
-/* `cat` leaves the first file's length in the header. */
-static bool another_stream_follows(Decoder *decoder, const FLAC__FrameHeader *header) {
-    FLAC__uint64 end;
-    return (int64_t)(header->number.sample_number + header->blocksize) == decoder->facts.frames &&
-           FLAC__stream_decoder_get_decode_position(decoder->library, &end) &&
-           range_has_text(&decoder->bytes, (int64_t)end, "fLaC");
+    ((Reader *)((Decoder *)decoder)->library)->follows_damage = true;
 }
 
 static FLAC__StreamDecoderWriteStatus take_frame(const FLAC__StreamDecoder *flac, const FLAC__Frame *frame,
                                                  const FLAC__int32 *const planes[], void *context) {
     (void)flac;
     Decoder *decoder = context;
+    const Reader *reader = decoder->library;
     const FLAC__FrameHeader *header = &frame->header;
-    const int64_t channels = header->channels, frames = header->blocksize;
+    const int64_t channels = header->channels, frames = header->blocksize,
+                  first = (int64_t)header->number.sample_number - reader->stream.first.samples.begin;
     if ((int64_t)header->sample_rate != decoder->facts.rate || channels != decoder->facts.channels)
         note_fault(decoder, AUDIO_FORMAT_CHANGES);
-    if (another_stream_follows(decoder, header))
+    /* Short files of one length that were joined look like one of them, until here. */
+    if (first < reader->next_frame ||
+        (first + frames == decoder->facts.frames && decoder->bytes.position <= reader->stream.last.offset))
         note_fault(decoder, AUDIO_JOINED);
     if (decoder->fault)
         return FLAC__STREAM_DECODER_WRITE_STATUS_ABORT;
     const float scale = ldexpf(1, 1 - (int)header->bits_per_sample);
+    begin_decoded(decoder, first);
     float *samples = extend_decoded(decoder, frames);
     for (int64_t channel = 0; channel < channels; channel++)
         for (int64_t i = 0; i < frames; i++)
@@ -95,30 +58,54 @@ static FLAC__StreamDecoderWriteStatus take_frame(const FLAC__StreamDecoder *flac
 }
 
 static bool decode_more(Decoder *decoder) {
-    return FLAC__stream_decoder_get_state(decoder->library) != FLAC__STREAM_DECODER_END_OF_STREAM &&
-           FLAC__stream_decoder_process_single(decoder->library);
+    Reader *reader = decoder->library;
+    if (FLAC__stream_decoder_get_state(reader->flac) == FLAC__STREAM_DECODER_END_OF_STREAM ||
+        !FLAC__stream_decoder_process_single(reader->flac))
+        return false;
+    const Range piece = decoder->decoded.frames;
+    if (piece.end == piece.begin)
+        return true;
+    if (reader->follows_damage)
+        note_damage(decoder, (Range){reader->next_frame, piece.end});
+    reader->follows_damage = false;
+    reader->next_frame = piece.end;
+    return true;
 }
 
 static int64_t seek(Decoder *decoder, int64_t frame) {
-    return frame == 0 || FLAC__stream_decoder_seek_absolute(decoder->library, (FLAC__uint64)frame) ? frame
-                                                                                                   : -1;
+    Reader *reader = decoder->library;
+    const int64_t origin = reader->stream.first.samples.begin;
+    const FlacFrame found = flac_frame_before(&decoder->bytes, &reader->stream, origin + frame);
+    REQUIRE(FLAC__stream_decoder_flush(reader->flac));
+    decoder->bytes.position = found.offset;
+    reader->next_frame = found.samples.begin - origin;
+    return decoder->position = frame;
 }
 
 static void close_file(Decoder *decoder) {
-    FLAC__stream_decoder_delete(decoder->library);
+    Reader *reader = decoder->library;
+    FLAC__stream_decoder_delete(reader->flac);
+    free(reader);
 }
 
 AudioProblem open_with_flac(Decoder *decoder) {
-    FLAC__StreamDecoder *flac = decoder->library = FLAC__stream_decoder_new();
-    REQUIRE(flac);
+    FlacStream stream;
+    const AudioProblem problem = survey_flac(&decoder->bytes, &stream);
+    if (problem)
+        return problem;
+    if (stream.bits > (int)FLAC__REFERENCE_CODEC_MAX_BITS_PER_SAMPLE)
+        return AUDIO_UNSUPPORTED;
+    Reader *reader = decoder->library = NEW(Reader, 1);
+    *reader = (Reader){FLAC__stream_decoder_new(), stream};
+    decoder->facts = stream.facts;
+    decoder->unsure_frames = stream.last.samples.end - stream.last.samples.begin;
     decoder->seek = seek;
     decoder->read = read_decoded;
     decoder->decode_more = decode_more;
     decoder->close = close_file;
-    REQUIRE(FLAC__stream_decoder_init_stream(flac, bytes_read, bytes_seek, bytes_tell, bytes_size,
-                                             bytes_ended, take_frame, take_header, take_damage,
-                                             decoder) == FLAC__STREAM_DECODER_INIT_STATUS_OK);
-    const bool has_header =
-        FLAC__stream_decoder_process_until_end_of_metadata(flac) && decoder->facts.rate > 0;
-    return has_header ? decoder->fault : AUDIO_BAD_HEADER;
+    hide_flac_length(&decoder->bytes);
+    REQUIRE(reader->flac && FLAC__stream_decoder_init_stream(reader->flac, bytes_read, NULL, NULL, NULL, NULL,
+                                                             take_frame, NULL, take_damage,
+                                                             decoder) == FLAC__STREAM_DECODER_INIT_STATUS_OK);
+    return FLAC__stream_decoder_process_until_end_of_metadata(reader->flac) ? AUDIO_OK : AUDIO_BAD_HEADER;
 }

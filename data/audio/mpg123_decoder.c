@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/numbers.h"
+#include "data/audio/containers.h"
 #include "data/audio/scan_cache.h"
 
 #include <mpg123.h>
@@ -74,7 +75,7 @@ static void close_file(Decoder *decoder) {
 /* What only a pass over all frames tells. */
 typedef struct {
     int64_t frames;
-    bool changes_rate, has_gap;
+    bool is_irregular, ends_within_frame;
     off_t step; /* the library's index: where every `step`-th MPEG frame begins */
     size_t count;
     off_t offsets[];
@@ -84,40 +85,45 @@ static size_t size_of_scan(size_t count) {
     return sizeof(Scan) + count * sizeof(off_t);
 }
 
-/* The library ends a stream at a kilobyte of anything else. That may be a picture, or damage with more audio
- * after it. */
-static bool more_audio_follows(const Decoder *decoder) {
-    enum { FRAMES_IN_A_ROW = 16, TO_THE_END = -1 };
-    mpg123_handle *mp3 = handle_of(decoder);
-    long usual_limit;
-    mpg123_getparam(mp3, MPG123_RESYNC_LIMIT, &usual_limit, NULL);
-    mpg123_param(mp3, MPG123_RESYNC_LIMIT, TO_THE_END, 0);
-    int64_t in_a_row = 0;
-    struct mpg123_frameinfo info;
-    while (in_a_row < FRAMES_IN_A_ROW && has_succeeded(mpg123_framebyframe_next(mp3)))
-        in_a_row =
-            mpg123_info(mp3, &info) == MPG123_OK && info.rate == decoder->facts.rate ? in_a_row + 1 : 0;
-    mpg123_param(mp3, MPG123_RESYNC_LIMIT, usual_limit, 0);
-    return in_a_row == FRAMES_IN_A_ROW;
+/* Files that were joined with `cat` have these between them. */
+static bool is_tag(ByteRange *bytes, int64_t offset) {
+    return range_has_text(bytes, offset, "ID3") || range_has_text(bytes, offset, "TAG") ||
+           range_has_text(bytes, offset, "APETAGEX");
 }
 
-/* From the first frame, which opening has read. The library's own scan does not look at rates. */
-static Scan *scan_frames(const Decoder *decoder) {
-    enum { STRAY_FRAMES = 3 }; /* a tag or a picture may look like a frame or two */
+/* From the first frame, which opening has read. After a break, only many frames in a row are audio: a picture
+ * may look like a frame or two. */
+static Scan *scan_frames(Decoder *decoder) {
+    enum { FRAMES_IN_A_ROW = 16 };
     mpg123_handle *mp3 = handle_of(decoder);
-    int64_t frames = 0, strays = 0;
+    int64_t frames = 0, in_a_row = 0, next = mpg123_framepos(mp3), end_of_audio = next;
+    bool follows_break = false, is_irregular = false;
     struct mpg123_frameinfo info;
-    for (int status = MPG123_OK; has_succeeded(status); status = mpg123_framebyframe_next(mp3)) {
-        frames += mpg123_spf(mp3);
-        strays += mpg123_info(mp3, &info) != MPG123_OK || info.rate != decoder->facts.rate;
+    for (int status = MPG123_OK;
+         !is_irregular && has_succeeded(status) && mpg123_info(mp3, &info) == MPG123_OK;
+         status = mpg123_framebyframe_next(mp3)) {
+        const int64_t position = mpg123_framepos(mp3);
+        if (position != next) {
+            follows_break = true;
+            in_a_row = 0;
+        }
+        next = position + info.framesize;
+        const bool has_other_rate = info.rate != decoder->facts.rate;
+        follows_break |= has_other_rate;
+        if (++in_a_row < FRAMES_IN_A_ROW && follows_break)
+            continue;
+        is_irregular = follows_break && (has_other_rate || !is_tag(&decoder->bytes, end_of_audio));
+        frames += in_a_row * mpg123_spf(mp3);
+        end_of_audio = next;
+        in_a_row = 0;
+        follows_break = false;
     }
     off_t *offsets, step;
     size_t count;
     REQUIRE(mpg123_index(mp3, &offsets, &step, &count) == MPG123_OK);
     Scan *scan = allocate(1, size_of_scan(count));
-    *scan = (Scan){frames, .changes_rate = strays > STRAY_FRAMES, .step = step, .count = count};
+    *scan = (Scan){frames, is_irregular, is_mp3_frame(&decoder->bytes, end_of_audio), step, count};
     memcpy(scan->offsets, offsets, count * sizeof *offsets);
-    scan->has_gap = more_audio_follows(decoder);
     return scan;
 }
 
@@ -166,15 +172,15 @@ static AudioProblem find_length(Decoder *decoder) {
     if (!scan)
         return AUDIO_TRUNCATED;
     const int64_t found = scan->frames;
-    const AudioProblem problem = scan->changes_rate ? AUDIO_FORMAT_CHANGES
-                                 : scan->has_gap    ? AUDIO_TRUNCATED
-                                                    : AUDIO_OK;
+    const bool is_irregular = scan->is_irregular;
+    const bool is_cut = found < stated - decoder->facts.rate / 10 ||
+                        (scan->ends_within_frame && (!has_header || found < stated));
     free(scan);
-    if (problem)
-        return problem;
     decoder->lead_in = has_header ? delay + DECODER_DELAY : 0;
-    decoder->facts.frames = max64(found - (has_header ? delay + max64(padding, DECODER_DELAY) : 0), 0);
-    return found < stated - decoder->facts.rate / 10 ? AUDIO_TRUNCATED : AUDIO_OK;
+    const int64_t lead_out = has_header && !is_cut ? max64(padding - DECODER_DELAY, 0) : 0;
+    decoder->facts.frames = max64(found - decoder->lead_in - lead_out, 0);
+    decoder->facts.is_cut = is_cut;
+    return is_irregular ? AUDIO_IRREGULAR : AUDIO_OK;
 }
 
 /* Needed before version 1.27, where it is not thread-safe. */
@@ -184,6 +190,7 @@ static void start_library(void) {
 
 AudioProblem open_with_mpg123(Decoder *decoder) {
     enum { BYTES_TO_AN_ENTRY = 1 << 16, LEAST_ENTRIES = 16 }; /* of the index */
+    enum { TO_THE_END = -1 };
     static pthread_once_t started = PTHREAD_ONCE_INIT;
     pthread_once(&started, start_library);
     Reader *reader = decoder->library = NEW(Reader, 1);
@@ -195,6 +202,7 @@ AudioProblem open_with_mpg123(Decoder *decoder) {
     decoder->close = close_file;
     mpg123_param(mp3, MPG123_ADD_FLAGS, MPG123_QUIET | MPG123_FORCE_FLOAT, 0);
     mpg123_param(mp3, MPG123_REMOVE_FLAGS, MPG123_GAPLESS, 0);
+    mpg123_param(mp3, MPG123_RESYNC_LIMIT, TO_THE_END, 0);
     /* A full index is halved. One of an odd size would then take no more entries. */
     const int64_t entries = round_up(max64(decoder->bytes.size / BYTES_TO_AN_ENTRY, LEAST_ENTRIES), 2);
     mpg123_param(mp3, MPG123_INDEX_SIZE, entries, 0);

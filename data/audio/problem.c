@@ -16,7 +16,7 @@ static const struct {
     [AUDIO_UNRECOGNISED] = {"not audio"},
     [AUDIO_UNSUPPORTED] = {"unsupported format", "; convert it with `ffmpeg -i FILE OUT.flac`"},
     [AUDIO_SHORTEN] = {"SPHERE with shorten compression", "; convert it with `sph2pipe -f wav FILE OUT.wav`"},
-    [AUDIO_CHAINED] = {"several Ogg streams in one file", "; convert it with `ffmpeg -i FILE OUT.flac`"},
+    [AUDIO_IRREGULAR] = {"has gaps, joins or damage", "; w2v's FFmpeg module reads such files"},
     [AUDIO_BAD_HEADER] = {"truncated or damaged header"},
     [AUDIO_PAST_LIMITS] = {"rate or channels past the limits", "; they are 1 to 768 kHz and 64 channels"},
     [AUDIO_NO_SAMPLES] = {"no samples"},
@@ -34,12 +34,12 @@ static const struct {
     [AUDIO_NO_TRANSCRIPT] = {"empty transcript"},
     [AUDIO_UNALIGNABLE] = {"transcript too long for its audio"},
     [AUDIO_UNKNOWN_CHARACTER] = {"character outside the vocabulary"},
-    [AUDIO_FORMAT_CHANGES] = {"rate or channels change in mid-stream",
+    [AUDIO_FORMAT_CHANGES] = {"sample rate changes in mid-stream",
                               "; convert it with `ffmpeg -i FILE OUT.flac`"},
     [AUDIO_JOINED] = {"several FLAC streams in one file", "; join the originals with `sox A B OUT.flac`"},
     [AUDIO_NO_TRACK] = {"no audio track"},
     [AUDIO_NO_CHANNEL] = {"no such channel", "; they count from 0"},
-    [AUDIO_CANCELS] = {"channels that cancel in the mix", "; data.channel or --channel picks one"},
+    [AUDIO_DAMAGED] = {"damaged"},
     [AUDIO_PAST_HOURS] = {"longer than the limit of 1,000 hours", "; if it is not, its header is damaged"},
 };
 

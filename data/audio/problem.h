@@ -14,7 +14,7 @@ typedef enum {
     AUDIO_UNRECOGNISED,
     AUDIO_UNSUPPORTED,
     AUDIO_SHORTEN,
-    AUDIO_CHAINED,
+    AUDIO_IRREGULAR,
     AUDIO_BAD_HEADER,
     AUDIO_PAST_LIMITS,
     AUDIO_NO_SAMPLES,
@@ -35,7 +35,7 @@ typedef enum {
     AUDIO_JOINED,
     AUDIO_NO_TRACK,
     AUDIO_NO_CHANNEL,
-    AUDIO_CANCELS,
+    AUDIO_DAMAGED, /* of a read: it has its samples, with silence for those that are lost */
     AUDIO_PAST_HOURS,
     AUDIO_PROBLEM_COUNT
 } AudioProblem;

@@ -10,8 +10,8 @@ static inline bool is_long_file(AudioFacts facts) {
     return facts.frames > (int64_t)LONG_SECONDS * facts.rate;
 }
 
-/* Each decoder has its own struct, and both may meet one file. */
-typedef enum { SCAN_OF_MPG123, SCAN_OF_FFMPEG } ScanKind;
+/* Each has its own struct, and two may meet one file. */
+typedef enum { SCAN_OF_MPG123, SCAN_OF_FLAC, SCAN_OF_OGG, SCAN_OF_FFMPEG } ScanKind;
 
 /* A copy, which the caller frees; or NULL. */
 void *recall_scan(const ByteRange *file, ScanKind kind);

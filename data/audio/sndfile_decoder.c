@@ -23,21 +23,13 @@ static sf_count_t bytes_tell(void *range) {
     return ((ByteRange *)range)->position;
 }
 
-/* A seek into the last page of a Vorbis file, or into MP3, reports success and gives the wrong samples. GSM
- * cannot seek, and libsndfile 1.0 fails to in Opus. */
+/* A seek into the last page of a Vorbis file reports success and gives the wrong samples. */
 static int64_t seek(Decoder *decoder, int64_t frame) {
     enum { LAST_PAGE_SECONDS = 8 }; /* at most */
-    enum { CODEC_MP3 = 0x0082 };    /* SF_FORMAT_MPEG_LAYER_III, which libsndfile has from 1.1 */
-    SF_INFO info;
-    sf_command(decoder->library, SFC_GET_CURRENT_SF_INFO, &info, sizeof info);
-    const int codec = info.format & SF_FORMAT_SUBMASK;
-    const int64_t last_safe = codec == SF_FORMAT_VORBIS
-                                  ? info.frames - LAST_PAGE_SECONDS * (int64_t)info.samplerate
-                              : codec == CODEC_MP3 ? frame - info.samplerate
-                                                   : frame;
-    const bool can_seek =
-        info.seekable && !(codec == SF_FORMAT_OPUS && starts_with(sf_version_string(), "libsndfile-1.0."));
-    const int64_t target = can_seek ? max64(min64(frame, last_safe), 0) : 0;
+    const AudioFacts facts = decoder->facts;
+    const int64_t last_safe =
+        facts.kind == KIND_VORBIS ? facts.frames - LAST_PAGE_SECONDS * (int64_t)facts.rate : frame;
+    const int64_t target = decoder->cannot_seek ? 0 : max64(min64(frame, last_safe), 0);
     return target == 0 || sf_seek(decoder->library, target, SEEK_SET) == target ? target : -1;
 }
 
@@ -77,7 +69,10 @@ AudioProblem open_with_sndfile(Decoder *decoder) {
     if (!decoder->library)
         return AUDIO_UNRECOGNISED;
     decoder->facts = (AudioFacts){info.frames == SF_COUNT_MAX ? -1 : info.frames, info.samplerate,
-                                  (int16_t)info.channels, (int16_t)kind_of(info.format)};
+                                  (int16_t)info.channels, (uint8_t)kind_of(info.format)};
+    /* GSM cannot, and libsndfile 1.0 fails to in Opus. */
+    decoder->cannot_seek = !info.seekable || (decoder->facts.kind == KIND_OPUS &&
+                                              starts_with(sf_version_string(), "libsndfile-1.0."));
     decoder->seek = seek;
     decoder->read = read_frames;
     decoder->close = close_file;

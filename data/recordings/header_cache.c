@@ -13,7 +13,7 @@
 #include <xxhash.h>
 
 /* Seeds the checksum. Raise it when Measurement, AudioProblem or a decoder's verdicts change. */
-enum { CACHE_FORMAT = 3 };
+enum { CACHE_FORMAT = 4 };
 
 uint64_t cache_key(AudioFile file, const struct stat *status) {
     const int64_t state[] = {file.offset, status->st_size, status->st_mtim.tv_sec, status->st_mtim.tv_nsec};

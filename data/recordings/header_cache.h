@@ -13,8 +13,8 @@ typedef struct {
 /* The cache's format keeps a problem in the place of the frames, negated. A transient one is not kept, nor
  * one that installing FFmpeg would end. */
 static inline Measurement failed_measurement(uint64_t key, AudioProblem problem) {
-    return (Measurement){is_transient(problem) || problem == AUDIO_UNSUPPORTED ? 0 : key,
-                         {.frames = -(int64_t)problem}};
+    const bool may_pass = is_transient(problem) || problem == AUDIO_UNSUPPORTED || problem == AUDIO_IRREGULAR;
+    return (Measurement){may_pass ? 0 : key, {.frames = -(int64_t)problem}};
 }
 
 static inline AudioProblem measured_problem(Measurement measurement) {

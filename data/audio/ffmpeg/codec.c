@@ -1,7 +1,8 @@
 #include "data/audio/ffmpeg/codec.h"
 
-#include "base/error.h"
+#include "base/alloc.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* FFmpeg's own Opus decoder holds samples back, so its packets could not be counted without decoding. Its own
@@ -13,18 +14,24 @@ static const AVCodec *find_codec(enum AVCodecID id) {
     return preferred ? preferred : avcodec_find_decoder(id);
 }
 
-AVCodecContext *codec_open(const AVStream *track) {
+bool codec_open(Codec *codec, const AVStream *track, AudioFacts *facts) {
     const AVCodec *kind = find_codec(track->codecpar->codec_id);
     if (!kind)
-        return NULL;
-    AVCodecContext *codec = avcodec_alloc_context3(kind);
-    REQUIRE(codec && avcodec_parameters_to_context(codec, track->codecpar) >= 0);
-    codec->pkt_timebase = track->time_base;
-    codec->request_sample_fmt = AV_SAMPLE_FMT_FLT;
-    codec->thread_count = 1;
-    if (avcodec_open2(codec, kind, NULL) < 0)
-        avcodec_free_context(&codec);
-    return codec;
+        return false;
+    AVCodecContext *context = avcodec_alloc_context3(kind);
+    *codec = (Codec){context, av_frame_alloc(), facts};
+    REQUIRE(context && codec->frame && avcodec_parameters_to_context(context, track->codecpar) >= 0);
+    context->pkt_timebase = track->time_base;
+    context->request_sample_fmt = AV_SAMPLE_FMT_FLT;
+    context->thread_count = 1;
+    if (avcodec_open2(context, kind, NULL) < 0)
+        codec_close(codec);
+    return codec->context != NULL;
+}
+
+void codec_close(Codec *codec) {
+    avcodec_free_context(&codec->context);
+    av_frame_free(&codec->frame);
 }
 
 static int channels_of(const AVFrame *frame) {
@@ -35,60 +42,85 @@ static int channels_of(const AVFrame *frame) {
 #endif
 }
 
-static float sample_at(const void *plane, enum AVSampleFormat type, int64_t index) {
-    switch (type) {
+#define CONVERT(Type, scale, zero)      \
+    for (int64_t i = 0; i < count; i++) \
+    samples[i * step] = (float)((const Type *)plane)[i] * (scale) - (zero)
+
+static void convert(const void *plane, enum AVSampleFormat type, int64_t count, float *samples,
+                    int64_t step) {
+    switch (av_get_packed_sample_fmt(type)) {
     case AV_SAMPLE_FMT_U8:
-        return (float)((const uint8_t *)plane)[index] * 0x1p-7f - 1;
+        CONVERT(uint8_t, 0x1p-7f, 1);
+        break;
     case AV_SAMPLE_FMT_S16:
-        return (float)((const int16_t *)plane)[index] * 0x1p-15f;
+        CONVERT(int16_t, 0x1p-15f, 0);
+        break;
     case AV_SAMPLE_FMT_S32:
-        return (float)((const int32_t *)plane)[index] * 0x1p-31f;
+        CONVERT(int32_t, 0x1p-31f, 0);
+        break;
     case AV_SAMPLE_FMT_S64:
-        return (float)((const int64_t *)plane)[index] * 0x1p-63f;
+        CONVERT(int64_t, 0x1p-63f, 0);
+        break;
     case AV_SAMPLE_FMT_DBL:
-        return (float)((const double *)plane)[index];
+        CONVERT(double, 1, 0);
+        break;
     default:
-        return ((const float *)plane)[index];
+        CONVERT(float, 1, 0);
     }
 }
 
 static void interleave(const AVFrame *frame, float *samples) {
-    const enum AVSampleFormat type = av_get_packed_sample_fmt(frame->format);
-    const bool is_planar = av_sample_fmt_is_planar(frame->format);
-    const int64_t channels = channels_of(frame);
-    for (int64_t channel = 0; channel < channels; channel++)
-        for (int64_t i = 0; i < frame->nb_samples; i++)
-            samples[i * channels + channel] = is_planar
-                                                  ? sample_at(frame->extended_data[channel], type, i)
-                                                  : sample_at(frame->data[0], type, i * channels + channel);
+    const int64_t channels = channels_of(frame),
+                  planes = av_sample_fmt_is_planar(frame->format) ? channels : 1;
+    for (int64_t plane = 0; plane < planes; plane++)
+        convert(frame->extended_data[plane], frame->format, frame->nb_samples * channels / planes,
+                samples + plane, planes);
 }
 
-static bool keeps_format(Decoder *decoder, int rate, int channels) {
-    AudioFacts *facts = &decoder->facts;
+/* A broadcast may change from stereo to 5.1 and back. Each of the file's channels then gets their mean. */
+static void keep_frame(const AVFrame *frame, Decoder *keeper) {
+    const int64_t found = channels_of(frame), wanted = keeper->facts.channels;
+    float *samples = extend_decoded(keeper, frame->nb_samples);
+    if (found == wanted) {
+        interleave(frame, samples);
+        return;
+    }
+    float *all = NEW(float, frame->nb_samples *found);
+    interleave(frame, all);
+    for (int64_t i = 0; i < frame->nb_samples; i++) {
+        float sum = 0;
+        for (int64_t channel = 0; channel < found; channel++)
+            sum += all[i * found + channel];
+        for (int64_t channel = 0; channel < wanted; channel++)
+            samples[i * wanted + channel] = sum / (float)found;
+    }
+    free(all);
+}
+
+static bool keeps_rate(AudioFacts *facts, int rate, int channels) {
     if (facts->channels == 0) {
         facts->rate = rate;
         facts->channels = (int16_t)channels;
     }
-    if (rate != facts->rate || channels != facts->channels)
-        note_fault(decoder, AUDIO_FORMAT_CHANGES);
-    return !decoder->fault;
+    return rate == facts->rate;
 }
 
-static int64_t decode_packet(AVCodecContext *codec, const AVPacket *packet, FrameUse use, Decoder *decoder) {
-    AVFrame *frame = av_frame_alloc();
-    REQUIRE(frame);
-    int64_t frames = 0;
-    int status = avcodec_send_packet(codec, packet);
-    while (status >= 0 && (status = avcodec_receive_frame(codec, frame)) >= 0) {
-        frames += frame->nb_samples;
-        if (use != FRAMES_IGNORED && keeps_format(decoder, frame->sample_rate, channels_of(frame)) &&
-            use == FRAMES_KEPT)
-            interleave(frame, extend_decoded(decoder, frame->nb_samples));
+/* Adds to the yield. */
+static void decode_packet(Codec *codec, const AVPacket *packet, Decoder *keeper, Yield *yield) {
+    AVFrame *frame = codec->frame;
+    int status = avcodec_send_packet(codec->context, packet);
+    while (status >= 0 && (status = avcodec_receive_frame(codec->context, frame)) >= 0) {
+        if (yield->frames == 0)
+            yield->time = frame->pts;
+        yield->frames += frame->nb_samples;
+        if (!keeps_rate(codec->facts, frame->sample_rate, channels_of(frame)))
+            yield->problem = AUDIO_FORMAT_CHANGES;
+        else if (keeper)
+            keep_frame(frame, keeper);
     }
-    av_frame_free(&frame);
-    if (use != FRAMES_IGNORED && status != AVERROR(EAGAIN) && status != AVERROR_EOF)
-        note_fault(decoder, status == AVERROR_PATCHWELCOME ? AUDIO_UNSUPPORTED : AUDIO_TRUNCATED);
-    return frames;
+    /* Some packets hold a whole frame and then junk, such as a tag. */
+    if (status != AVERROR(EAGAIN) && status != AVERROR_EOF && yield->frames == 0)
+        yield->problem = status == AVERROR_PATCHWELCOME ? AUDIO_UNSUPPORTED : AUDIO_DAMAGED;
 }
 
 /* ---- AMR. In a pause, a phone sends frames with no speech. FFmpeg refuses those, so they become silence
@@ -103,34 +135,45 @@ typedef struct {
 static const AmrBand NARROW_BAND = {8000, 8, {12, 13, 15, 17, 19, 20, 26, 31, 5}},
                      WIDE_BAND = {16000, 9, {17, 23, 32, 36, 40, 46, 50, 58, 60, 5}};
 
-static int64_t decode_amr(AVCodecContext *codec, const AmrBand *band, const AVPacket *packet, FrameUse use,
-                          Decoder *decoder) {
+static void decode_amr(Codec *codec, const AmrBand *band, const AVPacket *packet, Decoder *keeper,
+                       Yield *yield) {
     enum { FRAMES_A_SECOND = 50 };
     const int64_t pause = band->rate / FRAMES_A_SECOND;
     AVPacket *piece = av_packet_clone(packet);
     REQUIRE(piece);
-    int64_t frames = 0;
     for (int offset = 0; offset < packet->size; offset += piece->size) {
         const int type = packet->data[offset] >> 3 & 0xf;
         piece->size = FFMIN(1 + band->sizes[type], packet->size - offset);
         if (type < band->speech_types) {
-            frames += decode_packet(codec, piece, use, decoder);
+            decode_packet(codec, piece, keeper, yield);
         } else {
-            frames += pause;
-            if (keeps_format(decoder, band->rate, 1) && use == FRAMES_KEPT)
-                memset(extend_decoded(decoder, pause), 0, (size_t)pause * sizeof(float));
+            yield->time = yield->frames == 0 ? packet->pts : yield->time;
+            yield->frames += pause;
+            if (!keeps_rate(codec->facts, band->rate, 1))
+                yield->problem = AUDIO_FORMAT_CHANGES;
+            else if (keeper)
+                memset(extend_decoded(keeper, pause), 0,
+                       (size_t)(pause * codec->facts->channels) * sizeof(float));
         }
         piece->data += piece->size;
         av_packet_free_side_data(piece); /* it was for the packet's start */
     }
     av_packet_free(&piece);
-    return frames;
 }
 
-int64_t codec_decode(AVCodecContext *codec, const AVPacket *packet, FrameUse use, Decoder *decoder) {
-    const AmrBand *band = codec->codec_id == AV_CODEC_ID_AMR_NB   ? &NARROW_BAND
-                          : codec->codec_id == AV_CODEC_ID_AMR_WB ? &WIDE_BAND
-                                                                  : NULL;
-    return band && packet ? decode_amr(codec, band, packet, use, decoder)
-                          : decode_packet(codec, packet, use, decoder);
+Yield codec_decode(Codec *codec, const AVPacket *packet, Decoder *keeper) {
+    const enum AVCodecID id = codec->context->codec_id;
+    const AmrBand *band = id == AV_CODEC_ID_AMR_NB   ? &NARROW_BAND
+                          : id == AV_CODEC_ID_AMR_WB ? &WIDE_BAND
+                                                     : NULL;
+    Yield yield = {0, AV_NOPTS_VALUE};
+    if (band && packet)
+        decode_amr(codec, band, packet, keeper, &yield);
+    else
+        decode_packet(codec, packet, keeper, &yield);
+    if (yield.problem)
+        yield.frames = codec->last_size;
+    else if (yield.frames > 0)
+        codec->last_size = yield.frames;
+    return yield;
 }

@@ -6,15 +6,24 @@
 #include <libavcodec/avcodec.h>
 #include <libavformat/avformat.h>
 
-/* NULL if this FFmpeg has none for the track. Release it with avcodec_free_context(). */
-AVCodecContext *codec_open(const AVStream *track);
+typedef struct {
+    AVCodecContext *context; /* NULL unless it is open */
+    AVFrame *frame;
+    AudioFacts *facts; /* the first samples ever give them their rate and channels */
+    int64_t last_size; /* in frames, of the last packet that gave any */
+} Codec;
 
-typedef enum {
-    FRAMES_KEPT,    /* they join the decoder's decoded frames */
-    FRAMES_COUNTED, /* the first ever gives the decoder its rate and channels */
-    FRAMES_IGNORED, /* and so is damage, since a codec may miss what came before */
-} FrameUse;
+/* What a packet has come to. */
+typedef struct {
+    int64_t frames; /* with a problem, they are lost, and their number is a guess */
+    int64_t time;   /* of the first, or AV_NOPTS_VALUE */
+    AudioProblem problem;
+} Yield;
 
-/* Returns how many frames the packet gave; NULL gives those that are still held back. What goes wrong becomes
- * the decoder's fault. */
-int64_t codec_decode(AVCodecContext *codec, const AVPacket *packet, FrameUse use, Decoder *decoder);
+/* False if this FFmpeg has none for the track. */
+bool codec_open(Codec *codec, const AVStream *track, AudioFacts *facts);
+void codec_close(Codec *codec);
+
+/* A NULL packet gives the frames that are still held back. They extend the piece of `keeper`, unless that is
+ * NULL. */
+Yield codec_decode(Codec *codec, const AVPacket *packet, Decoder *keeper);

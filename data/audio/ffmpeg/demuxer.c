@@ -1,21 +1,29 @@
 #include "data/audio/ffmpeg/demuxer.h"
 
 #include "base/alloc.h"
-#include "base/numbers.h"
+#include "data/audio/ogg_pages.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <xxhash.h>
 
 enum { BUFFER_BYTES = 1 << 15 };
 
 /* ---- What FFmpeg calls ---- */
 
+static int64_t size_of_link(const Demuxer *demuxer) {
+    return demuxer->link.end - demuxer->link.begin;
+}
+
 /* At the end, its buffer must stay as it is, since it may go back within that. */
 static int bytes_read(void *context, uint8_t *bytes, int count) {
     Demuxer *demuxer = context;
-    const int64_t left = max64(demuxer->bytes->size - demuxer->position, 0);
-    const int64_t got = range_peek(demuxer->bytes, demuxer->position, bytes, min64(count, left));
+    const int64_t left = size_of_link(demuxer) - demuxer->position;
+    const int64_t got = left > 0 ? range_peek(demuxer->bytes, demuxer->link.begin + demuxer->position, bytes,
+                                              min64(count, left))
+                                 : 0;
     demuxer->position += got;
     return got > 0 ? (int)got : AVERROR_EOF;
 }
@@ -23,11 +31,11 @@ static int bytes_read(void *context, uint8_t *bytes, int count) {
 static int64_t bytes_seek(void *context, int64_t offset, int whence) {
     Demuxer *demuxer = context;
     if (whence & AVSEEK_SIZE)
-        return demuxer->bytes->size;
-    demuxer->bytes->position = demuxer->position;
-    if (range_seek(demuxer->bytes, offset, whence & ~AVSEEK_FORCE) < 0)
+        return size_of_link(demuxer);
+    ByteRange link = {.size = size_of_link(demuxer), .position = demuxer->position};
+    if (range_seek(&link, offset, whence & ~AVSEEK_FORCE) < 0)
         return AVERROR(EINVAL);
-    return demuxer->position = demuxer->bytes->position;
+    return demuxer->position = link.position;
 }
 
 static int refuse_to_open(AVFormatContext *container, AVIOContext **io, const char *url, int flags,
@@ -44,14 +52,57 @@ static void take_message(void *speaker, int level, const char *format, va_list a
         return;
     Demuxer *demuxer = ((AVFormatContext *)speaker)->opaque;
     if (demuxer)
-        demuxer->fault = AUDIO_TRUNCATED;
+        demuxer->follows_damage = true;
 }
 
-static void take_over_messages(void) {
+static void set_message_taker(void) {
     av_log_set_callback(take_message);
 }
 
-/* ---- Reading on ---- */
+static void take_over_messages(void) {
+    static pthread_once_t taken = PTHREAD_ONCE_INIT;
+    pthread_once(&taken, set_message_taker);
+}
+
+/* ---- Opening ---- */
+
+const char *guess_demuxer(ByteRange *bytes) {
+    enum { SEEN_BYTES = 1 << 16 };
+    take_over_messages();
+    AVProbeData start = {.filename = "", .buf = NEW(uint8_t, SEEN_BYTES + AVPROBE_PADDING_SIZE)};
+    start.buf_size = (int)range_peek(bytes, 0, start.buf, SEEN_BYTES);
+    int score = AVPROBE_SCORE_RETRY - 1;
+    const AVInputFormat *format = av_probe_input_format2(&start, true, &score);
+    free(start.buf);
+    return format ? format->name : "";
+}
+
+Range link_at(ByteRange *bytes, const MediaFormat *format, int64_t offset) {
+    return (Range){offset,
+                   format == media_format_named("ogg") ? end_of_ogg_link(bytes, offset) : bytes->size};
+}
+
+static void read_header(Demuxer *demuxer, Range link) {
+    *demuxer = (Demuxer){demuxer->format, demuxer->bytes, link, .number = -1, .has_ended = true};
+    uint8_t *buffer = av_malloc(BUFFER_BYTES);
+    REQUIRE(buffer);
+    demuxer->io = avio_alloc_context(buffer, BUFFER_BYTES, 0, demuxer, bytes_read, NULL, bytes_seek);
+    demuxer->container = avformat_alloc_context();
+    demuxer->packet = av_packet_alloc();
+    REQUIRE(demuxer->io && demuxer->container && demuxer->packet);
+    demuxer->container->pb = demuxer->io;
+    demuxer->container->io_open = refuse_to_open;
+    const char *name = demuxer->format->demuxer;
+    if (!av_find_input_format(name)) /* it would then guess */
+        demuxer->fault = AUDIO_UNSUPPORTED;
+    else if (avformat_open_input(&demuxer->container, "", av_find_input_format(name), NULL) < 0)
+        demuxer->fault = AUDIO_BAD_HEADER;
+}
+
+/* Some formats have no list of their tracks. */
+static bool may_gain_tracks(const Demuxer *demuxer) {
+    return demuxer->container->ctx_flags & AVFMTCTX_NOHEADER;
+}
 
 /* The first audio track that is marked as the default, or else the first. */
 static void choose_track(Demuxer *demuxer) {
@@ -67,53 +118,18 @@ static void choose_track(Demuxer *demuxer) {
             container->streams[i]->discard = AVDISCARD_ALL;
 }
 
-static bool is_at_audio(const Demuxer *demuxer) {
-    return demuxer->track && demuxer->packet->stream_index == demuxer->track->index &&
-           demuxer->packet->size > 0;
-}
-
-void demuxer_advance(Demuxer *demuxer) {
-    int status;
-    demuxer->container->opaque = demuxer;
-    do {
-        av_packet_unref(demuxer->packet);
-        status = av_read_frame(demuxer->container, demuxer->packet);
-        if (!demuxer->track) /* some formats have no list of their tracks */
-            choose_track(demuxer);
-    } while (status >= 0 && !is_at_audio(demuxer));
-    demuxer->container->opaque = NULL;
-    /* Some readers call the end of the file an I/O error. A real one is known to the range. */
-    const bool is_end = status == AVERROR_EOF || (status == AVERROR(EIO) && avio_feof(demuxer->io));
-    if (status < 0 && !is_end)
-        demuxer->fault = AUDIO_TRUNCATED;
-    demuxer->has_ended = status < 0 || demuxer->fault;
-    demuxer->number++;
-}
-
-static void start(Demuxer *demuxer) {
-    *demuxer = (Demuxer){demuxer->format, demuxer->bytes, .number = -1, .has_ended = true};
-    uint8_t *buffer = av_malloc(BUFFER_BYTES);
-    REQUIRE(buffer);
-    demuxer->io = avio_alloc_context(buffer, BUFFER_BYTES, 0, demuxer, bytes_read, NULL, bytes_seek);
-    demuxer->container = avformat_alloc_context();
-    demuxer->packet = av_packet_alloc();
-    REQUIRE(demuxer->io && demuxer->container && demuxer->packet);
-    demuxer->container->pb = demuxer->io;
-    demuxer->container->io_open = refuse_to_open;
-    const char *name = demuxer->format->demuxer;
-    if (!av_find_input_format(name)) { /* it would then guess */
-        demuxer->fault = AUDIO_UNSUPPORTED;
-    } else if (avformat_open_input(&demuxer->container, "", av_find_input_format(name), NULL) < 0) {
-        demuxer->fault = AUDIO_BAD_HEADER;
-    } else {
-        choose_track(demuxer);
-        if (demuxer->track || demuxer->container->ctx_flags & AVFMTCTX_NOHEADER)
-            demuxer_advance(demuxer);
-        if (demuxer->has_ended && !demuxer->fault)
-            demuxer->fault = demuxer->track                       ? AUDIO_NO_SAMPLES
-                             : demuxer->container->nb_streams > 0 ? AUDIO_NO_TRACK
-                                                                  : AUDIO_BAD_HEADER;
-    }
+static void start(Demuxer *demuxer, Range link) {
+    read_header(demuxer, link);
+    if (demuxer->fault)
+        return;
+    choose_track(demuxer);
+    if (demuxer->track || may_gain_tracks(demuxer))
+        demuxer_advance(demuxer);
+    if (demuxer->has_ended)
+        demuxer->fault = demuxer->follows_damage              ? AUDIO_TRUNCATED
+                         : demuxer->track                     ? AUDIO_NO_SAMPLES
+                         : demuxer->container->nb_streams > 0 ? AUDIO_NO_TRACK
+                                                              : AUDIO_BAD_HEADER;
 }
 
 static void stop(Demuxer *demuxer) {
@@ -123,12 +139,16 @@ static void stop(Demuxer *demuxer) {
     avio_context_free(&demuxer->io);
 }
 
-Demuxer *demuxer_open(ByteRange *bytes, const MediaFormat *format) {
-    static pthread_once_t taken = PTHREAD_ONCE_INIT;
-    pthread_once(&taken, take_over_messages);
+static void restart(Demuxer *demuxer, Range link) {
+    stop(demuxer);
+    start(demuxer, link);
+}
+
+Demuxer *demuxer_open(ByteRange *bytes, const MediaFormat *format, Range link) {
+    take_over_messages();
     Demuxer *demuxer = NEW(Demuxer, 1);
     *demuxer = (Demuxer){format, bytes};
-    start(demuxer);
+    start(demuxer, link);
     return demuxer;
 }
 
@@ -136,6 +156,80 @@ void demuxer_close(Demuxer *demuxer) {
     if (demuxer)
         stop(demuxer);
     free(demuxer);
+}
+
+/* ---- Reading on ---- */
+
+/* Of any track. It goes on after an error, as long as that has got further in the file. */
+static bool read_packet(Demuxer *demuxer) {
+    for (;;) {
+        const int64_t before = avio_tell(demuxer->io);
+        av_packet_unref(demuxer->packet);
+        demuxer->container->opaque = demuxer;
+        const int status = av_read_frame(demuxer->container, demuxer->packet);
+        demuxer->container->opaque = NULL;
+        /* Some readers call the end of the file an I/O error. A real one is known to the range. */
+        if (status >= 0 || status == AVERROR_EOF || (status == AVERROR(EIO) && avio_feof(demuxer->io)))
+            return status >= 0;
+        demuxer->follows_damage |= status != AVERROR(EAGAIN);
+        if (avio_tell(demuxer->io) <= before)
+            return false;
+    }
+}
+
+static bool is_at_audio(const Demuxer *demuxer) {
+    return demuxer->track && demuxer->packet->stream_index == demuxer->track->index &&
+           demuxer->packet->size > 0;
+}
+
+void demuxer_advance(Demuxer *demuxer) {
+    demuxer->follows_damage = false;
+    do {
+        demuxer->has_ended = !read_packet(demuxer);
+        if (!demuxer->track)
+            choose_track(demuxer);
+    } while (!demuxer->has_ended && !is_at_audio(demuxer));
+    demuxer->number++;
+    int64_t *positions = demuxer->positions;
+    demuxer->has_new_position = demuxer->packet->pos > positions[0];
+    if (demuxer->has_new_position) {
+        memmove(positions + 1, positions, sizeof demuxer->positions - sizeof *positions);
+        positions[0] = demuxer->packet->pos;
+    }
+}
+
+bool demuxer_go_to_next_link(Demuxer *demuxer) {
+    if (demuxer->link.end >= demuxer->bytes->size)
+        return false;
+    restart(demuxer, link_at(demuxer->bytes, demuxer->format, demuxer->link.end));
+    return true;
+}
+
+/* Of the track of the current packet, which is its first; infinite if that does not count. */
+static double start_of_track(const Demuxer *demuxer) {
+    const AVStream *track = demuxer->container->streams[demuxer->packet->stream_index];
+    const enum AVMediaType type = track->codecpar->codec_type;
+    const int64_t time =
+        track->start_time != AV_NOPTS_VALUE ? track->start_time : packet_time(demuxer->packet);
+    const bool counts = (type == AVMEDIA_TYPE_AUDIO || type == AVMEDIA_TYPE_VIDEO) &&
+                        !(track->disposition & AV_DISPOSITION_ATTACHED_PIC) && time != AV_NOPTS_VALUE;
+    return counts ? (double)time * av_q2d(track->time_base) : INFINITY;
+}
+
+/* A track that begins before the sound has a packet before the sound's first ones, or among them. */
+double demuxer_start_time(const Demuxer *demuxer) {
+    enum { AUDIO_PACKETS_SEEN = 32 };
+    double earliest = start_of_track(demuxer);
+    if (demuxer->container->nb_streams == 1 && !may_gain_tracks(demuxer))
+        return earliest;
+    Demuxer all = {demuxer->format, demuxer->bytes};
+    read_header(&all, demuxer->link);
+    for (int64_t seen = 0; !all.fault && seen < AUDIO_PACKETS_SEEN && read_packet(&all);) {
+        earliest = fmin(earliest, start_of_track(&all));
+        seen += all.packet->stream_index == demuxer->track->index;
+    }
+    stop(&all);
+    return earliest;
 }
 
 /* ---- Going back ---- */
@@ -153,45 +247,49 @@ static const AVIndexEntry *index_entry_before(AVStream *track, int64_t time) {
 #endif
 }
 
-Bookmark demuxer_bookmark(const Demuxer *demuxer) {
+/* A parser that starts within a packet needs a while to find the next one's start. */
+bool demuxer_bookmark(const Demuxer *demuxer, Bookmark *bookmark) {
     const AVPacket *packet = demuxer->packet;
-    const int64_t time = packet_time(packet);
-    const AVIndexEntry *entry =
-        demuxer->format->seeking == SEEK_BY_INDEX ? index_entry_before(demuxer->track, time) : NULL;
-    return (Bookmark){.number = demuxer->number,
-                      .position = packet->pos,
-                      .time = time,
-                      .hash = hash_of(packet),
-                      .index_position = entry ? entry->pos : 0,
-                      .index_time = entry ? entry->timestamp : 0};
+    const int64_t time = packet_time(packet), earlier = demuxer->positions[COUNT_OF(demuxer->positions) - 1];
+    const Seeking seeking = demuxer->format->seeking;
+    if (!demuxer->has_new_position || (seeking == SEEK_BY_BYTE ? earlier == 0 : time == AV_NOPTS_VALUE))
+        return false;
+    const AVIndexEntry *entry = seeking == SEEK_BY_INDEX ? index_entry_before(demuxer->track, time) : NULL;
+    *bookmark = (Bookmark){demuxer->number,
+                           packet->pos,
+                           time,
+                           hash_of(packet),
+                           seeking == SEEK_BY_BYTE ? earlier
+                           : entry                 ? entry->pos
+                                                   : 0,
+                           entry ? entry->timestamp : 0};
+    return true;
 }
 
 /* A seek is not taken at its word: the packet must be the very one. */
 static bool jump_to(Demuxer *demuxer, const Bookmark *bookmark) {
-    if (bookmark->index_position > 0)
-        av_add_index_entry(demuxer->track, bookmark->index_position, bookmark->index_time, 0, 0,
-                           AVINDEX_KEYFRAME);
     const bool by_byte = demuxer->format->seeking == SEEK_BY_BYTE;
-    if ((!by_byte && bookmark->time == AV_NOPTS_VALUE) ||
-        av_seek_frame(demuxer->container, demuxer->track->index,
-                      by_byte ? bookmark->position : bookmark->time,
+    if (!by_byte && bookmark->seek_position > 0)
+        av_add_index_entry(demuxer->track, bookmark->seek_position, bookmark->seek_time, 0, 0,
+                           AVINDEX_KEYFRAME);
+    if (av_seek_frame(demuxer->container, demuxer->track->index,
+                      by_byte ? bookmark->seek_position : bookmark->time,
                       by_byte ? AVSEEK_FLAG_BYTE : AVSEEK_FLAG_BACKWARD) < 0)
         return false;
     do
         demuxer_advance(demuxer);
     while (!demuxer->has_ended && demuxer->packet->pos < bookmark->position);
-    demuxer->number = bookmark->number;
     return !demuxer->has_ended && demuxer->packet->pos == bookmark->position &&
            hash_of(demuxer->packet) == bookmark->hash;
 }
 
 /* Only a fresh start gives the first packet its note of how many samples to leave out. */
-void demuxer_go_to(Demuxer *demuxer, const Bookmark *bookmark) {
-    if (demuxer->fault || demuxer->number == bookmark->number ||
-        (bookmark->number > 0 && jump_to(demuxer, bookmark)))
-        return;
-    stop(demuxer);
-    start(demuxer);
-    while (!demuxer->has_ended && demuxer->number < bookmark->number)
-        demuxer_advance(demuxer);
+bool demuxer_go_to(Demuxer *demuxer, Range link, const Bookmark *bookmark) {
+    if (demuxer->link.begin != link.begin || (bookmark->number == 0 && demuxer->number != 0))
+        restart(demuxer, link);
+    if (demuxer->fault || demuxer->number == bookmark->number)
+        return true;
+    const bool is_there = jump_to(demuxer, bookmark);
+    demuxer->number = is_there ? bookmark->number : -1;
+    return is_there;
 }

@@ -1,62 +1,101 @@
-/* A Decoder that reads a track block by block. */
+/* A Decoder that follows a file's timeline. */
 #include "base/alloc.h"
-#include "data/audio/ffmpeg/blocks.h"
 #include "data/audio/ffmpeg/codec.h"
 #include "data/audio/ffmpeg/idle_demuxers.h"
+#include "data/audio/ffmpeg/timeline.h"
+#include "data/audio/ffmpeg_module.h"
 #include "data/audio/scan_cache.h"
 
 #include <stdlib.h>
 
 typedef struct {
     Demuxer *demuxer;
-    Blocks *blocks;
-    AVCodecContext *codec; /* NULL outside a block */
-    int64_t block, frame;  /* the current block, and the next frame that its codec gives */
+    Timeline *timeline;
+    const Mark *mark, *block; /* the next of each; NULL if there is none */
+    Codec codec, next_codec;  /* of this block, and of the next once its lead-in has begun */
 } Reader;
 
-static void start_block(Decoder *decoder, int64_t index) {
+static const Mark *mark_after(const Timeline *timeline, const Mark *mark) {
+    return mark + 1 < timeline->marks + timeline->count ? mark + 1 : NULL;
+}
+
+static bool is_in_link(const Demuxer *demuxer, const Mark *mark) {
+    return mark && mark->link.begin == demuxer->link.begin;
+}
+
+/* To the lead-in of a block, or to some packet before it: a jump may fail, but not one to a link's start. */
+static void approach_block(Decoder *decoder, const Mark *block) {
     Reader *reader = decoder->library;
-    Demuxer *demuxer = reader->demuxer;
-    const Block *block = &reader->blocks->items[index];
-    reader->block = index;
-    reader->frame = block->first_frame;
-    avcodec_free_context(&reader->codec);
-    demuxer_go_to(demuxer, &block->lead_in);
-    if (demuxer->has_ended || !(reader->codec = codec_open(demuxer->track)))
+    codec_close(&reader->codec);
+    reader->mark = reader->block = block;
+    while (!block->begins_block || !demuxer_go_to(reader->demuxer, block->link, &block->lead_in))
+        block--;
+    if (reader->demuxer->has_ended)
         note_fault(decoder, AUDIO_TRUNCATED);
-    for (; reader->codec && !demuxer->has_ended && demuxer->number < block->first_packet;
-         demuxer_advance(demuxer))
-        codec_decode(reader->codec, demuxer->packet, FRAMES_IGNORED, decoder);
+}
+
+static void pass_mark(Decoder *decoder) {
+    Reader *reader = decoder->library;
+    const Mark *mark = reader->mark;
+    if (mark->follows_damage && reader->codec.context)
+        note_damage(decoder, (Range){min64(decoder->decoded.frames.end, mark->frame - 1), mark->frame + 1});
+    begin_decoded(decoder, mark->frame);
+    reader->mark = mark_after(reader->timeline, mark);
+    if (!mark->begins_block)
+        return;
+    codec_close(&reader->codec);
+    reader->codec = reader->next_codec;
+    reader->next_codec = (Codec){0};
+    for (reader->block = reader->mark; reader->block && !reader->block->begins_block;)
+        reader->block = mark_after(reader->timeline, reader->block);
+}
+
+static void decode_packet(Decoder *decoder, const AVPacket *packet) {
+    Reader *reader = decoder->library;
+    const int64_t first = decoder->decoded.frames.end;
+    const Yield yield = codec_decode(&reader->codec, packet, decoder);
+    if (yield.problem && packet) {
+        note_damage(decoder, (Range){first, first + yield.frames + 1});
+        begin_decoded(decoder, first + yield.frames);
+    }
 }
 
 static bool decode_more(Decoder *decoder) {
     Reader *reader = decoder->library;
     Demuxer *demuxer = reader->demuxer;
-    const Blocks *blocks = reader->blocks;
-    const Block *next = reader->block + 1 < blocks->count ? &blocks->items[reader->block + 1] : NULL;
-    if (!reader->codec)
-        return false;
-    if (demuxer->has_ended) {
-        codec_decode(reader->codec, NULL, FRAMES_KEPT, decoder);
-        avcodec_free_context(&reader->codec);
-    } else if (!next || demuxer->number < next->first_packet) {
-        reader->frame += codec_decode(reader->codec, demuxer->packet, FRAMES_KEPT, decoder);
-        demuxer_advance(demuxer);
-    } else if (reader->frame == next->first_frame) {
-        start_block(decoder, reader->block + 1);
-    } else { /* its packets do not hold what their times say */
-        note_fault(decoder, AUDIO_TRUNCATED);
+    if (demuxer->has_ended && reader->codec.context) {
+        decode_packet(decoder, NULL);
+        codec_close(&reader->codec);
+        return true;
     }
+    if (demuxer->has_ended) {
+        if (!reader->block || is_in_link(demuxer, reader->block))
+            return false;
+        if (reader->block->follows_damage)
+            note_damage(decoder, (Range){reader->block->frame - 1, reader->block->frame + 1});
+        approach_block(decoder, reader->block);
+        return true;
+    }
+    if (is_in_link(demuxer, reader->block) && demuxer->number == reader->block->lead_in.number &&
+        !codec_open(&reader->next_codec, demuxer->track, &decoder->facts))
+        note_fault(decoder, AUDIO_UNSUPPORTED);
+    if (is_in_link(demuxer, reader->mark) && demuxer->number == reader->mark->packet)
+        pass_mark(decoder);
+    if (reader->next_codec.context)
+        codec_decode(&reader->next_codec, demuxer->packet, NULL);
+    if (reader->codec.context)
+        decode_packet(decoder, demuxer->packet);
+    demuxer_advance(demuxer);
     return true;
 }
 
 static int64_t seek(Decoder *decoder, int64_t frame) {
-    const Reader *reader = decoder->library;
-    int64_t index = reader->blocks->count - 1;
-    while (reader->blocks->items[index].first_frame > frame)
-        index--;
-    start_block(decoder, index);
-    return decoder->fault ? -1 : reader->frame;
+    const Timeline *timeline = ((Reader *)decoder->library)->timeline;
+    const Mark *block = &timeline->marks[timeline->count - 1];
+    while (block > timeline->marks && (!block->begins_block || block->frame > frame))
+        block--;
+    approach_block(decoder, block);
+    return decoder->fault ? -1 : (decoder->position = frame);
 }
 
 static void close_file(Decoder *decoder) {
@@ -66,8 +105,9 @@ static void close_file(Decoder *decoder) {
         leave_demuxer_idle(reader->demuxer);
     else
         demuxer_close(reader->demuxer);
-    avcodec_free_context(&reader->codec);
-    free(reader->blocks);
+    codec_close(&reader->codec);
+    codec_close(&reader->next_codec);
+    free(reader->timeline);
     free(reader);
 }
 
@@ -77,20 +117,20 @@ static AudioProblem open_file(Decoder *decoder, const MediaFormat *format) {
     decoder->read = read_decoded;
     decoder->decode_more = decode_more;
     decoder->close = close_file;
-    reader->blocks = recall_scan(&decoder->bytes, SCAN_OF_FFMPEG);
-    Demuxer *idle = reader->blocks ? take_idle_demuxer(&decoder->bytes) : NULL;
-    reader->demuxer = idle ? idle : demuxer_open(&decoder->bytes, format);
-    if (reader->demuxer->fault)
-        return reader->demuxer->fault;
-    if (reader->blocks) {
-        decoder->facts = reader->blocks->facts;
-        return AUDIO_OK;
+    ByteRange *bytes = &decoder->bytes;
+    reader->timeline = recall_scan(bytes, SCAN_OF_FFMPEG);
+    if (reader->timeline) {
+        Demuxer *idle = take_idle_demuxer(bytes);
+        reader->demuxer = idle ? idle : demuxer_open(bytes, format, reader->timeline->marks[0].link);
+    } else {
+        reader->demuxer = demuxer_open(bytes, format, link_at(bytes, format, 0));
+        decoder->fault = find_timeline(reader->demuxer, &reader->timeline);
+        if (!decoder->fault && is_long_file(reader->timeline->facts))
+            remember_scan(bytes, SCAN_OF_FFMPEG, reader->timeline, size_of_timeline(reader->timeline->count));
     }
-    reader->blocks = find_blocks(reader->demuxer, decoder);
-    if (!decoder->fault && is_long_file(decoder->facts))
-        remember_scan(&decoder->bytes, SCAN_OF_FFMPEG, reader->blocks, size_of_blocks(reader->blocks->count));
+    decoder->facts = reader->timeline->facts;
     return decoder->fault;
 }
 
 __attribute__((visibility("default")))
-const FfmpegModule w2v_ffmpeg_module = {W2V_VERSION, sizeof(Decoder), open_file};
+const FfmpegModule w2v_ffmpeg_module = {W2V_VERSION, sizeof(Decoder), guess_demuxer, open_file};

@@ -1,0 +1,209 @@
+#include "data/audio/ffmpeg/timeline.h"
+
+#include "base/alloc.h"
+#include "data/audio/ffmpeg/codec.h"
+#include "data/audio/ffmpeg/track_clock.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { LEAD_INS_A_SECOND = 2, LEAD_INS_IN_A_BLOCK = 10 };
+
+typedef struct {
+    Mark *items;
+    int64_t count, capacity;
+} Marks;
+
+/* Of one link. */
+typedef struct {
+    Demuxer *demuxer;
+    AudioFacts *facts; /* its frames reach as far as any packet's so far */
+    Marks *marks;
+    Codec codec;
+    TrackClock clock;
+    int64_t frame;   /* where the next packet's samples go, unless its time is another */
+    bool has_begun;  /* some packet has given samples */
+    bool is_damaged; /* since the last that did */
+    int64_t packets_at_other_rate;
+
+    int64_t usual_size, last_size, last_duration; /* of decoded packets; usual if it came twice in a row */
+
+    int64_t into_block, lead_in_begins; /* in frames; the second is 0 until the next block has a lead-in */
+    Bookmark lead_in;
+} Scan;
+
+/* ---- How many frames a packet has ---- */
+
+/* A packet of these holds one of a few sizes, which are far apart, whatever came before it. */
+static bool has_distinct_sizes(const AVCodecContext *codec) {
+    switch (codec->codec_id) {
+    case AV_CODEC_ID_AAC:
+    case AV_CODEC_ID_AC3:
+    case AV_CODEC_ID_ALAC:
+    case AV_CODEC_ID_AMR_NB:
+    case AV_CODEC_ID_AMR_WB:
+    case AV_CODEC_ID_EAC3:
+    case AV_CODEC_ID_FLAC:
+    case AV_CODEC_ID_MP2:
+    case AV_CODEC_ID_MP3:
+    case AV_CODEC_ID_OPUS:
+    case AV_CODEC_ID_WAVPACK:
+        return !(codec->codec->capabilities & AV_CODEC_CAP_DELAY);
+    default:
+        return false;
+    }
+}
+
+/* Whether it lasts as long as the last ones did, and so need not be decoded. The demuxer is at the packet
+ * after it. Side data may ask to leave samples out. */
+static bool has_usual_size(const Scan *scan, const AVPacket *packet) {
+    const Demuxer *demuxer = scan->demuxer;
+    const AVCodecContext *codec = scan->codec.context;
+    if (scan->usual_size == 0 || demuxer->has_ended || demuxer->follows_damage ||
+        packet->duration != scan->last_duration ||
+        packet->flags & (AV_PKT_FLAG_DISCARD | AV_PKT_FLAG_CORRUPT) ||
+        av_packet_get_side_data(packet, AV_PKT_DATA_SKIP_SAMPLES, NULL) ||
+        av_packet_get_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, NULL))
+        return false;
+    if (demuxer->format->clock == CLOCK_NONE && packet->duration > 0)
+        return true;
+    const int64_t begin = packet_time(packet), end = packet_time(demuxer->packet);
+    if (demuxer->format->clock == CLOCK_NONE || begin == AV_NOPTS_VALUE || end == AV_NOPTS_VALUE)
+        return codec->codec_id == AV_CODEC_ID_AAC; /* which has only one size */
+    const double tick = av_q2d(demuxer->track->time_base), coarsest_tick = 1e-3;
+    const double usual_seconds = (double)scan->usual_size / scan->facts->rate;
+    return has_distinct_sizes(codec) && tick <= coarsest_tick &&
+           fabs(((double)end - (double)begin) * tick - usual_seconds) <= tick;
+}
+
+static Yield measure_packet(Scan *scan, const AVPacket *packet) {
+    if (has_usual_size(scan, packet))
+        return (Yield){scan->usual_size, packet->pts};
+    const Yield yield = codec_decode(&scan->codec, packet, NULL);
+    const bool is_again = yield.frames == scan->last_size && packet->duration == scan->last_duration;
+    scan->usual_size = is_again && !yield.problem ? yield.frames : 0;
+    scan->last_size = yield.frames;
+    scan->last_duration = packet->duration;
+    return yield;
+}
+
+/* ---- Where they go ---- */
+
+/* A packet that is decoded now and then shows if the rate has changed. */
+static void plan_lead_in(Scan *scan) {
+    const int64_t lead_in = scan->facts->rate / LEAD_INS_A_SECOND;
+    if (!scan->lead_in_begins && scan->into_block > (LEAD_INS_IN_A_BLOCK - 1) * lead_in &&
+        demuxer_bookmark(scan->demuxer, &scan->lead_in)) {
+        scan->lead_in_begins = scan->into_block;
+        scan->usual_size = 0;
+    }
+}
+
+/* No block begins within an overlap, so a frame comes from the same packet wherever reading starts. */
+static bool is_block_due(const Scan *scan, int64_t frame) {
+    return scan->lead_in_begins && frame >= scan->facts->frames &&
+           scan->into_block - scan->lead_in_begins >= scan->facts->rate / LEAD_INS_A_SECOND;
+}
+
+static void place_packet(Scan *scan, int64_t number, Yield yield) {
+    const int64_t frame = frame_at_time(&scan->clock, yield.time, scan->frame, scan->facts->rate,
+                                        !scan->has_begun || scan->is_damaged);
+    const Mark mark = {scan->demuxer->link,
+                       number,
+                       frame,
+                       scan->has_begun && scan->is_damaged,
+                       !scan->has_begun || is_block_due(scan, frame),
+                       scan->lead_in};
+    if (mark.begins_block || mark.follows_damage || frame != scan->frame)
+        APPEND(scan->marks, mark);
+    if (mark.begins_block)
+        scan->into_block = scan->lead_in_begins = 0;
+    scan->has_begun = true;
+    scan->is_damaged = false;
+    scan->into_block += yield.frames;
+    scan->frame = frame + yield.frames;
+    scan->facts->frames = max64(scan->facts->frames, scan->frame);
+}
+
+/* Damage may look like a packet or two at another rate. A stream that starts within a packet is not damaged.
+ */
+static AudioProblem take_packet(Scan *scan, int64_t number, Yield yield) {
+    enum { MOST_STRAY_PACKETS = 4 };
+    if (yield.problem == AUDIO_FORMAT_CHANGES && ++scan->packets_at_other_rate > MOST_STRAY_PACKETS)
+        return yield.problem;
+    if (yield.problem) {
+        scan->is_damaged = true;
+        scan->frame += scan->has_begun ? yield.frames : 0;
+    } else if (yield.frames > 0) {
+        scan->packets_at_other_rate = 0;
+        place_packet(scan, number, yield);
+    }
+    return AUDIO_OK;
+}
+
+static AudioProblem scan_packets(Scan *scan) {
+    Demuxer *demuxer = scan->demuxer;
+    AVPacket *packet = av_packet_alloc();
+    REQUIRE(packet);
+    AudioProblem problem = AUDIO_OK, of_last = AUDIO_OK;
+    bool ends_short = false;
+    while (!demuxer->has_ended && !problem) {
+        plan_lead_in(scan);
+        const int64_t number = demuxer->number;
+        av_packet_move_ref(packet, demuxer->packet);
+        demuxer_advance(demuxer);
+        const Yield yield = measure_packet(scan, packet);
+        problem = take_packet(scan, number, yield);
+        of_last = yield.problem;
+        scan->is_damaged |= demuxer->follows_damage;
+        /* Without a clock, a packet is just so many bytes, and the last may be fewer. */
+        ends_short = packet->flags & AV_PKT_FLAG_CORRUPT && demuxer->format->clock != CLOCK_NONE;
+        av_packet_unref(packet);
+    }
+    av_packet_free(&packet);
+    scan->facts->is_cut = scan->is_damaged || ends_short;
+    const Yield held_back = codec_decode(&scan->codec, NULL, NULL);
+    if (scan->has_begun && !held_back.problem && held_back.frames > 0)
+        scan->facts->frames = max64(scan->facts->frames, scan->frame + held_back.frames);
+    return problem || scan->has_begun ? problem : of_last == AUDIO_DAMAGED ? AUDIO_TRUNCATED : of_last;
+}
+
+/* Its reader takes a cut for the end. No other format's header is sure to state the length exactly. */
+static bool is_cut_wavpack(const AVStream *track, AudioFacts facts) {
+    return track->codecpar->codec_id == AV_CODEC_ID_WAVPACK &&
+           (double)track->duration * av_q2d(track->time_base) * facts.rate > (double)facts.frames + 1;
+}
+
+static AudioProblem scan_link(Demuxer *demuxer, AudioFacts *facts, Marks *marks) {
+    Scan scan = {demuxer, facts, marks, .frame = facts->frames};
+    if (demuxer->fault || !codec_open(&scan.codec, demuxer->track, facts))
+        return demuxer->fault ? demuxer->fault : AUDIO_UNSUPPORTED;
+    scan.clock = start_track_clock(demuxer, facts->frames);
+    const AudioProblem problem = scan_packets(&scan);
+    facts->is_cut |= is_cut_wavpack(demuxer->track, *facts);
+    codec_close(&scan.codec);
+    return problem;
+}
+
+/* A later link that has no audio may have been cut short, or be a short one that is damaged. */
+AudioProblem find_timeline(Demuxer *demuxer, Timeline **timeline) {
+    AudioFacts facts = {.kind = (uint8_t)demuxer->format->kind};
+    Marks marks = {0};
+    AudioProblem problem = scan_link(demuxer, &facts, &marks);
+    while (!problem && demuxer_go_to_next_link(demuxer)) {
+        const int64_t first_mark = marks.count;
+        const bool follows_cut = facts.is_cut;
+        const AudioProblem of_link = scan_link(demuxer, &facts, &marks);
+        if (marks.count > first_mark)
+            marks.items[first_mark].follows_damage = follows_cut;
+        if (of_link == AUDIO_FORMAT_CHANGES || of_link == AUDIO_UNSUPPORTED)
+            problem = of_link;
+        facts.is_cut |= of_link != AUDIO_OK;
+    }
+    *timeline = allocate(1, size_of_timeline(marks.count));
+    **timeline = (Timeline){facts, marks.count};
+    for (int64_t i = 0; i < marks.count; i++)
+        (*timeline)->marks[i] = marks.items[i];
+    free(marks.items);
+    return problem || marks.count > 0 ? problem : AUDIO_NO_SAMPLES;
+}

@@ -1,0 +1,27 @@
+/* Where a FLAC file's frames lie, by their own headers. The file's header cannot be trusted: a piece that was
+ * cut out keeps the numbers that its frames had in the whole, and often the length of that too. */
+#pragma once
+
+#include "base/numbers.h"
+#include "data/audio/byte_range.h"
+
+typedef struct {
+    int64_t offset;
+    Range samples; /* as it is numbered; empty if there is no such frame */
+} FlacFrame;
+
+typedef struct {
+    AudioFacts facts; /* from the first frame to the last, which may be cut */
+    int bits;
+    int64_t block_size; /* samples in a frame, or 0 if that varies */
+    FlacFrame first, last;
+} FlacStream;
+
+/* AUDIO_IRREGULAR if the numbers go back somewhere, as where files were joined. */
+AudioProblem survey_flac(ByteRange *bytes, FlacStream *stream);
+
+/* One that begins at that sample, or shortly before it. */
+FlacFrame flac_frame_before(ByteRange *bytes, const FlacStream *stream, int64_t sample);
+
+/* Makes the header's length read as unknown, since libFLAC would stop there. */
+void hide_flac_length(ByteRange *bytes);
