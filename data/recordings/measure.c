@@ -7,7 +7,8 @@
 
 #include <stdlib.h>
 
-enum { ROUNDING = SAMPLE_RATE / 100 }; /* manifests give seconds to two places */
+enum { ROUNDING = SAMPLE_RATE / 100 };      /* manifests give seconds to two places */
+enum { LONGEST_OVERRUN = SAMPLE_RATE / 2 }; /* of a segment, as in Kaldi */
 enum { ONE_MAY_DISAGREE_IN = 100 };
 
 int64_t *first_entries(const Listing *listing, int64_t *files) {
@@ -157,6 +158,19 @@ static void check_channel(Recordings *recordings, int64_t index, int64_t channel
         listing->channels[index] = 0;
 }
 
+/* What is missing from a clip may be what its label says. */
+static void check_wholeness(Recordings *recordings, int64_t index, bool is_cut, int64_t claimed,
+                            int64_t left) {
+    const Listing *listing = &recordings->listing;
+    const bool is_segment = listing->lengths_cut && claimed > 0;
+    if (!has_label(listing_entry(listing, index)))
+        return;
+    if (is_cut && (!is_segment || claimed > left))
+        skip_recording(recordings, index, AUDIO_TRUNCATED);
+    else if (is_segment && listing->starts && claimed > left + LONGEST_OVERRUN)
+        skip_recording(recordings, index, AUDIO_SHORTER);
+}
+
 Recordings recordings_from_headers(Listing listing, const int64_t *entries, Measurements files) {
     Recordings recordings = recordings_create(listing);
     choose_witnesses(&recordings.watch->witnesses, &listing, entries, files, true);
@@ -174,6 +188,7 @@ Recordings recordings_from_headers(Listing listing, const int64_t *entries, Meas
                       left = samples_left(measured.facts, recording_start(&recordings, i));
         const bool is_part = listing.lengths_cut && claimed > 0 && claimed < left - ROUNDING;
         recordings.lengths[i] = is_part ? claimed : left;
+        check_wholeness(&recordings, i, measured.facts.is_cut, claimed, left);
         check_channel(&recordings, i, measured.facts.channels);
     }
     return recordings;

@@ -49,7 +49,9 @@ static BadList gather(const BadList *own) {
 static void warn_of_file(const Recordings *recordings, int64_t index) {
     const AudioProblem problem = recording_problem(recordings, index);
     const bool is_of_segment = problem == AUDIO_TOO_LONG || problem == AUDIO_NO_TRANSCRIPT ||
-                               problem == AUDIO_UNALIGNABLE || problem == AUDIO_UNKNOWN_CHARACTER;
+                               problem == AUDIO_UNALIGNABLE || problem == AUDIO_UNKNOWN_CHARACTER ||
+                               problem == AUDIO_TRUNCATED || problem == AUDIO_SHORTER ||
+                               problem == AUDIO_DAMAGED;
     log_warning("skipping %s: %s%s",
                 (is_of_segment ? recording_place : recording_track)(recordings, index).chars,
                 problem_name(problem), problem_advice(problem));
@@ -229,13 +231,15 @@ void bad_clips_exchange(BadClips *bad) {
     free(all.items);
 }
 
-int64_t bad_clips_skip_recordings(const BadClips *bad, Recordings *recordings) {
+int64_t bad_clips_skip_recordings(BadClips *bad, Recordings *recordings) {
     const BadList all = gather(&bad->fresh);
     int64_t silent = 0;
     for (const BadClip *met = all.items; met < all.items + all.count; met++) {
         const Clip clip = bad->clips->items[met->clip];
         silent += met->problem == AUDIO_SILENT;
-        if (met->problem != AUDIO_OUTAGE && (met->problem != AUDIO_SILENT || bad->clips->are_whole))
+        if (met->problem == AUDIO_DAMAGED && clip.length < recordings[clip.corpus].lengths[clip.recording])
+            warn_of_clip(bad, clip, met->problem);
+        else if (met->problem != AUDIO_OUTAGE && (met->problem != AUDIO_SILENT || bad->clips->are_whole))
             skip_recording(&recordings[clip.corpus], clip.recording, met->problem);
     }
     free(all.items);

@@ -64,9 +64,10 @@ void bad_clips_note(BadClips *bad, const HostBatch *batch);
 /* Collective: reports what the ranks have noted. */
 void bad_clips_exchange(BadClips *bad);
 
-/* Collective, in place of that: skips each recording that has a damaged clip, or a transcript and no sound.
- * `recordings` are those of the clips. Returns how many clips are silent. */
-int64_t bad_clips_skip_recordings(const BadClips *bad, Recordings *recordings);
+/* Collective, in place of that: skips each recording that has a bad clip, or a transcript and no sound. A
+ * long one that is damaged in places is only named. `recordings` are those of the clips. Returns how many
+ * clips are silent. */
+int64_t bad_clips_skip_recordings(BadClips *bad, Recordings *recordings);
 
 /* Fails if, in any one corpus, the files skipped at the start and the damage found since come to more than
  * this share. `sources` are their paths. */

@@ -118,6 +118,20 @@ static Measurements index_by_sample(Listing listing, Measurements cache, Recordi
     return (Measurements){0};
 }
 
+/* A file that is skipped is named elsewhere. */
+static void name_cut_files(const Recordings *recordings, const int64_t *entries, Measurements files) {
+    enum { MOST_NAMED = 100 };
+    int64_t count = 0;
+    for (int64_t i = 0; i < files.count; i++) {
+        const AudioFacts facts = files.items[i].facts;
+        if (facts.is_cut && is_in_use(recordings, entries[i]) && count++ < MOST_NAMED)
+            log_warning("%s is cut short, and is used as far as it goes (%.2f s)",
+                        recording_path(recordings, entries[i]).chars, (double)facts.frames / facts.rate);
+    }
+    if (count > MOST_NAMED)
+        log_warning("%s more files are cut short", with_commas(count - MOST_NAMED).chars);
+}
+
 bool index_source(const char *source, IndexOptions options, Recordings *recordings, Survey *survey,
                   Error *error) {
     Listing listing = {0};
@@ -144,6 +158,7 @@ bool index_source(const char *source, IndexOptions options, Recordings *recordin
         if (options.channel == EACH_CHANNEL)
             list_each_channel(&listing, entries, measured);
         *recordings = recordings_from_headers(listing, entries, measured);
+        name_cut_files(recordings, entries, measured);
     }
     forget_places(&recordings->listing);
     skip_short_recordings(recordings, options.min_samples);

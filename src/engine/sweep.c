@@ -1,6 +1,7 @@
 #include "src/engine/sweep.h"
 
 #include "base/alloc.h"
+#include "base/log.h"
 #include "dist/world.h"
 #include "src/corpus/bad_audio.h"
 
@@ -57,7 +58,7 @@ static void load_window(const void *state, int64_t number, HostBatch *batch) {
     batch->bad.count = 0;
     if (problem)
         APPEND(&batch->bad, (BadClip){window->kept.recording, problem});
-    else if (sweep->inference.normalize)
+    if ((!problem || problem == AUDIO_DAMAGED) && sweep->inference.normalize)
         normalize_wave(batch->wave, window->samples, sweep->inference.model->config.normalize_epsilon);
 }
 
@@ -94,6 +95,21 @@ static bool has_failed(const Sweep *sweep, int64_t recording) {
     return sweep->bad.count > 0 && sweep->bad.items[sweep->bad.count - 1].clip == recording;
 }
 
+/* Damage is heard as silence, unless the recording has a label to be true to. */
+static bool is_usable(Sweep *sweep, const Window *window, AudioProblem problem) {
+    const Recordings *recordings = sweep->recordings;
+    const int64_t index = window->kept.recording;
+    if (problem != AUDIO_DAMAGED || has_label(listing_entry(&recordings->listing, index)))
+        return false;
+    const double start = (double)(recording_start(recordings, index) + window->first_sample) / SAMPLE_RATE;
+    if (index >= sweep->named_up_to)
+        log_at(LOG_RANK_WARNING, "%s is damaged, first between %.1f and %.1f s; the rest of it is used",
+               recording_track(recordings, index).chars, start,
+               start + (double)window->samples / SAMPLE_RATE);
+    sweep->named_up_to = index + 1;
+    return true;
+}
+
 /* Takes the next windows, as many as fit. One that cannot be read gets its problem in place of rows. */
 static void fill_pack(Sweep *sweep) {
     const ModelConfig *config = &sweep->inference.model->config;
@@ -103,7 +119,7 @@ static void fill_pack(Sweep *sweep) {
             pack_has_room(&sweep->pack, config, window->samples) ? loader_next(sweep->loader) : NULL;
         if (!batch)
             return;
-        if (batch->bad.count > 0) {
+        if (batch->bad.count > 0 && !is_usable(sweep, window, batch->bad.items[0].problem)) {
             window->kept.problem = batch->bad.items[0].problem;
         } else {
             const int64_t shift =

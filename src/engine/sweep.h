@@ -46,8 +46,9 @@ typedef struct {
     int64_t samples_done;
     float *values;
     int64_t capacity;
-    float *means; /* [state, width] */
-    BadList bad;  /* recordings, in order */
+    float *means;        /* [state, width] */
+    int64_t named_up_to; /* the damaged recordings before this one have been warned of */
+    BadList bad;         /* recordings, in order */
 } Sweep;
 
 /* Takes the recordings that are in use, and shows its progress. Ranks take consecutive runs. */

@@ -6,9 +6,9 @@
 #include <string.h>
 
 /* FFmpeg's own Opus decoder holds samples back, so its packets could not be counted without decoding. Its own
- * Speex decoder gives twice too many in version 7.1. */
+ * Speex decoder gives twice too many in version 7. */
 static const AVCodec *find_codec(enum AVCodecID id) {
-    if (id == AV_CODEC_ID_SPEEX)
+    if (id == AV_CODEC_ID_SPEEX && LIBAVCODEC_VERSION_MAJOR == 61)
         return avcodec_find_decoder_by_name("libspeex");
     const AVCodec *preferred = id == AV_CODEC_ID_OPUS ? avcodec_find_decoder_by_name("libopus") : NULL;
     return preferred ? preferred : avcodec_find_decoder(id);

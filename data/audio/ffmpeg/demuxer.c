@@ -224,10 +224,13 @@ double demuxer_start_time(const Demuxer *demuxer) {
         return earliest;
     Demuxer all = {demuxer->format, demuxer->bytes};
     read_header(&all, demuxer->link);
-    for (int64_t seen = 0; !all.fault && seen < AUDIO_PACKETS_SEEN && read_packet(&all);) {
-        earliest = fmin(earliest, start_of_track(&all));
-        seen += all.packet->stream_index == demuxer->track->index;
-    }
+    if (!all.fault)
+        all.container->flags |= AVFMT_FLAG_NOFILLIN | AVFMT_FLAG_NOPARSE; /* so that it makes no times up */
+    for (int64_t seen = 0; !all.fault && seen < AUDIO_PACKETS_SEEN && read_packet(&all);)
+        if (all.packet->stream_index == demuxer->track->index)
+            seen++;
+        else
+            earliest = fmin(earliest, start_of_track(&all));
     stop(&all);
     return earliest;
 }

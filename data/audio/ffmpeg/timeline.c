@@ -34,8 +34,11 @@ typedef struct {
 
 /* ---- How many frames a packet has ---- */
 
-/* A packet of these holds one of a few sizes, which are far apart, whatever came before it. */
-static bool has_distinct_sizes(const AVCodecContext *codec) {
+/* Whether two packets that last about as long have as many frames: sizes are far apart or go by the bytes,
+ * and do not depend on the packets before. */
+static bool duration_tells_size(const AVCodecContext *codec, bool is_exact) {
+    if (codec->codec->capabilities & AV_CODEC_CAP_DELAY)
+        return false;
     switch (codec->codec_id) {
     case AV_CODEC_ID_AAC:
     case AV_CODEC_ID_AC3:
@@ -44,13 +47,16 @@ static bool has_distinct_sizes(const AVCodecContext *codec) {
     case AV_CODEC_ID_AMR_WB:
     case AV_CODEC_ID_EAC3:
     case AV_CODEC_ID_FLAC:
+    case AV_CODEC_ID_GSM:
+    case AV_CODEC_ID_GSM_MS:
     case AV_CODEC_ID_MP2:
     case AV_CODEC_ID_MP3:
     case AV_CODEC_ID_OPUS:
     case AV_CODEC_ID_WAVPACK:
-        return !(codec->codec->capabilities & AV_CODEC_CAP_DELAY);
+        return true;
     default:
-        return false;
+        return is_exact && codec->bits_per_coded_sample > 0 &&
+               codec->codec_id < AV_CODEC_ID_AMR_NB; /* PCM, ADPCM */
     }
 }
 
@@ -66,13 +72,13 @@ static bool has_usual_size(const Scan *scan, const AVPacket *packet) {
         av_packet_get_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, NULL))
         return false;
     if (demuxer->format->clock == CLOCK_NONE && packet->duration > 0)
-        return true;
+        return duration_tells_size(codec, true);
     const int64_t begin = packet_time(packet), end = packet_time(demuxer->packet);
     if (demuxer->format->clock == CLOCK_NONE || begin == AV_NOPTS_VALUE || end == AV_NOPTS_VALUE)
         return codec->codec_id == AV_CODEC_ID_AAC; /* which has only one size */
     const double tick = av_q2d(demuxer->track->time_base), coarsest_tick = 1e-3;
     const double usual_seconds = (double)scan->usual_size / scan->facts->rate;
-    return has_distinct_sizes(codec) && tick <= coarsest_tick &&
+    return duration_tells_size(codec, false) && tick <= coarsest_tick &&
            fabs(((double)end - (double)begin) * tick - usual_seconds) <= tick;
 }
 
@@ -106,8 +112,10 @@ static bool is_block_due(const Scan *scan, int64_t frame) {
 }
 
 static void place_packet(Scan *scan, int64_t number, Yield yield) {
-    const int64_t frame = frame_at_time(&scan->clock, yield.time, scan->frame, scan->facts->rate,
-                                        !scan->has_begun || scan->is_damaged);
+    int64_t frame = frame_at_time(&scan->clock, yield.time, scan->frame, scan->facts->rate,
+                                  !scan->has_begun || scan->is_damaged);
+    if (!scan->has_begun && scan->is_damaged && frame == scan->frame) /* a part of one came before it */
+        frame += yield.frames;
     const Mark mark = {scan->demuxer->link,
                        number,
                        frame,

@@ -8,10 +8,14 @@
 #define LONGEST_BROADCAST_GAP 10.0
 #define LONGEST_GAP (30 * 3600.0) /* a longer one is a damaged time */
 
+/* The first packet of Vorbis gives no samples. In a chain, ffmpeg gives it its time all the same. */
 TrackClock start_track_clock(const Demuxer *demuxer, int64_t first_frame) {
-    const Clock kind = demuxer->format->clock;
-    return (TrackClock){kind, av_q2d(demuxer->track->time_base), kind ? demuxer_start_time(demuxer) : 0,
-                        -INFINITY, first_frame};
+    TrackClock clock = {demuxer->format->clock, av_q2d(demuxer->track->time_base), 0, -INFINITY, first_frame};
+    if (first_frame > 0 && demuxer->track->codecpar->codec_id == AV_CODEC_ID_VORBIS)
+        clock.origin = (double)packet_time(demuxer->packet) * clock.tick;
+    else if (clock.kind != CLOCK_NONE)
+        clock.origin = demuxer_start_time(demuxer);
+    return clock;
 }
 
 /* A clock that runs backwards has been set anew, so no audio is dropped for it. */
