@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "base/durable.h"
 #include "base/log.h"
-#include "base/text.h"
+#include "base/printable.h"
 #include "base/text_file.h"
 
 #include <inttypes.h>
@@ -24,11 +24,18 @@ json_t *json_text(const char *text) {
     if (json)
         return json;
     Text escaped = {0};
-    for (const unsigned char *c = (const unsigned char *)text; *c; c++)
-        text_append(&escaped, *c < 0x80 ? "%c" : "\\x%02x", *c);
+    append_as_utf8(&escaped, text);
     json = json_string(escaped.chars);
     free(escaped.chars);
     return json;
+}
+
+char *from_json_text(const char *string) {
+    char *bytes = unescape_bytes(copy_string(string));
+    if (!is_utf8(bytes))
+        return bytes;
+    free(bytes); /* json_text() would not have escaped this, so the backslashes are the text's own */
+    return copy_string(string);
 }
 
 json_t *json_hash(uint64_t hash) {
@@ -61,13 +68,23 @@ bool json_read_object(const char *path, json_t **object, Error *error) {
     return true;
 }
 
+/* jansson escapes only the control characters below the space. The others can stand only in strings. */
 static char *dump(json_t *json, size_t flags) {
     char *body = json_dumps(json, flags);
     REQUIRE(body);
-    char *text = format_string("%s\n", body);
+    Text text = {0};
+    for (const char *next = body; *next;) {
+        const char *start = next;
+        const int32_t character = take_character(&next);
+        if (character < ' ' || is_printable(character))
+            text_put(&text, start, next - start);
+        else
+            text_append(&text, "\\u%04" PRIx32, (uint32_t)character);
+    }
+    text_put(&text, "\n", 1);
     free(body);
     json_decref(json);
-    return text;
+    return text.chars;
 }
 
 bool json_write_file(const char *path, json_t *json, Error *error) {

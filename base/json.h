@@ -12,6 +12,7 @@ double json_number_or_nan(const json_t *json);
 
 /* Bytes that are not UTF-8, as a file name's may be, are spelled \xNN. */
 json_t *json_text(const char *text);
+char *from_json_text(const char *string); /* the other way; the caller frees it */
 
 /* 64-bit hashes do not fit JSON's numbers, so they are stored as hexadecimal strings. */
 json_t *json_hash(uint64_t hash);

@@ -1,6 +1,7 @@
 #include "base/log.h"
 
 #include "base/activity.h"
+#include "base/printable.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -42,21 +43,17 @@ int output_failure(void) {
 
 /* A line goes out in one write, so that a launcher does not interleave two ranks' text. */
 typedef struct {
-    char chars[MAX_MESSAGE_BYTES + 32];
+    char chars[4 * MAX_MESSAGE_BYTES + 32]; /* every byte may become \xNN */
     size_t length;
 } Line;
 
 static Line line_of(const char *prefix, const char *text) {
     Line line;
-    line.length = (size_t)snprintf(line.chars, sizeof line.chars, "%s", prefix);
-    for (const unsigned char *c = (const unsigned char *)text; *c && line.length + 6 < sizeof line.chars;
-         c++) {
-        if ((*c < ' ' && *c != '\n') || *c == 0x7f)
-            line.length += (size_t)snprintf(line.chars + line.length, 5, "\\x%02x", *c);
-        else
-            line.chars[line.length++] = (char)*c;
-    }
-    line.chars[line.length++] = '\n';
+    char *end = stpcpy(line.chars, prefix);
+    while (*text)
+        end = stpcpy(end, take_printable(&text).chars);
+    *end++ = '\n';
+    line.length = (size_t)(end - line.chars);
     return line;
 }
 
@@ -99,7 +96,8 @@ void log_at(LogLevel level, const char *format, ...) {
         write_last_words(text);
         return;
     }
-    const Line line = line_of(prefixes[level], text);
+    const bool starts_paragraph = level == LOG_INFO && *format == '\n';
+    const Line line = line_of(starts_paragraph ? "\n" : prefixes[level], text + starts_paragraph);
     FILE *stream = level == LOG_INFO && !options.info_to_stderr ? stdout : stderr;
 
     pthread_mutex_lock(&console_lock);
@@ -129,7 +127,13 @@ void log_live_line(const char *text) {
     if (width == 0)
         return;
     pthread_mutex_lock(&console_lock);
-    snprintf(live_text, (size_t)width + 1, "%s", text);
+    *live_text = '\0';
+    for (char *end = live_text; *text;) {
+        const Label next = take_printable(&text);
+        if (end + strlen(next.chars) > live_text + width)
+            break;
+        end = stpcpy(end, next.chars);
+    }
     draw_live_line(live_text);
     pthread_mutex_unlock(&console_lock);
 }

@@ -1,5 +1,6 @@
 /* Console output. Every rank may call these; only the speaking rank is heard, except where noted.
- * Control characters in a message (file names can hold them) are printed as escapes. Thread-safe. */
+ * A message is one line, whatever the names in it hold: see printable.h. Only a format of LOG_INFO may start
+ * with a line break, for an empty line before it. Thread-safe. */
 #pragma once
 
 #include <stdbool.h>

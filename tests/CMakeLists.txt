@@ -72,7 +72,7 @@ foreach(name advice changing_course fitting joining labels planning precision re
              writing_systems)
     add_suite(${name} programs)
 endforeach()
-foreach(name best chaos fine_tuning output stopping storage watchdog)
+foreach(name best chaos fine_tuning odd_names output stopping storage watchdog)
     add_suite(${name} programs)
 endforeach()
 add_dependencies(watchdog_test scripted-train)

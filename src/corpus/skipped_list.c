@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/outage.h"
 #include "base/patient_files.h"
+#include "base/printable.h"
 #include "base/text_file.h"
 
 #include <stdlib.h>
@@ -14,7 +15,7 @@
 char *skipped_line(AudioProblem problem, const char *path) {
     Text line = {0};
     text_append(&line, "%s\t", problem_name(problem));
-    append_printable(&line, path, "\\");
+    append_path_field(&line, path);
     return line.chars;
 }
 

@@ -52,7 +52,7 @@ json_t *report_spelling(const Dataset *dataset) {
     for (ChangeKind kind = 0; kind < CHANGE_KINDS; kind++) {
         const Tally *changes = &dataset->findings.changes.by_kind[kind];
         if (changes->count > 0)
-            log_info("%s%s: %s%s", json_array_size(list) ? "         " : "\nchanges  ", KINDS[kind].title,
+            log_info(json_array_size(list) ? "         %s: %s%s" : "\nchanges  %s: %s%s", KINDS[kind].title,
                      with_commas(tally_total(changes)).chars,
                      kind == CHANGE_TO_BREAK ? "; if one is a letter of this language, name it in data.keep"
                                              : "");

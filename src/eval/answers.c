@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/files.h"
+#include "base/printable.h"
 #include "data/sources/columns.h"
 #include "data/sources/media_names.h"
 #include "data/sources/source.h"
@@ -58,8 +59,8 @@ static bool take_plain_line(char *line, Answers *answers) {
     take_suffix(line, '#', MAX_CHANNELS, &channel);
     if (strchr(text, '\t') || (answers->count == 0 && !has_audio_extension(line)))
         return false;
-    APPEND(answers,
-           (Answer){copy_string(line), copy_string(text), llround(seconds * SAMPLE_RATE), (int)channel});
+    APPEND(answers, (Answer){copy_string(unescape_bytes(line)), copy_string(unescape_bytes(text)),
+                             llround(seconds * SAMPLE_RATE), (int)channel});
     return true;
 }
 
@@ -75,7 +76,7 @@ static bool take_json_line(const char *line, Answers *answers) {
                            seconds >= 0 && seconds <= MOST_SECONDS;
     if (is_answer)
         APPEND(answers,
-               (Answer){copy_string(path), copy_string(text), llround(seconds * SAMPLE_RATE), channel});
+               (Answer){from_json_text(path), copy_string(text), llround(seconds * SAMPLE_RATE), channel});
     const bool ok = is_answer || (!json_object_get(json, "path") &&
                                   (json_object_get(json, "wer") || json_object_get(json, "tune")));
     json_decref(json);

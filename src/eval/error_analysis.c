@@ -36,7 +36,7 @@ void analysis_add(ErrorAnalysis *analysis, int64_t worst_wanted, const char *pla
     APPEND(&analysis->own, errors);
     if (errors.word_errors > 0 && place_among(analysis->own_worst, errors.word_errors) < worst_wanted)
         keep_if_worst(&analysis->own_worst, worst_wanted,
-                      json_pack("{s:s, s:I, s:I, s:o}", "clip", place, "word_errors",
+                      json_pack("{s:o, s:I, s:I, s:o}", "clip", json_text(place), "word_errors",
                                 (json_int_t)errors.word_errors, "words", (json_int_t)errors.words,
                                 "alignment", aligned_words(texts->reference_words, texts->answer_words)));
 }

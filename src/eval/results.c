@@ -1,20 +1,12 @@
 #include "src/eval/results.h"
 
 #include "base/log.h"
+#include "base/printable.h"
 #include "dist/world.h"
 #include "src/corpus/references.h"
 #include "src/eval/word_output.h"
 
 #include <stdlib.h>
-
-/* A tab or a line break in a name must not start another field, and the output must stay UTF-8. */
-static void append_field(Text *line, const char *text, char end) {
-    json_t *spelled = json_text(text);
-    for (const char *c = json_string_value(spelled); *c; c++)
-        text_append(line, (unsigned char)*c < ' ' ? "\\x%02x" : "%c", *c);
-    text_append(line, "%c", end);
-    json_decref(spelled);
-}
 
 static Phrase place_of(const Recordings *recordings, int64_t index) {
     return phrase("%s%s", recording_path(recordings, index).chars, recording_suffix(recordings, index).chars);
@@ -39,8 +31,10 @@ static void append_result(Results *results, const Recordings *recordings, int64_
         text_append(&results->lines, "%s", line);
         free(line);
     } else {
-        append_field(&results->lines, place_of(recordings, index).chars, '\t');
-        append_field(&results->lines, text, '\n');
+        append_path_field(&results->lines, place_of(recordings, index).chars);
+        text_append(&results->lines, "\t");
+        append_visible(&results->lines, text, "");
+        text_append(&results->lines, "\n");
         append_word_lines(&results->lines, json_object_get(more, "words"));
     }
 }
@@ -93,10 +87,8 @@ static ComparedTexts judge(Results *results, int64_t recording, const char *answ
     if (!reference)
         return (ComparedTexts){0};
     const ComparedTexts compared = compare_texts(&results->comparison, reference, answer);
-    Text place = {0};
-    append_field(&place, place_of(recordings, recording).chars, '\0');
-    analysis_add(&results->analysis, results->request->worst, place.chars, &compared);
-    free(place.chars);
+    analysis_add(&results->analysis, results->request->worst, place_of(recordings, recording).chars,
+                 &compared);
     return compared;
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/durable.h"
 #include "base/files.h"
-#include "base/text_file.h"
+#include "base/printable.h"
 #include "dist/world.h"
 #include "src/eval/output_names.h"
 #include "src/recognition/subtitles.h"
@@ -28,7 +28,7 @@ void append_word_lines(Text *lines, const json_t *words) {
     for (size_t i = 0; i < json_array_size(words); i++) {
         const json_t *word = json_array_get(words, i);
         text_append(lines, "\t");
-        append_printable(lines, json_string_value(json_object_get(word, "word")), "");
+        append_visible(lines, json_string_value(json_object_get(word, "word")), "");
         text_append(lines, "\t%.2f\t%.2f\t%.2f\n", json_number_value(json_object_get(word, "start")),
                     json_number_value(json_object_get(word, "end")),
                     json_number_value(json_object_get(word, "confidence")));

@@ -1,7 +1,7 @@
 #include "src/recipe/from_fairseq.h"
 
 #include "base/log.h"
-#include "base/text_file.h"
+#include "base/printable.h"
 #include "src/recipe/conversion.h"
 #include "src/recipe/yaml_options.h"
 
@@ -14,7 +14,7 @@ static void add_remarks(Text *config, const char *heading, LogLevel level, const
         text_append(config, "\n; %s:\n", heading);
     for (int64_t i = 0; i < remarks->count; i++) {
         text_append(config, ";   ");
-        append_printable(config, remarks->items[i], "");
+        append_visible(config, remarks->items[i], "");
         text_append(config, "\n");
         log_at(level, "%s: %s", heading, remarks->items[i]);
     }
@@ -24,7 +24,7 @@ static void print_config(const char *path, const Conversion *conversion) {
     Text config = {0};
     char *settings = given_settings_text(&conversion->settings);
     text_append(&config, "; Converted from the fairseq recipe ");
-    append_printable(&config, path, "");
+    append_visible(&config, path, "");
     text_append(&config, "\n\n%s", settings);
     add_remarks(&config, "no counterpart", LOG_NOTE, &conversion->left_out);
     add_remarks(&config, "no counterpart, so training will differ", LOG_WARNING, &conversion->differences);

@@ -1,7 +1,7 @@
 #include "src/settings/ini.h"
 
 #include "base/alloc.h"
-#include "base/text_file.h"
+#include "base/printable.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -100,16 +100,16 @@ bool parse_ini(char *text, const char *source, IniHandler *handler, void *contex
 }
 
 static bool needs_escapes(const char *value) {
-    for (const char *c = value; *c; c++)
-        if (iscntrl((unsigned char)*c))
+    while (*value)
+        if (!is_printable(take_character(&value)))
             return true;
-    return !is_utf8(value);
+    return false;
 }
 
 void append_ini_value(Text *text, const char *value) {
     if (needs_escapes(value)) {
         text_append(text, "$'");
-        append_printable(text, value, "\\'");
+        append_visible(text, value, "\\'");
         text_append(text, "'");
         return;
     }

@@ -1,6 +1,6 @@
 #include "src/eval/report/html.h"
 
-#include "base/json.h"
+#include "base/printable.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -59,14 +59,11 @@ static const char STYLE[] =
     ".probe:hover{fill:var(--soft);opacity:.18}\n";
 
 void append_escaped(Text *page, const char *text) {
-    json_t *utf8 = json_text(text);
-    for (const unsigned char *c = (const unsigned char *)json_string_value(utf8); *c; c++) {
-        if (*c == '<' || *c == '>' || *c == '&' || *c == '"' || *c == '\'')
-            text_append(page, "&#%d;", *c);
+    while (*text)
+        if (strchr("<>&\"'", *text))
+            text_append(page, "&#%d;", *text++);
         else
-            text_append(page, *c < 0x20 || *c == 0x7f ? "\\x%02x" : "%c", *c);
-    }
-    json_decref(utf8);
+            text_append(page, "%s", take_printable(&text).chars);
 }
 
 void begin_page(Text *page, const char *title) {
