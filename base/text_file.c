@@ -51,8 +51,9 @@ static int try_reading(TextStream *stream, int *got, int *status) {
 static bool check_size(const TextStream *stream, Error *error) {
     enum { MAX_GROWTH = 200, ANY_GROWTH_UP_TO = 32 << 20 };
     if (stream->total > stream->limit)
-        return FAIL(error, "%s is larger than the limit of %.0f MiB", stream->path,
-                    (double)stream->limit / MIB);
+        return FAIL(error, "%s is larger than the limit of %s %s", stream->path,
+                    with_commas(stream->limit >> 20 ? stream->limit >> 20 : stream->limit).chars,
+                    stream->limit >> 20 ? "MiB" : "bytes");
     const int64_t packed =
         stream->total > ANY_GROWTH_UP_TO && is_gzipped(stream) ? gzoffset(stream->file) : -1;
     return packed < 0 /* as in a pipe */ || stream->total <= MAX_GROWTH * packed ||

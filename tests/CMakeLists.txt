@@ -68,7 +68,7 @@ foreach(name bad_models corpus indexing manifests outage pictures pretrained res
     add_suite(${name} programs)
 endforeach()
 add_dependencies(settings_test settings-tables)
-foreach(name advice changing_course fitting joining labels planning precision recipes sharding split
+foreach(name advice changing_course fitting hydra joining labels planning precision recipes sharding split
              writing_systems)
     add_suite(${name} programs)
 endforeach()

@@ -1,4 +1,5 @@
 /* Coming from fairseq: its recipes, keys and flags. */
+#include "base/text.h"
 #include "src/settings/settings.h"
 #include "tests/support/programs.h"
 
@@ -77,12 +78,17 @@ Test(recipes, silence_means_fairseqs_default_and_not_ours) {
         "diversity_weight = 0\n",
         "adam_betas = 0.9, 0.999\n",
         "warmup_updates = 0\n",
+        "lr = 0.25\n",
+        "will differ: optimization.max_update = 0",
+        "will differ: task.min_sample_size = null",
+        "will differ: task.max_sample_size = null",
+        "to fill in: data.batch_seconds",
         "warning: no counterpart, so training will differ: model.quantize_targets = false",
         "the recipe gives no world size"};
     for (size_t i = 0; i < sizeof EXPECTED / sizeof *EXPECTED; i++)
         expect_printed(EXPECTED[i]);
     write_file("recipe.yaml", FINE_TUNING);
-    must_run("w2v-train --from-fairseq recipe.yaml model.apply_mask=null");
+    must_run("w2v-train --from-fairseq recipe.yaml '~model.apply_mask'");
     expect_printed("\nmask_prob = 0\n");
     expect_printed("\nmask_channel_prob = 0\n");
 }
@@ -94,19 +100,78 @@ Test(recipes, options_without_a_counterpart_are_named) {
     must_run("w2v-train --from-fairseq recipe.yaml >converted.ini");
     expect_printed_once("training will differ: model.layer_type = conformer; w2v always has transformer");
     expect_printed_once("no counterpart: common.fp16 = true; run.precision");
-    expect_printed_once("no counterpart: model.novelty");
+    expect_printed_once("will differ: model.novelty = a\\x0alr = 1; w2v does not know this option");
     expect_not_printed("activation_fn");
-    expect_status(1, "grep '^lr' converted.ini");
+    expect_status(1, "grep '^lr = 1' converted.ini");
     must_run("w2v-train --dry-run --gpus 1 --gpu-memory 80 converted.ini");
+}
+
+static void expect_remarks(const char *recipe, const char *remark, const char *const *overrides) {
+    write_file("recipe.yaml", recipe);
+    for (; *overrides; overrides++) {
+        must_run("w2v-train --from-fairseq recipe.yaml '%s'", *overrides);
+        expect_printed_once(phrase("%s: %.*s = ", remark, (int)strcspn(*overrides, "="), *overrides).chars);
+    }
+}
+
+Test(recipes, only_what_is_known_to_leave_training_alone_is_called_harmless) {
+    expect_remarks(
+        PRETRAINING, "will differ",
+        (const char *const[]){"task.enable_padding=1", "model.conv_pos_batch_norm=true", "task.labels=ltr",
+                              "task._name=other", "task.subsample=0.5", "model.crop_seq_to_multiple=4",
+                              "model.layerdrop=0.1", "model.w2v_path=/m.pt", "optimization.max_epoch=3",
+                              "optimization.use_bmuf=true", "optimizer.lr=[1]", "lr_scheduler.force_anneal=9",
+                              "dataset.required_batch_size_multiple=4", "dataset.curriculum=1",
+                              "distributed_training.ddp_backend=slowmo", "distributed_training.world_size=2",
+                              "checkpoint.restore_file=/m.pt", "checkpoint.continue_once=/m.pt", NULL});
+    expect_remarks(FINE_TUNING, "will differ",
+                   (const char *const[]){"model.freeze_regex=a", "criterion.sentence_avg=false",
+                                         "lr_scheduler.max_update=5", "task.max_sample_size=320000", NULL});
+    expect_remarks(FINE_TUNING, "note: no counterpart",
+                   (const char *const[]){"common.wandb_project=a", "checkpoint.no_epoch_checkpoints=true",
+                                         "distributed_training.ddp_backend=legacy_ddp", "criterion.wer_lm_weight=3",
+                                         NULL});
+    must_run("w2v-train --from-fairseq recipe.yaml task.enable_padding=true model.mask_dropout=0 "
+             "model.zero_mask=no "
+             "'lr_scheduler.lr=${optimization.lr}' lr_scheduler.warmup_steps=5 "
+             "dataset.required_batch_size_multiple=1");
+    expect_not_printed("warning");
+    write_file("recipe.yaml", FINE_TUNING "optimiser: {adam_eps: 1}\n");
+    must_run("w2v-train --from-fairseq recipe.yaml");
+    expect_printed_once("will differ: optimiser.adam_eps");
+}
+
+Test(recipes, the_run_starts_from_the_model_that_fairseq_loads_last) {
+    write_file("recipe.yaml", FINE_TUNING);
+    must_run(
+        "w2v-train --from-fairseq recipe.yaml model.w2v_path=/a.pt checkpoint.finetune_from_model=/b.pt");
+    expect_printed_once("init = /b.pt\n");
+    expect_printed_once("no counterpart: model.w2v_path = /a.pt");
+    must_run("w2v-train --from-fairseq recipe.yaml checkpoint.finetune_from_model=/b.pt");
+    expect_not_printed("to fill in: run.init");
+    expect_status(2, "w2v-train --from-fairseq recipe.yaml checkpoint.restore_file=/a.pt "
+                     "checkpoint.finetune_from_model=/b.pt");
+    expect_printed_once("both name a model");
+}
+
+Test(recipes, patience_dictionary_and_validation_carry_over) {
+    write_file("recipe.yaml", FINE_TUNING);
+    must_run(
+        "w2v-train --from-fairseq recipe.yaml task.data=/d task.target_dictionary=/e checkpoint.patience=4 "
+        "dataset.disable_validation=true");
+    expect_printed_once("vocabulary = /e/dict.ltr.txt\n");
+    expect_printed_once("\npatience = 4\n");
+    expect_printed_once("\nvalid =\n");
+    expect_printed_once("\nvalid_fraction = 0\n");
 }
 
 Test(recipes, manifests_blocks_and_steps_are_converted) {
     write_file("recipe.yaml", FINE_TUNING);
     must_run(
-        "w2v-train --from-fairseq recipe.yaml task.data=/d dataset.valid_subset=a,b "
+        "w2v-train --from-fairseq recipe.yaml task.data=/d dataset.valid_subset=\\'a,b\\' "
         "lr_scheduler.phase_ratio=null "
         "lr_scheduler.warmup_steps=5000 lr_scheduler.decay_steps=15000 checkpoint.keep_interval_updates=-1 "
-        "'model.conv_feature_layers=[(32,10,5)] + [(32,3,2)] * 2'");
+        "'model.conv_feature_layers=\"[(32,10,5)] + [(32,3,2)] * 2\"'");
     static const char *const EXPECTED[] = {"train = /d/train.tsv\n",
                                            "/d/a.tsv",
                                            "/d/b.tsv\n",
@@ -130,10 +195,15 @@ Test(recipes, bad_recipes_are_refused_with_file_and_cause) {
         {"model:\n  a: [1\n  b: 2\n", "recipe.yaml: it is not YAML"},
         {"name: build\n", "it is not a recipe of fairseq"},
         {"model: {_name: hubert}\n", "its model is hubert"},
-        {"model: &loop {again: *loop}\n", "nested too deeply"},
-        {PRETRAINING "  dropout: lots\n", "recipe.yaml: model.dropout: "},
-        {PRETRAINING "optimization: {update_freq: [1, 2]}\n", "update_freq must be one whole number"},
-        {PRETRAINING "dataset:\n  max_tokens: ${nowhere}\n", "max_tokens must be one whole number"},
+        {"model: &loop {again: *loop}\n", "*loop has no anchor that ends before it"},
+        {PRETRAINING "  dropout: lots\n", "recipe.yaml: model.dropout must be a number"},
+        {PRETRAINING "  dropout: 2\n", "recipe.yaml: model.dropout: "},
+        {PRETRAINING "optimization: {update_freq: [1, 2]}\n", "update_freq has a value for each epoch"},
+        {PRETRAINING "dataset:\n  max_tokens: ${nowhere}\n", "dataset.max_tokens: it refers to ${nowhere}"},
+        {PRETRAINING "dataset: {batch_size: 1, max_sentences: 2}\n",
+         "dataset.batch_size and dataset.max_sentences"},
+        {"criterion: {_name: wav2vec, loss_weights: [1, 2, 3]}\n", "one weight or two"},
+        {"task: {_name: audio_pretraining, data: '/a,b'}\n", "/a,b/train.tsv has a comma"},
     };
     for (size_t i = 0; i < sizeof CASES / sizeof *CASES; i++) {
         write_file("recipe.yaml", CASES[i][0]);

@@ -1,7 +1,11 @@
 #include "src/recipe/conversion.h"
 
 #include "base/alloc.h"
+#include "base/files.h"
+#include "data/sources/source_names.h"
 #include "model/files/fairseq_config.h"
+#include "src/recipe/recipe.h"
+#include "src/recipe/scalars.h"
 #include "src/settings/fairseq_options.h"
 #include "src/settings/lookup.h"
 
@@ -9,45 +13,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define LEFT_OPEN "???" /* Hydra's mark for a value that the command line must give */
-
-typedef struct {
-    json_t *options, *unread;
-    bool is_ctc;
-    Conversion *result;
-    Error *error;
-} Recipe;
-
-/* ---- Reading options ---- */
-
-static const char *take(Recipe *recipe, const char *name, const char *fallback) {
-    const char *text = json_string_value(json_object_get(recipe->options, name));
-    json_object_del(recipe->unread, name);
-    return text && strcmp(text, LEFT_OPEN) != 0 ? text : fallback;
-}
-
-/* "task: audio_pretraining" is short for a group with that _name. */
-static const char *take_kind(Recipe *recipe, const char *group, const char *fallback) {
-    return take(recipe, phrase("%s._name", group).chars, take(recipe, group, fallback));
-}
-
-/* Lists are also written as Python text: "(0.9,0.98)". */
-static Phrase without_brackets(const char *text) {
-    const int length = (int)strlen(text);
-    return length >= 2 && strchr("([", *text) ? phrase("%.*s", length - 2, text + 1) : phrase("%s", text);
-}
-
-/* Leaves `count` as it is if the option is not there. */
-static bool take_count(Recipe *recipe, const char *name, int64_t *count) {
-    const char *text = take(recipe, name, NULL);
-    return !text || (parse_integer(without_brackets(text).chars, count) && llabs(*count) <= INT32_MAX) ||
-           FAIL(recipe->error, "%s must be one whole number, not \"%.80s\"", name, text);
-}
-
-static bool take_flag(Recipe *recipe, const char *name) {
-    return means_the_same(take(recipe, name, "false"), "true");
-}
 
 static bool set(Recipe *recipe, const char *ours, const char *value) {
     return settings_set(&recipe->result->settings, ours, value, recipe->error);
@@ -58,27 +23,13 @@ static bool set_number(Recipe *recipe, const char *ours, double value) {
                value == floor(value) ? phrase("%.0f", value).chars : as_exact_real(value).chars);
 }
 
-static void note_difference(Recipe *recipe, const char *name, const char *value, const char *ours) {
-    string_list_take(&recipe->result->differences,
-                     format_string("%s = %s; w2v always has %s", name, value, ours));
-}
-
-/* For an option whose default is not what w2v does. */
-static void expect(Recipe *recipe, const char *name, const char *default_value, const char *ours) {
-    const char *value = take(recipe, name, default_value);
-    if (!means_the_same(value, ours))
-        note_difference(recipe, name, value, ours);
-}
-
-/* ---- The parts of a recipe ---- */
-
 static bool choose_objective(Recipe *recipe) {
-    const char *task = take_kind(recipe, "task", ""), *criterion = take_kind(recipe, "criterion", "");
+    const char *task = take(recipe, "task._name", ""), *criterion = take(recipe, "criterion._name", "");
     const bool seems_ctc = strcmp(task, "audio_finetuning") == 0 || strcmp(criterion, "ctc") == 0;
-    const char *model = take_kind(recipe, "model",
-                                  seems_ctc             ? "wav2vec_ctc"
-                                  : *task || *criterion ? "wav2vec2"
-                                                        : NULL);
+    const char *model = take(recipe, "model._name",
+                             seems_ctc             ? "wav2vec_ctc"
+                             : *task || *criterion ? "wav2vec2"
+                                                   : NULL);
     if (!model)
         return FAIL(recipe->error, "it names no model, task or criterion, so it is not a recipe of fairseq");
     recipe->is_ctc = strcmp(model, "wav2vec_ctc") == 0;
@@ -87,72 +38,155 @@ static bool choose_objective(Recipe *recipe) {
     const char *our_criterion = recipe->is_ctc ? "ctc" : "wav2vec";
     if (*criterion && strcmp(criterion, our_criterion) != 0)
         note_difference(recipe, "criterion._name", criterion, our_criterion);
+    /* Older versions of fairseq fine-tune with the task of pretraining. */
+    if (*task && strcmp(task, "audio_pretraining") != 0 &&
+        !(recipe->is_ctc && strcmp(task, "audio_finetuning") == 0))
+        note_difference(recipe, "task._name", task,
+                        recipe->is_ctc ? "audio_finetuning" : "audio_pretraining");
     return set(recipe, "objective.type", recipe->is_ctc ? "ctc" : "wav2vec2");
+}
+
+/* Such as model.layerdrop, which only fine-tuning has, beside model.encoder_layerdrop. */
+static const FairseqOption *earlier_name_of(const FairseqOption *option) {
+    for (const FairseqOption *other = FAIRSEQ_OPTIONS; other < option; other++)
+        if (strcmp(other->ours, option->ours) == 0)
+            return other;
+    return NULL;
 }
 
 static bool copy_option(Recipe *recipe, const FairseqOption *option) {
     const Setting *ours = setting_named(option->ours);
-    const bool is_given = json_object_get(recipe->options, option->name);
-    if (!is_used_with(ours, &recipe->result->settings.model))
+    if (!is_used_with(ours, &recipe->result->settings.model) ||
+        (!recipe->is_ctc && strcmp(option->name, "model.layerdrop") == 0))
         return true;
-    const char *value = take(recipe, option->name, NULL);
-    if (!value && is_given)
-        string_list_take(&recipe->result->to_fill_in, copy_string(ours->name));
+    const FairseqOption *other = earlier_name_of(option);
+    const char *value = take(recipe, option->name, NULL),
+               *earlier = other ? option_in(recipe, other->name) : NULL;
+    if (value && earlier && strcmp(value, earlier) != 0)
+        return FAIL(recipe->error, "%s and %s mean the same, but their values differ", other->name,
+                    option->name);
     if (!value && giver_of(&recipe->result->settings, ours->name) == NOT_GIVEN)
         value = recipe->is_ctc ? option->ctc_default : option->pretraining_default;
-    return !value ||
-           set(recipe, ours->name, ours->kind == VALUE_PATH ? value : without_brackets(value).chars) ||
-           FAIL_IN(recipe->error, "%s", option->name);
+    return !value || set(recipe, ours->name, value) || FAIL_IN(recipe->error, "%s", option->name);
 }
 
 static bool copy_plain_options(Recipe *recipe) {
+    if (!check_single(recipe, "optimization.lr"))
+        return false;
+    if (!option_in(recipe, "optimization.max_update"))
+        note_difference(recipe, "optimization.max_update", "0", "a last update, optimizer.max_update");
     for (int64_t i = 0; i < FAIRSEQ_OPTION_COUNT; i++)
         if (!FAIRSEQ_OPTIONS[i].conversion && !copy_option(recipe, &FAIRSEQ_OPTIONS[i]))
             return false;
     return true;
 }
 
+/* fairseq builds the network from w2v_path, and then loads finetune_from_model over all of it. */
+static bool convert_starting_model(Recipe *recipe) {
+    const char *model = take(recipe, "checkpoint.finetune_from_model", ""),
+               *encoder = recipe->is_ctc ? option_in(recipe, "model.w2v_path") : NULL,
+               *restored = option_in(recipe, "checkpoint.restore_file");
+    if (!*model && recipe->is_ctc && !*(model = take(recipe, "model.w2v_path", "")))
+        note_to_fill_in(recipe, "run.init");
+    else if (encoder && json_object_del(recipe->unread, "model.w2v_path") == 0)
+        string_list_take(
+            &recipe->result->left_out,
+            format_string("model.w2v_path = %s; checkpoint.finetune_from_model replaces its weights",
+                          encoder));
+    if (restored && option_in(recipe, "checkpoint.finetune_from_model") &&
+        strcmp(restored, fixed_value_of("checkpoint.restore_file")) != 0)
+        return FAIL(recipe->error,
+                    "checkpoint.restore_file and checkpoint.finetune_from_model both name a model to "
+                    "start from; give only one");
+    return (!*model && !recipe->is_ctc) || set(recipe, "run.init", model);
+}
+
+/* Where fairseq has −1 for no limit, w2v has 0. */
+static bool convert_limit(Recipe *recipe, const char *name, const char *ours, int64_t limit) {
+    return take_count(recipe, name, &limit) && set_number(recipe, ours, (double)max64(limit, 0));
+}
+
 static bool convert_run(Recipe *recipe) {
-    int64_t kept = recipe->result->settings.run.keep_checkpoints;
-    return take_count(recipe, "checkpoint.keep_interval_updates", &kept) &&
-           set_number(recipe, "run.keep_checkpoints", (double)max64(kept, 0)) &&
+    const RunSettings *run = &recipe->result->settings.run;
+    const Phrase seed = phrase("%" PRId64, run->seed);
+    expect_option(recipe, "task.seed", seed.chars, seed.chars);
+    return convert_starting_model(recipe) &&
+           convert_limit(recipe, "checkpoint.keep_interval_updates", "run.keep_checkpoints",
+                         run->keep_checkpoints) &&
+           (!option_in(recipe, "checkpoint.patience") ||
+            convert_limit(recipe, "checkpoint.patience", "run.patience", 0)) &&
            (!take_flag(recipe, "model.checkpoint_activations") || set(recipe, "run.recompute", "true"));
 }
 
-/* "a,b" in the folder F becomes "F/a.tsv,F/b.tsv". */
-static bool set_manifests(Recipe *recipe, const char *ours, const char *folder, const char *subsets) {
-    Phrase names = phrase("%s", subsets);
+static bool append_manifest(Recipe *recipe, Text *paths, const char *folder, const char *subset) {
+    const PathText path = in_folder(*folder ? folder : ".", phrase("%s.tsv", subset).chars);
+    StringList sources = split_sources(path.chars);
+    const bool is_one = sources.count == 1;
+    string_list_free(&sources);
+    text_append(paths, "%s%s", paths->length ? "," : "", path.chars);
+    return is_one ||
+           FAIL(recipe->error, "the manifest %.200s has a comma, which in w2v separates corpora", path.chars);
+}
+
+/* With a comma as the separator, "a,b" in the folder F becomes "F/a.tsv,F/b.tsv". */
+static bool set_manifests(Recipe *recipe, const char *ours, const char *folder, const char *subsets,
+                          const char *separator) {
+    char *names = copy_string(subsets), *rest;
     Text paths = {0};
-    char *rest;
-    for (char *name = strtok_r(names.chars, ", ", &rest); name; name = strtok_r(NULL, ", ", &rest))
-        text_append(&paths, "%s%s/%s.tsv", paths.length ? "," : "", folder, name);
-    const bool ok = set(recipe, ours, paths.length ? paths.chars : "");
+    bool ok = true;
+    for (char *name = strtok_r(names, separator, &rest); ok && name; name = strtok_r(NULL, separator, &rest))
+        ok = append_manifest(recipe, &paths, folder, name);
+    ok = ok && set(recipe, ours, paths.length ? paths.chars : "");
     free(paths.chars);
+    free(names);
     return ok;
 }
 
-static bool convert_corpus(Recipe *recipe) {
-    const char *folder = take(recipe, "task.data", NULL),
-               *train = take(recipe, "dataset.train_subset", "train"),
-               *valid = take(recipe, "dataset.valid_subset", "valid"),
-               *labels = take(recipe, "task.labels", "ltr");
+static bool convert_labels(Recipe *recipe, const char *folder) {
+    const char *labels = take(recipe, "task.labels", "ltr"),
+               *dictionary = take(recipe, "task.target_dictionary", "");
+    folder = *dictionary ? dictionary : folder;
     take(recipe, "criterion.post_process", NULL); /* the dictionary shows how to join the tokens */
-    if (recipe->is_ctc && strcmp(labels, "ltr") != 0 &&
-        !(set(recipe, "data.label_column", labels) &&
-          (strcmp(labels, "wrd") != 0 || set(recipe, "objective.tokens", "phones"))))
+    take(recipe, "task.enable_padding", NULL);    /* clips with labels are always padded */
+    return (strcmp(labels, "ltr") == 0 || set(recipe, "data.label_column", labels)) &&
+           (strcmp(labels, "wrd") != 0 || set(recipe, "objective.tokens", "phones")) &&
+           (!folder || set(recipe, "objective.vocabulary",
+                           in_folder(*folder ? folder : ".", phrase("dict.%s.txt", labels).chars).chars));
+}
+
+static bool convert_corpus(Recipe *recipe) {
+    const char *folder = option_in(recipe, "task.data"),
+               *train = take(recipe, "dataset.train_subset", "train"),
+               *valid = take(recipe, "dataset.valid_subset", "valid");
+    const bool validates = !take_flag(recipe, "dataset.disable_validation");
+    json_object_del(recipe->unread, "task.data");
+    folder = folder && strcmp(folder, LEFT_OPEN) != 0 ? folder : NULL;
+    if ((recipe->is_ctc && !convert_labels(recipe, folder)) ||
+        (!validates && !set(recipe, "data.valid_fraction", "0")))
         return false;
     if (folder)
-        return set_manifests(recipe, "data.train", folder, train) &&
-               set_manifests(recipe, "data.valid", folder, valid) &&
-               (!recipe->is_ctc ||
-                set(recipe, "objective.vocabulary", phrase("%s/dict.%s.txt", folder, labels).chars));
-    string_list_take(&recipe->result->to_fill_in,
-                     format_string("data.train, with the path of %s.tsv", train));
-    string_list_take(
-        &recipe->result->to_fill_in,
-        format_string("data.valid, with the path of %s.tsv, unless clips are to be held out", valid));
+        return set_manifests(recipe, "data.train", folder, train, "") &&
+               set_manifests(recipe, "data.valid", folder, validates ? valid : "", ",");
+    note_to_fill_in(recipe, phrase("data.train, with the path of %s.tsv", train).chars);
+    if (validates)
+        note_to_fill_in(
+            recipe,
+            phrase("data.valid, with the path of %s.tsv, unless clips are to be held out", valid).chars);
     return set(recipe, "data.train", "") && set(recipe, "data.valid", "") &&
-           (!recipe->is_ctc || set(recipe, "data.valid_fraction", "0.05"));
+           (!recipe->is_ctc || !validates || set(recipe, "data.valid_fraction", "0.05"));
+}
+
+static void note_other_lengths(Recipe *recipe) {
+    const char *longest = option_in(recipe, "task.max_sample_size");
+    if (recipe->is_ctc && longest)
+        note_difference(recipe, "task.max_sample_size", longest,
+                        "whole clips, so it skips longer ones and crops none");
+    if (!recipe->is_ctc && !longest)
+        note_difference(recipe, "task.max_sample_size", "null", "a longest clip, data.max_seconds");
+    if (!recipe->is_ctc && !option_in(recipe, "task.min_sample_size"))
+        note_difference(recipe, "task.min_sample_size", "null", "a shortest clip, data.min_seconds");
+    if (!option_in(recipe, "dataset.max_tokens") && recipe->result->settings.data.max_clips == 0)
+        note_to_fill_in(recipe, "data.batch_seconds");
 }
 
 /* A micro-batch that is limited only by its clips needs a length for them here. */
@@ -165,7 +199,8 @@ static bool convert_lengths(Recipe *recipe) {
         !take_count(recipe, "task.max_sample_size", &longest))
         return false;
     int64_t batch = data->max_clips ? data->max_clips * longest : seconds_to_samples(data->batch_seconds);
-    const bool takes_what_fits = recipe->is_ctc && !json_object_get(recipe->options, "task.max_sample_size");
+    const bool takes_what_fits = recipe->is_ctc && !option_in(recipe, "task.max_sample_size");
+    note_other_lengths(recipe);
     return take_count(recipe, "dataset.max_tokens", &batch) &&
            set_number(recipe, "data.batch_seconds", (double)batch / SAMPLE_RATE) &&
            set_number(recipe, "data.min_seconds", (double)shortest / SAMPLE_RATE) &&
@@ -180,10 +215,9 @@ static bool convert_update_size(Recipe *recipe) {
         !take_count(recipe, "optimization.update_freq", &batches_of_rank))
         return false;
     if (ranks == 0)
-        string_list_take(
-            &recipe->result->to_fill_in,
-            copy_string("data.batches_per_update: the recipe gives no world size, so multiply it by the "
-                        "GPUs that fairseq would use"));
+        note_to_fill_in(recipe,
+                        "data.batches_per_update: the recipe gives no world size, so multiply it by the "
+                        "GPUs that fairseq would use");
     return set_number(recipe, "data.batches_per_update", (double)((ranks ? ranks : 1) * batches_of_rank));
 }
 
@@ -202,11 +236,13 @@ static bool convert_extractor(Recipe *recipe) {
 }
 
 static bool convert_pretraining(Recipe *recipe) {
-    expect(recipe, "model.quantize_targets", "false", "true");
-    expect(recipe, CRITERION_FLAG, "false", "true");
+    expect_option(recipe, "model.quantize_targets", "false", "true");
+    expect_option(recipe, CRITERION_FLAG, "false", "true");
     /* One weight serves for both losses. */
-    Phrase weights = without_brackets(take(recipe, "criterion.loss_weights", "0"));
+    Phrase weights = phrase("%s", take(recipe, "criterion.loss_weights", "0"));
     char *second = weights.chars, *first = strsep(&second, ",");
+    if (!*first || (second && strchr(second, ',')))
+        return FAIL(recipe->error, "criterion.loss_weights must have one weight or two");
     int64_t width = 0;
     return take_count(recipe, "model.final_dim", &width) &&
            set_number(recipe, "objective.final_dim",
@@ -217,8 +253,11 @@ static bool convert_pretraining(Recipe *recipe) {
 }
 
 static bool convert_fine_tuning(Recipe *recipe) {
-    expect(recipe, "criterion.zero_infinity", "false", "true");
-    expect(recipe, "optimization.sentence_avg", "false", "true");
+    expect_option(recipe, "criterion.zero_infinity", "false", "true");
+    expect_option(recipe,
+                  option_in(recipe, "criterion.sentence_avg") ? "criterion.sentence_avg"
+                                                              : "optimization.sentence_avg",
+                  "false", "true");
     return set(recipe, "optimizer.head_lr", "0") &&
            (take_flag(recipe, "model.apply_mask") ||
             (set(recipe, "objective.mask_prob", "0") && set(recipe, "objective.mask_channel_prob", "0")));
@@ -231,6 +270,8 @@ static bool convert_stage_steps(Recipe *recipe) {
         !take_count(recipe, "lr_scheduler.hold_steps", &hold) ||
         !take_count(recipe, "lr_scheduler.decay_steps", &decay))
         return false;
+    if (giver_of(&recipe->result->settings, "optimizer.phase_ratio") != NOT_GIVEN)
+        return true; /* it wins */
     if (warmup + hold > total)
         return FAIL(recipe->error,
                     "lr_scheduler.warmup_steps and hold_steps end after optimization.max_update");
@@ -245,38 +286,27 @@ static bool convert_stage_steps(Recipe *recipe) {
 
 static bool convert_optimizer(Recipe *recipe) {
     const Settings *settings = &recipe->result->settings;
-    const char *optimizer = take_kind(recipe, "optimizer", "adam"),
-               *schedule = take_kind(recipe, "lr_scheduler", "fixed");
+    const char *optimizer = take(recipe, "optimizer._name", "adam"),
+               *schedule = take(recipe, "lr_scheduler._name", "fixed");
+    /* These follow optimization's by default. */
+    const Label lr = as_exact_real(settings->optimizer.lr),
+                total = as_exact_real((double)settings->optimizer.max_update);
+    expect_option(recipe, "optimizer.lr", lr.chars, lr.chars);
+    expect_option(recipe, "lr_scheduler.lr", lr.chars, lr.chars);
+    expect_option(recipe, "lr_scheduler.max_update", total.chars, total.chars);
+    expect_option(recipe, "lr_scheduler.total_num_update", total.chars, total.chars);
     if (strcmp(optimizer, "adam") != 0)
         note_difference(recipe, "optimizer._name", optimizer, "adam");
     if (strcmp(schedule, "tri_stage") == 0) {
-        expect(recipe, "lr_scheduler.final_lr_scale", "0.01", "0.05");
-        return set(recipe, "optimizer.schedule", "tri_stage") &&
-               (giver_of(settings, "optimizer.phase_ratio") != NOT_GIVEN || convert_stage_steps(recipe));
+        expect_option(recipe, "lr_scheduler.final_lr_scale", "0.01", "0.05");
+        return set(recipe, "optimizer.schedule", "tri_stage") && convert_stage_steps(recipe);
     }
     if (strcmp(schedule, "polynomial_decay") != 0)
         note_difference(recipe, "lr_scheduler._name", schedule,
                         "polynomial_decay or tri_stage, and this config has the first");
-    expect(recipe, "lr_scheduler.total_num_update",
-           as_exact_real((double)settings->optimizer.max_update).chars,
-           phrase("%" PRId64, settings->optimizer.max_update).chars);
     return set(recipe, "optimizer.schedule", "linear") &&
            (giver_of(settings, "optimizer.warmup_updates") != NOT_GIVEN ||
             set(recipe, "optimizer.warmup_updates", "0"));
-}
-
-static void account_for_unread(Recipe *recipe) {
-    const char *name;
-    const json_t *json;
-    json_object_foreach (recipe->unread, name, json) {
-        const char *value = json_string_value(json), *ours = fixed_value_of(name), *advice = advice_on(name);
-        if (!ours)
-            string_list_take(
-                &recipe->result->left_out,
-                format_string("%s = %s%s%s", name, value, advice ? "; " : "", advice ? advice : ""));
-        else if (!means_the_same(value, ours))
-            note_difference(recipe, name, value, ours);
-    }
 }
 
 bool convert_recipe(json_t *options, Conversion *conversion, Error *error) {

@@ -4,8 +4,26 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* As fairseq's dataclasses declare it. */
+typedef enum {
+    OPTION_UNREAD, /* w2v does not need its value */
+    OPTION_ANY,
+    OPTION_FLAG,
+    OPTION_INTEGER,
+    OPTION_REAL,
+    OPTION_TEXT,
+    OPTION_INTEGERS,
+    OPTION_REALS,
+    OR_NULL = 8, /* added to one of those */
+} OptionType;
+
+static inline OptionType without_null(OptionType type) {
+    return type % OR_NULL;
+}
+
 typedef struct {
     const char *name, *ours;
+    OptionType type;
 
     /* What a recipe means by silence, where that is not our default. */
     const char *pretraining_default, *ctc_default;
@@ -16,6 +34,8 @@ typedef struct {
 extern const FairseqOption FAIRSEQ_OPTIONS[];
 extern const int64_t FAIRSEQ_OPTION_COUNT;
 
+OptionType type_of_option(const char *name);
+
 /* It chooses the loss that w2v pretrains with, and is off by default. */
 #define CRITERION_FLAG "criterion.infonce"
 
@@ -24,6 +44,3 @@ const char *fixed_value_of(const char *name);
 
 /* What to use in place of an option that has no counterpart, or NULL. */
 const char *advice_on(const char *name);
-
-/* As YAML reads them: 0 is 0.0, and True is true. */
-bool means_the_same(const char *value, const char *other);
