@@ -78,6 +78,7 @@ Test(hydra, own_keys_win_over_merged_ones_and_earlier_over_later) {
         {"  <<: {<<: *low, dropout: 0.2}", "", "\ndropout = 0.2\n"},
         {"  <<: *low", "low.dropout=0.5", "\ndropout = 0.1\n"}, {"  '<<': *low", "", "\nmask_prob = 0.5\n"});
     expect_refused({"  <<: 1", "", "line 10: << takes"}, {"  <<: *none", "", "*none has no anchor"},
+                   {"  <<: *low\n  <<: *high", "", "<< is given twice"},
                    {"  a: &low 1", "", "&low is given twice"});
 }
 
@@ -96,6 +97,7 @@ Test(hydra, references_are_followed_after_the_overrides) {
     expect_refused(
         {"", "'task.data=/${oc.env:HOME}'", "task.data: ${oc.env:HOME} calls a resolver"},
         {"", "'task.data=${nowhere}'", "task.data: it refers to ${nowhere}, which the recipe does not set"},
+        {"", "'task.data=${optimization.lr[0}'", "does not set"},
         {"", "'task.data=${...root}'", "does not set"},
         {"  dropout: ${a}\na: ${model.dropout}", "", "model.dropout: its references go round"},
         {"  w2v_path: /${root", "", "is not closed"}, {"  w2v_path: /${low}", "", "cannot be part of a text"},

@@ -48,6 +48,7 @@ static bool take_quoted(Parser *parser, Text *text) {
 /* Hydra has only ASCII here, but other letters have one reading too. A key ends at a colon. */
 static bool take_word(Parser *parser, bool is_key, Text *text) {
     int64_t without_blanks = 0;
+    bool follows_colon = false;
     for (const char *c = parser->rest; *c && !(is_key && *c == ':'); c = parser->rest) {
         const bool is_escape = *c == '\\' && c[1] && strchr(ESCAPED, c[1]);
         const char *end = starts_with(c, "${") ? strchr(c, '}') : NULL;
@@ -55,7 +56,9 @@ static bool take_word(Parser *parser, bool is_key, Text *text) {
             break;
         parser->rest = end ? end + 1 : c + is_escape + 1;
         text_put(text, c + is_escape, parser->rest - c - is_escape);
-        without_blanks = strchr(BLANKS, *c) ? without_blanks : text->length;
+        if (!strchr(BLANKS, *c) || follows_colon) /* a colon takes its blanks along */
+            without_blanks = text->length;
+        follows_colon = *c == ':' || (follows_colon && strchr(BLANKS, *c));
     }
     if (without_blanks == 0)
         return unexpected(parser);

@@ -69,19 +69,30 @@ static bool resolve(Resolver *resolver, const Place *place, json_t **value, Erro
 static bool expand(Resolver *resolver, const Place *place, const char *text, Text *expanded, Error *error);
 static bool follow(Resolver *resolver, Place *place, Error *error);
 
+/* Of a path such as a.b[0].c, moves past the next key and gives it. It is empty if the path is malformed. */
+static Phrase take_key(const char **path) {
+    const bool has_brackets = **path == '[';
+    const char *key = *path + has_brackets, *end = key + strcspn(key, ".[]"), *next = end + (*end == ']');
+    const bool is_right =
+        (*end == ']') == has_brackets && (*next == '.' ? next[1] != '\0' : !*next || *next == '[');
+    *path = next + (*next == '.');
+    return phrase("%.*s", is_right ? (int)(end - key) : 0, key);
+}
+
+static bool enter_next_key(Place *place, const char **path) {
+    const Phrase key = take_key(path);
+    return *key.chars && (is_text(node_at(place), LEFT_OPEN) || descend(place, key.chars));
+}
+
 /* From the place of a reference to that of `path`, which is what its braces hold. */
 static bool walk(Resolver *resolver, Place *place, const char *path, Error *error) {
     const int64_t dots = (int64_t)strspn(path, ".");
-    bool found = dots <= place->depth && path[dots] && !strstr(path + dots, ".."), ok = true;
+    bool found = dots <= place->depth && path[dots];
     place->depth = dots && found ? place->depth - (int)dots : 0;
-    char *keys = copy_string(path + dots), *rest;
-    for (const char *key = strtok_r(keys, ".[]", &rest); ok && found && key;
-         key = strtok_r(NULL, ".[]", &rest)) {
-        ok = follow(resolver, place, error);
-        found = ok && (is_text(node_at(place), LEFT_OPEN) || descend(place, key));
-    }
-    free(keys);
-    return ok && (found || FAIL(error, "it refers to ${%.200s}, which the recipe does not set", path));
+    for (const char *rest = path + dots; found && *rest; found = enter_next_key(place, &rest))
+        if (!follow(resolver, place, error))
+            return false;
+    return found || FAIL(error, "it refers to ${%.200s}, which the recipe does not set", path);
 }
 
 /* Moves to what the reference at the start of `text` names. */

@@ -68,6 +68,11 @@ static json_t *or_text(json_t *value, const char *text) {
     return value ? value : json_string_nocheck(text);
 }
 
+/* What JSON cannot hold is spelled as Python would. */
+static json_t *real_or_text(double value) {
+    return isfinite(value) ? json_real(value) : json_string(as_exact_real(value).chars);
+}
+
 json_t *yaml_scalar(const char *text) {
     static Pattern null = {WHOLE("~|null|Null|NULL")}, yes = {WHOLE("yes|Yes|YES|true|True|TRUE|on|On|ON")},
                    no = {WHOLE("no|No|NO|false|False|FALSE|off|Off|OFF")},
@@ -75,7 +80,8 @@ json_t *yaml_scalar(const char *text) {
                    clock = {SIGNED("[1-9][0-9_]*" BASE_60)},
                    real = {SIGNED("[0-9][0-9_]*(\\.[0-9_]*(" EXPONENT "[0-9]+)?|" EXPONENT "[0-9]+|" BASE_60
                                   "\\.[0-9_]*)")},
-                   fraction = {WHOLE("\\.[0-9][0-9_]*([eE][-+][0-9]+)?")};
+                   fraction = {WHOLE("\\.[0-9][0-9_]*([eE][-+][0-9]+)?")},
+                   infinity = {SIGNED("\\.(inf|Inf|INF)")}, not_a_number = {WHOLE("\\.(nan|NaN|NAN)")};
     if (!*text || matches(&null, text))
         return json_null();
     if (matches(&yes, text) || matches(&no, text))
@@ -84,8 +90,10 @@ json_t *yaml_scalar(const char *text) {
         return or_text(integer_from(text, 0), text);
     if (matches(&clock, text) && fabs(real_from(text)) < 0x1p53)
         return json_integer((json_int_t)real_from(text));
-    return or_text(matches(&real, text) || matches(&fraction, text) ? json_real(real_from(text)) : NULL,
-                   text);
+    if (matches(&infinity, text) || matches(&not_a_number, text))
+        return real_or_text(*text == '-' ? -INFINITY : matches(&infinity, text) ? INFINITY : NAN);
+    return matches(&real, text) || matches(&fraction, text) ? real_or_text(real_from(text))
+                                                            : json_string_nocheck(text);
 }
 
 json_t *override_scalar(const char *text) {
@@ -96,7 +104,7 @@ json_t *override_scalar(const char *text) {
     if (strcasecmp(text, "true") == 0 || strcasecmp(text, "false") == 0)
         return json_boolean(strcasecmp(text, "true") == 0);
     return or_text(matches(&integer, text) ? integer_from(text, 10)
-                   : matches(&real, text)  ? json_real(real_from(text))
+                   : matches(&real, text)  ? real_or_text(real_from(text))
                                            : NULL,
                    text);
 }

@@ -77,15 +77,18 @@ static bool read_list(Reader *reader, int depth, json_t *list) {
 }
 
 /* In a list of mappings, the earlier one wins. */
-static bool merge(Reader *reader, json_t *merged, json_t *value) {
+static bool merge(Reader *reader, json_t **merged, json_t *value) {
+    if (*merged)
+        return FAIL_HERE(reader, "<< is given twice; give one, with a list");
+    *merged = json_object();
     const bool is_list = json_is_array(value);
     for (size_t i = is_list ? json_array_size(value) : 1; i-- > 0;)
-        if (json_object_update(merged, is_list ? json_array_get(value, i) : value) != 0)
+        if (json_object_update(*merged, is_list ? json_array_get(value, i) : value) != 0)
             return FAIL_HERE(reader, "<< takes a mapping, or a list of mappings");
     return true;
 }
 
-static bool read_pair(Reader *reader, int depth, json_t *own, json_t *merged) {
+static bool read_pair(Reader *reader, int depth, json_t *own, json_t **merged) {
     const bool is_plain = reader->event.type == YAML_SCALAR_EVENT && reader->event.data.scalar.plain_implicit;
     json_t *key, *value = NULL;
     bool ok = read_value(reader, depth + 1, &key);
@@ -104,11 +107,12 @@ static bool read_pair(Reader *reader, int depth, json_t *own, json_t *merged) {
 }
 
 static bool read_mapping(Reader *reader, int depth, json_t *mapping) {
-    json_t *merged = json_object();
+    json_t *merged = NULL;
     bool ok = advance(reader);
     while (ok && reader->event.type != YAML_MAPPING_END_EVENT)
-        ok = read_pair(reader, depth, mapping, merged) && advance(reader);
-    json_object_update_missing(mapping, merged);
+        ok = read_pair(reader, depth, mapping, &merged) && advance(reader);
+    if (merged)
+        json_object_update_missing(mapping, merged);
     json_decref(merged);
     return ok;
 }
