@@ -2,8 +2,8 @@
 
 #include "base/alloc.h"
 #include "base/durable.h"
+#include "base/escapes.h"
 #include "base/log.h"
-#include "base/printable.h"
 #include "base/text_file.h"
 
 #include <inttypes.h>

@@ -129,7 +129,7 @@ void log_live_line(const char *text) {
     pthread_mutex_lock(&console_lock);
     *live_text = '\0';
     for (char *end = live_text; *text;) {
-        const Label next = take_printable(&text);
+        const PrintedCharacter next = take_printable(&text);
         if (end + strlen(next.chars) > live_text + width)
             break;
         end = stpcpy(end, next.chars);

@@ -1,23 +1,21 @@
-/* Names and text from outside, made fit for one line of a terminal or one field of a table. What is not fit
- * is spelled \xNN, byte by byte. */
+/* Which characters may reach a terminal. The others are spelled \xNN, byte by byte. Nothing here allocates,
+ * so that a job can say that it is out of memory. */
 #pragma once
 
-#include "base/text.h"
+#include <stdbool.h>
+#include <stdint.h>
 
 /* False for control characters, the separators of lines and paragraphs, what changes the direction of the
- * text after it, and take_character()'s −1. Joiners and the marks of direction are part of ordinary writing.
- */
+ * text after it, and the −1 of a byte that is not UTF-8. Joiners and the marks of direction are ordinary
+ * writing. */
 bool is_printable(int32_t character);
 
-/* Moves past one character, and gives it or its escapes. Allocates nothing. */
-Label take_printable(const char **text);
+enum { ESCAPE_BYTES = sizeof "\\xNN" - 1 };
 
-/* These also escape a backslash that would be read as an escape, so unescape_bytes() gives the text back. */
-void append_visible(Text *line, const char *text, const char *also); /* and the ASCII characters in `also` */
-void append_as_utf8(Text *line, const char *text); /* escapes only bytes that are not UTF-8 */
+typedef struct {
+    char chars[4 * ESCAPE_BYTES + 1];
+} PrintedCharacter;
 
-/* Escapes every backslash, so that `printf %b` also gives the path back. */
-void append_path_field(Text *line, const char *path);
-
-/* In place. Returns `text`. */
-char *unescape_bytes(char *text);
+/* These move past one character or bad byte. The first escapes it if it is not printable. */
+PrintedCharacter take_printable(const char **text);
+PrintedCharacter take_printed(const char **text, bool is_escaped);

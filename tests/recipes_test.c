@@ -126,11 +126,12 @@ Test(recipes, only_what_is_known_to_leave_training_alone_is_called_harmless) {
                               "checkpoint.restore_file=/m.pt", "checkpoint.continue_once=/m.pt", NULL});
     expect_remarks(FINE_TUNING, "will differ",
                    (const char *const[]){"model.freeze_regex=a", "criterion.sentence_avg=false",
-                                         "lr_scheduler.max_update=5", "task.max_sample_size=320000", NULL});
+                                         "lr_scheduler.max_update=5", "task.max_sample_size=320000",
+                                         "checkpoint.patience=3", NULL});
     expect_remarks(FINE_TUNING, "note: no counterpart",
                    (const char *const[]){"common.wandb_project=a", "checkpoint.no_epoch_checkpoints=true",
-                                         "distributed_training.ddp_backend=legacy_ddp", "criterion.wer_lm_weight=3",
-                                         NULL});
+                                         "distributed_training.ddp_backend=legacy_ddp",
+                                         "criterion.wer_lm_weight=3", NULL});
     must_run("w2v-train --from-fairseq recipe.yaml task.enable_padding=true model.mask_dropout=0 "
              "model.zero_mask=no "
              "'lr_scheduler.lr=${optimization.lr}' lr_scheduler.warmup_steps=5 "

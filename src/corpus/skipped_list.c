@@ -1,10 +1,10 @@
 #include "src/corpus/skipped_list.h"
 
 #include "base/durable.h"
+#include "base/escapes.h"
 #include "base/log.h"
 #include "base/outage.h"
 #include "base/patient_files.h"
-#include "base/printable.h"
 #include "base/text_file.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "src/eval/answers.h"
 
 #include "base/alloc.h"
+#include "base/escapes.h"
 #include "base/files.h"
-#include "base/printable.h"
 #include "data/sources/columns.h"
 #include "data/sources/media_names.h"
 #include "data/sources/source.h"

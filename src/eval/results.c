@@ -1,7 +1,7 @@
 #include "src/eval/results.h"
 
+#include "base/escapes.h"
 #include "base/log.h"
-#include "base/printable.h"
 #include "dist/world.h"
 #include "src/corpus/references.h"
 #include "src/eval/word_output.h"

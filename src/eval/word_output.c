@@ -1,8 +1,8 @@
 #include "src/eval/word_output.h"
 
 #include "base/durable.h"
+#include "base/escapes.h"
 #include "base/files.h"
-#include "base/printable.h"
 #include "dist/world.h"
 #include "src/eval/output_names.h"
 #include "src/recognition/subtitles.h"

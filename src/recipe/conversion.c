@@ -4,7 +4,6 @@
 #include "base/files.h"
 #include "data/sources/source_names.h"
 #include "model/files/fairseq_config.h"
-#include "src/recipe/recipe.h"
 #include "src/recipe/scalars.h"
 #include "src/settings/fairseq_options.h"
 #include "src/settings/lookup.h"
@@ -101,20 +100,24 @@ static bool convert_starting_model(Recipe *recipe) {
     return (!*model && !recipe->is_ctc) || set(recipe, "run.init", model);
 }
 
-/* Where fairseq has −1 for no limit, w2v has 0. */
-static bool convert_limit(Recipe *recipe, const char *name, const char *ours, int64_t limit) {
-    return take_count(recipe, name, &limit) && set_number(recipe, ours, (double)max64(limit, 0));
+static bool convert_patience(Recipe *recipe) {
+    int64_t patience = 0;
+    if (!take_count(recipe, "checkpoint.patience", &patience))
+        return false;
+    if (patience > 0)
+        note_difference(
+            recipe, "checkpoint.patience", phrase("%" PRId64, patience).chars,
+            "a patience that counts only the validations of run.validate_interval_updates, and no epochs");
+    return patience <= 0 || set_number(recipe, "run.patience", (double)patience);
 }
 
 static bool convert_run(Recipe *recipe) {
     const RunSettings *run = &recipe->result->settings.run;
+    int64_t kept = run->keep_checkpoints;
     const Phrase seed = phrase("%" PRId64, run->seed);
     expect_option(recipe, "task.seed", seed.chars, seed.chars);
-    return convert_starting_model(recipe) &&
-           convert_limit(recipe, "checkpoint.keep_interval_updates", "run.keep_checkpoints",
-                         run->keep_checkpoints) &&
-           (!option_in(recipe, "checkpoint.patience") ||
-            convert_limit(recipe, "checkpoint.patience", "run.patience", 0)) &&
+    return convert_starting_model(recipe) && take_count(recipe, "checkpoint.keep_interval_updates", &kept) &&
+           set_number(recipe, "run.keep_checkpoints", (double)max64(kept, 0)) && convert_patience(recipe) &&
            (!take_flag(recipe, "model.checkpoint_activations") || set(recipe, "run.recompute", "true"));
 }
 

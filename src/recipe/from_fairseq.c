@@ -1,7 +1,7 @@
 #include "src/recipe/from_fairseq.h"
 
+#include "base/escapes.h"
 #include "base/log.h"
-#include "base/printable.h"
 #include "src/recipe/conversion.h"
 #include "src/recipe/yaml_options.h"
 

@@ -1,7 +1,14 @@
 /* A recipe while it is converted: taking its options one by one, and accounting for each. */
 #pragma once
 
-#include "src/recipe/conversion.h"
+#include "src/settings/settings.h"
+
+typedef struct {
+    Settings settings;
+    StringList to_fill_in;  /* settings that the recipe leaves open */
+    StringList differences; /* options by which fairseq would train something else */
+    StringList left_out;    /* other options that have no counterpart */
+} Conversion;
 
 typedef struct {
     json_t *options, *unread;

@@ -1,7 +1,7 @@
 #include "src/settings/ini.h"
 
 #include "base/alloc.h"
-#include "base/printable.h"
+#include "base/escapes.h"
 
 #include <ctype.h>
 #include <inttypes.h>
