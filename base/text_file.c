@@ -9,7 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <utf8proc.h>
 #include <zlib.h>
 
 enum { PIECE_BYTES = 1 << 16 };
@@ -127,19 +126,4 @@ char *read_text(const char *path, TextKind kind, int64_t limit, Error *error) {
 bool read_text_file(const char *path, int64_t limit, char **text, Error *error) {
     *text = read_text(path, RAW_TEXT, limit, error);
     return *text != NULL;
-}
-
-void append_printable(Text *line, const char *text, const char *also) {
-    const char *plain = text;
-    while (*text) {
-        const char *next = text;
-        const int32_t code = take_character(&next);
-        if (code >= 0 && utf8proc_category(code) != UTF8PROC_CATEGORY_CC && !strchr(also, *text)) {
-            text = next;
-        } else {
-            text_append(line, "%.*s\\x%02x", (int)(text - plain), plain, (unsigned char)*text);
-            plain = ++text;
-        }
-    }
-    text_append(line, "%s", plain);
 }

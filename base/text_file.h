@@ -35,6 +35,3 @@ void text_stream_drop(TextStream *stream, int64_t count);
 
 /* Reads to the end, and gives the window to the caller to free. NULL on failure. */
 char *text_stream_take_all(TextStream *stream, Error *error);
-
-/* Spells control characters, bytes that are not UTF-8, and those in `also` as \xNN. */
-void append_printable(Text *line, const char *text, const char *also);

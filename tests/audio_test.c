@@ -8,8 +8,6 @@
 #include <math.h>
 #include <sndfile.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 TestSuite(audio, .init = enter_workspace, .fini = leave_workspace);
 
@@ -89,7 +87,7 @@ Test(audio, each_fault_gets_its_own_cause) {
     write_samples("no-samples.wav", NULL, 0);
     must_run(
         "set -e; touch empty.wav; echo words >text.wav; mkfifo pipe.wav; head -c 30 audio/0.wav >header.wav;"
-        "head -c 5000 audio/0.wav >cut.wav; head -c 9000 whole.flac >cut.flac;"
+        "head -c 44 audio/0.wav >cut.wav; head -c 200 whole.flac >cut.flac;"
         "printf '\\0\\0\\0\\x18ftypM4A  and so on' >aac.m4a");
     must_run("set -e; " PATCH "patch audio/0.wav g722.wav 20 '\\x8f\\x02'");
     cr_expect_eq(problem_in("g722.wav"), AUDIO_UNSUPPORTED); /* no FFmpeg module lies beside this program */
@@ -104,27 +102,6 @@ Test(audio, each_fault_gets_its_own_cause) {
     cr_expect_eq(problem_in("nan.wav"), AUDIO_NOT_FINITE);
     cr_expect_eq(problem_in("scaled.wav"), AUDIO_OUT_OF_RANGE);
     cr_expect_eq(problem_in("no-samples.wav"), AUDIO_NO_SAMPLES);
-}
-
-Test(audio, no_part_of_a_file_is_lost_in_silence) {
-    static const char *const CUT[] = {"sphere.sph",  "vorbis.ogg",    "opus.opus",
-                                      "layer 3.mp3", "odd rate.flac", "piped.flac"};
-    for (size_t k = 0; k < sizeof KINDS / sizeof *KINDS; k++)
-        write_sound(KINDS[k].name, KINDS[k].sound);
-    must_run("set -e; " PATCH "cp odd*.flac a.flac; patch a.flac piped.flac 22 '\\0\\0\\0\\0'");
-    for (size_t i = 0; i < sizeof CUT / sizeof *CUT; i++) {
-        must_run("f='%s'; head -c $(($(wc -c <\"$f\") * 3 / 4)) \"$f\" >cut", CUT[i]);
-        cr_expect_eq(problem_in("cut"), AUDIO_TRUNCATED, "%s", CUT[i]);
-    }
-    must_run("cat vorbis.ogg vorbis.ogg >chained.ogg");
-    cr_expect_eq(problem_in("chained.ogg"), AUDIO_CHAINED);
-    /* Without a Xing header, nothing tells how long it should be. */
-    must_run("set -e; " PATCH
-             "cp layer*.mp3 a.mp3; patch a.mp3 bare.mp3 36 '\\0\\0\\0\\0'; head -c 1M /dev/zero | cat "
-             "bare.mp3 - >padded.mp3; "
-             "cat padded.mp3 bare.mp3 >hole.mp3");
-    cr_expect_eq(problem_in("padded.mp3"), AUDIO_OK);
-    cr_expect_eq(problem_in("hole.mp3"), AUDIO_TRUNCATED);
 }
 
 /* Of SAMPLES samples at 16 kHz. */
@@ -155,29 +132,31 @@ Test(audio, flac_may_have_any_number_of_bits) {
     }
 }
 
-Test(audio, a_stream_that_changes_or_breaks_off_is_named) {
+/* No FFmpeg module lies beside this program. */
+Test(audio, what_its_own_libraries_would_misread_is_refused) {
+    static const char *const IRREGULAR[] = {"rates.mp3",
+                                            "gap.mp3",
+                                            "hole.mp3",
+                                            "chained.ogg",
+                                            "joined.flac",
+                                            SOURCE_DIR "/tests/data/media/gap.ogg",
+                                            SOURCE_DIR "/tests/data/media/gap.opus"};
     write_flac("a.flac", 16);
+    write_sound("b.flac", (Sound){2, 16000, 1, SF_FORMAT_FLAC | SF_FORMAT_PCM_16});
     write_sound("a.mp3", (Sound){3, 16000, 1, RECORDED_MP3});
     write_sound("b.mp3", (Sound){3, 44100, 2, RECORDED_MP3});
+    write_sound("a.ogg", (Sound){3, 22050, 2, SF_FORMAT_OGG | SF_FORMAT_VORBIS});
     must_run(
         "set -e; " PATCH
-        "cat a.mp3 b.mp3 >rates.mp3; patch a.flac rates.flac 18 '\\x01\\xf4'; cat a.flac a.flac >joined.flac;"
-        "head -c 3000 /dev/zero >zeros; cat a.mp3 zeros a.mp3 >gap.mp3; cat a.mp3 zeros a.flac >picture.mp3");
-    cr_expect_eq(problem_in("rates.mp3"), AUDIO_FORMAT_CHANGES);
+        "cat a.mp3 b.mp3 >rates.mp3; patch a.flac rates.flac 18 '\\x01\\xf4'; cat a.flac a.flac >twice.flac;"
+        "cat a.flac b.flac >joined.flac; cat a.ogg a.ogg >chained.ogg; head -c 3000 /dev/zero >zeros;"
+        "cat a.mp3 zeros a.mp3 >gap.mp3; cat a.mp3 zeros a.flac >picture.mp3;"
+        "{ head -c 9000 b.mp3; head -c 300 zeros; tail -c +9301 b.mp3; } >hole.mp3");
+    for (size_t i = 0; i < sizeof IRREGULAR / sizeof *IRREGULAR; i++)
+        cr_expect_eq(problem_in(IRREGULAR[i]), AUDIO_IRREGULAR, "%s", IRREGULAR[i]);
     cr_expect_eq(problem_in("rates.flac"), AUDIO_FORMAT_CHANGES);
-    cr_expect_eq(problem_in("joined.flac"), AUDIO_JOINED);
-    cr_expect_eq(problem_in("gap.mp3"), AUDIO_TRUNCATED);
+    cr_expect_eq(problem_in("twice.flac"), AUDIO_JOINED);
     cr_expect_eq(problem_in("picture.mp3"), AUDIO_OK);
-}
-
-static int64_t bytes_read;
-
-/* In place of the C library's pread(). */
-ssize_t counted_pread(int descriptor, void *bytes, size_t count, off_t offset) __asm__("pread");
-ssize_t counted_pread(int descriptor, void *bytes, size_t count, off_t offset) {
-    const ssize_t got = syscall(SYS_pread64, descriptor, bytes, count, offset);
-    bytes_read += got;
-    return got;
 }
 
 Test(audio, a_clip_of_a_long_mp3_needs_only_the_bytes_near_it) {
@@ -187,11 +166,11 @@ Test(audio, a_clip_of_a_long_mp3_needs_only_the_bytes_near_it) {
     must_run("for i in $(seq %d); do echo a.mp3; done | xargs cat >long.mp3", COPIES);
     const AudioFile file = {"long.mp3"};
     cr_assert_eq(audio_read(file, (int64_t)150 * SAMPLES, SAMPLES, first), AUDIO_OK);
-    cr_assert_gt(bytes_read, 10 * NEAR); /* the first clip pays for the scan */
+    cr_assert_gt(bytes_read_so_far(), 10 * NEAR); /* the first clip pays for the scan */
     for (int64_t copy = 0; copy <= 150; copy += 50) {
-        bytes_read = 0;
+        const int64_t before = bytes_read_so_far();
         cr_assert_eq(audio_read(file, copy * SAMPLES, SAMPLES, again), AUDIO_OK);
-        cr_expect_lt(bytes_read, NEAR, "%d bytes for copy %d", (int)bytes_read, (int)copy);
+        cr_expect_lt(bytes_read_so_far() - before, NEAR, "copy %d", (int)copy);
     }
     cr_expect_eq(largest_difference(first, again, SAMPLES), 0);
 

@@ -86,7 +86,7 @@ Test(channels, the_channels_of_a_file_are_held_out_together) {
     cr_expect_float_eq(printed_number("valid_hours"), 2 * valid, 1e-9);
 }
 
-Test(channels, those_that_cancel_in_the_mix_are_named) {
+Test(channels, of_those_that_cancel_in_the_mix_one_is_read) {
     static float voice[SAMPLES], opposed[SAMPLES], silence[SAMPLES];
     for (int i = 0; i < SAMPLES; i++) {
         voice[i] = voice_at(0, i / 16000.0);
@@ -94,10 +94,9 @@ Test(channels, those_that_cancel_in_the_mix_are_named) {
     }
     write_stereo("calls/opposed.wav", voice, opposed, SAMPLES);
     write_stereo("calls/one-sided.wav", voice, silence, SAMPLES);
-    must_run(FEATURES
-             "--data calls --out mixed && test ! -e mixed/opposed.wav.npy -a -e mixed/one-sided.wav.npy");
-    expect_printed_once("opposed.wav: channels that cancel in the mix; data.channel or --channel picks one");
-    must_run("w2v-train --dry-run --verify micro.ini data.train=calls");
-    expect_printed_once("opposed.wav: channels that cancel");
-    must_run(FEATURES "--data calls --out first --channel 0 && cmp first/{opposed,0}.wav.npy");
+    must_run(FEATURES "--data calls --out mixed && " FEATURES "--data calls --out first --channel 0");
+    must_run("cmp {mixed,first}/opposed.wav.npy && cmp first/{opposed,0}.wav.npy");
+    must_run("test -e mixed/one-sided.wav.npy && ! cmp {mixed,first}/0.wav.npy");
+    must_run("w2v-train --dry-run --verify --json micro.ini data.train=calls");
+    cr_expect(printed_number("files_skipped") == 0 && printed_number("silent_clips") == 0);
 }

@@ -4,7 +4,6 @@
 #include "tests/support/programs.h"
 #include "tests/support/sounds.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #define FEATURES "w2v-eval features '" SOURCE_DIR "/tests/data/models/transformers5/pretraining' --threads 1 "
@@ -13,31 +12,14 @@
 
 static void start(void) {
     enter_workspace();
-    setenv("W2V_FFMPEG_MODULE", BUILD_DIR "/libw2v-ffmpeg.so", 1);
-    must_run("cp '%s'/tests/data/media/* .", SOURCE_DIR);
+    use_media_fixtures();
 }
 
 TestSuite(media, .init = start, .fini = leave_workspace);
 
-static void need_module(void) {
-    if (!HAS_MODULE)
-        cr_skip_test("needs FFmpeg's libraries");
-}
-
 static void expect_files(int used, int skipped) {
     cr_expect(printed_number("files_used") == used && printed_number("files_skipped") == skipped, "%s",
               last_output());
-}
-
-/* ‖wave − voice‖/‖voice‖ over one second. It is 1.4 if they are out of step. */
-static double distance_from_voice(Wave wave, int second) {
-    double errors = 0, squares = 0;
-    for (int i = second * SAMPLE_RATE; i < (second + 1) * SAMPLE_RATE; i++) {
-        const double voice = voice_at(0, (double)i / SAMPLE_RATE);
-        errors += pow(wave.samples[i] - voice, 2);
-        squares += voice * voice;
-    }
-    return sqrt(errors / squares);
 }
 
 Test(media, every_second_is_in_its_place_and_a_crop_is_a_slice) {
@@ -51,7 +33,8 @@ Test(media, every_second_is_in_its_place_and_a_crop_is_a_slice) {
         const int64_t padding = wave.count - (int64_t)FILES[i].seconds * SAMPLE_RATE;
         cr_assert(padding >= 0 && padding < 1024, "%s", FILES[i].name);
         for (int second = 0; second < FILES[i].seconds; second++)
-            cr_expect_lt(distance_from_voice(wave, second), 0.6, "%s at %d s", FILES[i].name, second);
+            cr_expect_lt(distance_from_voice(wave.samples + second * SAMPLE_RATE, second, SAMPLE_RATE), 0.6,
+                         "%s at %d s", FILES[i].name, second);
         free(wave.samples);
     }
 }
@@ -73,16 +56,10 @@ Test(media, each_fault_gets_its_own_cause) {
                  {"header.wav", AUDIO_BAD_HEADER},
                  {"mute.mp4", AUDIO_NO_TRACK},
                  {"rates.aac", AUDIO_FORMAT_CHANGES},
-                 {"chained.ogv", AUDIO_CHAINED},
-                 {"cut-voice.m4a", AUDIO_BAD_HEADER},
-                 {"cut-voice.webm", AUDIO_TRUNCATED},
-                 {"cut-voice.ogv", AUDIO_TRUNCATED},
-                 {"cut-voice.avi", AUDIO_TRUNCATED},
-                 {"cut-voice-16000.aac", AUDIO_OK}};
+                 {"cut-voice.m4a", AUDIO_BAD_HEADER}};
     need_module();
-    must_run("set -e; for f in voice*; do head -c $(($(wc -c <$f) * 4 / 5)) $f >cut-$f; done;"
-             "head -c 30 audio/0.wav >header.wav; cat voice-{16000,8000}.aac >rates.aac; cat voice.ogv "
-             "voice.ogv >chained.ogv");
+    must_run("set -e; head -c 40000 voice.m4a >cut-voice.m4a; head -c 30 audio/0.wav >header.wav;"
+             "cat voice-{16000,8000}.aac >rates.aac");
     for (int64_t i = 0; i < COUNT_OF(CASES); i++) {
         const AudioProblem problem = problem_of((AudioFile){CASES[i].name});
         cr_expect_eq(problem, CASES[i].problem, "%s: %s", CASES[i].name, problem_name(problem));

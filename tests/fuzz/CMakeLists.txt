@@ -6,6 +6,7 @@ function(add_fuzzer name)
     if(W2V_FUZZ)
         add_executable(${name}_fuzzer $<TARGET_OBJECTS:${name}_target>)
         target_link_libraries(${name}_fuzzer PRIVATE fuzz_input ${ARGN} -fsanitize=fuzzer)
+        set_target_properties(${name}_fuzzer PROPERTIES ENABLE_EXPORTS ON) # for the FFmpeg module
     endif()
 endfunction()
 
@@ -17,6 +18,7 @@ add_library(fuzzed_store STATIC ${store}/pretrained.c ${store}/state_file.c ${st
 target_link_libraries(fuzzed_store PUBLIC files settings)
 
 add_fuzzer(arpa search)
+add_fuzzer(audio audio)
 add_fuzzer(config settings)
 add_fuzzer(manifest sources)
 add_fuzzer(safetensors files)

@@ -2,16 +2,49 @@
 
 #include "base/alloc.h"
 #include "base/numbers.h"
+#include "tests/support/programs.h"
+#include "tests/support/sounds.h"
 
 #include <criterion/criterion.h>
 #include <math.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 double largest_difference(const float *a, const float *b, int64_t count) {
     double largest = 0;
     for (int64_t i = 0; i < count; i++)
         largest = fabs((double)a[i] - b[i]) <= largest ? largest : fabs((double)a[i] - b[i]);
     return largest;
+}
+
+double distance_from_voice(const float *samples, double from, int64_t count) {
+    double errors = 0, squares = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const double voice = voice_at(0, from + (double)i / SAMPLE_RATE);
+        errors += pow(samples[i] - voice, 2);
+        squares += voice * voice;
+    }
+    return sqrt(errors / squares);
+}
+
+void use_media_fixtures(void) {
+    setenv("W2V_FFMPEG_MODULE", BUILD_DIR "/libw2v-ffmpeg.so", 1);
+    must_run("cp '%s'/tests/data/media/* .", SOURCE_DIR);
+}
+
+static _Atomic int64_t bytes_read;
+
+/* In place of the C library's pread(). */
+ssize_t counted_pread(int descriptor, void *bytes, size_t count, off_t offset) __asm__("pread");
+ssize_t counted_pread(int descriptor, void *bytes, size_t count, off_t offset) {
+    const ssize_t got = syscall(SYS_pread64, descriptor, bytes, count, offset);
+    bytes_read += got;
+    return got;
+}
+
+int64_t bytes_read_so_far(void) {
+    return bytes_read;
 }
 
 static AudioProblem read_all(AudioFile file, Wave *wave) {

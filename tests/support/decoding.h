@@ -16,5 +16,18 @@ AudioProblem problem_of(AudioFile file);
 
 double largest_difference(const float *a, const float *b, int64_t count);
 
+/* ‖samples − voice‖/‖voice‖, with voice 0 from that second on. It is 1.4 if they are out of step. */
+double distance_from_voice(const float *samples, double from, int64_t count);
+
+/* Copies tests/data/media/ here, and lets this process use the FFmpeg module. */
+void use_media_fixtures(void);
+
+#define need_module() \
+    if (!HAS_MODULE)  \
+    cr_skip_test("needs FFmpeg's libraries")
+
+/* By this process, from any file. */
+int64_t bytes_read_so_far(void);
+
 /* `patch FROM TO OFFSET BYTES` in the shell. */
 #define PATCH "patch() { cp $1 $2; printf $4 | dd of=$2 bs=1 seek=$3 conv=notrunc; }; "

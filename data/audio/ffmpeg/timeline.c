@@ -24,7 +24,7 @@ typedef struct {
     int64_t frame;   /* where the next packet's samples go, unless its time is another */
     bool has_begun;  /* some packet has given samples */
     bool is_damaged; /* since the last that did */
-    int64_t packets_at_other_rate;
+    int64_t packets_lost, packets_at_other_rate;
 
     int64_t usual_size, last_size, last_duration; /* of decoded packets; usual if it came twice in a row */
 
@@ -114,8 +114,8 @@ static bool is_block_due(const Scan *scan, int64_t frame) {
 static void place_packet(Scan *scan, int64_t number, Yield yield) {
     int64_t frame = frame_at_time(&scan->clock, yield.time, scan->frame, scan->facts->rate,
                                   !scan->has_begun || scan->is_damaged);
-    if (!scan->has_begun && scan->is_damaged && frame == scan->frame) /* a part of one came before it */
-        frame += yield.frames;
+    if (!scan->has_begun) /* as in ffmpeg, what could not be decoded takes time */
+        frame = max64(frame, scan->frame + scan->packets_lost * yield.frames);
     const Mark mark = {scan->demuxer->link,
                        number,
                        frame,
@@ -141,6 +141,7 @@ static AudioProblem take_packet(Scan *scan, int64_t number, Yield yield) {
         return yield.problem;
     if (yield.problem) {
         scan->is_damaged = true;
+        scan->packets_lost++;
         scan->frame += scan->has_begun ? yield.frames : 0;
     } else if (yield.frames > 0) {
         scan->packets_at_other_rate = 0;

@@ -1,0 +1,146 @@
+/* A recording that is cut short, or damaged in one place, is used as far as it is good. */
+#include "base/numbers.h"
+#include "tests/support/decoding.h"
+#include "tests/support/programs.h"
+#include "tests/support/sounds.h"
+
+#include <sndfile.h>
+#include <stdlib.h>
+
+#define TRANSCRIBE "w2v-eval transcribe '" SOURCE_DIR "/tests/data/models/transformers5/ctc' --threads 1 "
+#define CUT "cut() { head -c $(($(wc -c <$1) - $3)) $1 >$2; }; "
+#define DAMAGE /* zeros in the middle */ \
+    "damage() { cp $1 $2; dd if=/dev/zero of=$2 bs=1 seek=$(($(wc -c <$1) / 2)) count=$3 conv=notrunc; }; "
+
+static const struct {
+    const char *name;
+    int format; /* 0 for a fixture */
+    bool needs_module;
+} FILES[] = {
+    {"a.wav", SF_FORMAT_WAV | SF_FORMAT_PCM_16},
+    {"a.rf64", SF_FORMAT_RF64 | SF_FORMAT_PCM_16},
+    {"a.w64", SF_FORMAT_W64 | SF_FORMAT_PCM_16},
+    {"a.aiff", SF_FORMAT_AIFF | SF_FORMAT_PCM_16},
+    {"a.au", SF_FORMAT_AU | SF_FORMAT_PCM_16},
+    {"a.caf", SF_FORMAT_CAF | SF_FORMAT_PCM_16},
+    {"a.sph", SF_FORMAT_NIST | SF_FORMAT_PCM_16},
+    {"a.flac", SF_FORMAT_FLAC | SF_FORMAT_PCM_16},
+    {"a.ogg", SF_FORMAT_OGG | SF_FORMAT_VORBIS},
+    {"a.opus", SF_FORMAT_OGG | SF_FORMAT_OPUS},
+    {"a.mp3"},
+    {"voice.webm", 0, true},
+    {"voice.mpg", 0, true},
+    {"voice-16000.aac", 0, true},
+};
+
+static void start(void) {
+    enter_workspace();
+    use_media_fixtures();
+    write_sound("a.mp3", (Sound){3, 44100, 2, RECORDED_MP3});
+    for (int64_t i = 0; i < COUNT_OF(FILES); i++)
+        if (FILES[i].format)
+            write_sound(FILES[i].name, (Sound){12, 16000, 1, FILES[i].format});
+}
+
+TestSuite(damage, .init = start, .fini = leave_workspace);
+
+static bool is_cut(const char *path) {
+    AudioFacts facts;
+    cr_assert_eq(audio_measure((AudioFile){path}, &facts), AUDIO_OK, "%s", path);
+    return facts.is_cut;
+}
+
+Test(damage, a_cut_is_found_and_what_is_before_it_is_read) {
+    for (int64_t i = 0; i < COUNT_OF(FILES); i++) {
+        const char *name = FILES[i].name;
+        if (FILES[i].needs_module && !HAS_MODULE)
+            continue;
+        const Wave whole = read_wave((AudioFile){name});
+        cr_expect_not(is_cut(name), "%s", name);
+        for (int part = 5; part <= 50; part *= 10) {
+            must_run(CUT "cut %s short $(($(wc -c <%s) / %d))", name, name, part);
+            cr_expect(is_cut("short"), "%s", name);
+            const Wave rest = read_wave((AudioFile){"short"});
+            cr_assert(rest.count < whole.count && rest.count > whole.count / 2, "%s", name);
+            cr_expect_lt(largest_difference(rest.samples, whole.samples, rest.count - 400), 1e-5, "%s", name);
+            free(rest.samples);
+        }
+        free(whole.samples);
+    }
+}
+
+Test(damage, a_tag_or_padding_at_the_end_is_no_cut) {
+    static const char *const TAGGED[] = {"a.flac", "a.mp3", "a.ogg", "a.wav", "voice-16000.aac"};
+    for (int64_t i = 0; i < COUNT_OF(TAGGED) - !HAS_MODULE; i++) {
+        must_run("{ cat %s; printf 'TAG%%125s'; } >tagged && { cat %s; head -c 9999 /dev/zero; } >padded",
+                 TAGGED[i], TAGGED[i]);
+        cr_expect_not(is_cut("tagged") || is_cut("padded"), "%s", TAGGED[i]);
+        cr_expect(problem_of((AudioFile){"tagged"}) == AUDIO_OK &&
+                      problem_of((AudioFile){"padded"}) == AUDIO_OK,
+                  "%s", TAGGED[i]);
+    }
+}
+
+/* These say where each frame belongs. */
+Test(damage, what_follows_damage_is_at_its_time) {
+    static const char *const DAMAGED[] = {"a.flac",     "a.opus",    "a.ogg",
+                                          "voice.webm", "voice.mpg", "voice.m4a"};
+    for (int64_t i = 0; i < (HAS_MODULE ? COUNT_OF(DAMAGED) : 1); i++) {
+        const char *name = DAMAGED[i];
+        const Wave whole = read_wave((AudioFile){name});
+        must_run(DAMAGE "damage %s damaged 700", name);
+        AudioFacts facts;
+        cr_assert_eq(audio_measure((AudioFile){"damaged"}, &facts), AUDIO_OK, "%s", name);
+        cr_assert_float_eq(facts.frames * SAMPLE_RATE / facts.rate, whole.count, 16, "%s", name);
+        const int64_t last = whole.count / SAMPLE_RATE - 2;
+        cr_expect_eq(audio_read((AudioFile){"damaged"}, 0, whole.count - 16, whole.samples), AUDIO_DAMAGED,
+                     "%s", name);
+        const double distance = distance_from_voice(whole.samples + last * SAMPLE_RATE, last, SAMPLE_RATE);
+        cr_expect_lt(distance, 0.6, "%s", name);
+        cr_expect_eq(audio_read((AudioFile){"damaged"}, 0, SAMPLE_RATE, whole.samples), AUDIO_OK, "%s", name);
+        cr_expect_eq(audio_read((AudioFile){"damaged"}, last * SAMPLE_RATE, SAMPLE_RATE, whole.samples),
+                     AUDIO_OK, "%s", name);
+        free(whole.samples);
+    }
+}
+
+Test(damage, such_recordings_are_transcribed_and_named) {
+    must_run(CUT DAMAGE "mkdir in && cut a.wav in/встреча.wav 300 && damage a.flac in/会议.flac 700");
+    must_run(TRANSCRIBE "--data in --json");
+    cr_expect_eq(printed_number("files_used"), 2);
+    expect_printed_once("встреча.wav is cut short, and is used as far as it goes (11.99 s)");
+    expect_printed_once("会议.flac is damaged, first between");
+    must_run("w2v-train --dry-run --verify --json micro.ini data.train=in data.valid_fraction=0");
+    cr_expect(printed_number("files_used") == 2 && printed_number("files_skipped") == 0);
+    expect_printed_once("встреча.wav is cut short");
+    expect_printed_once("s): damaged");
+}
+
+Test(damage, a_clip_with_a_transcript_must_be_whole) {
+    must_run(CUT DAMAGE "cut a.wav cut.wav 32000 && damage a.flac damaged.flac 700");
+    write_file("whole.tsv", "a.wav\tab\ncut.wav\tab\ndamaged.flac\tab\n");
+    must_run(TRANSCRIBE "--data whole.tsv --json");
+    cr_expect_eq(printed_number("files_used"), 1);
+    expect_printed_once("cut.wav: truncated or corrupt");
+    expect_printed_once("damaged.flac: damaged");
+    write_file("parts.csv", "path,start,end,text\ncut.wav,1.5,10.5,ab\ncut.wav,10.5,11.2,ab\n"
+                            "damaged.flac,1.5,2.5,ab\ndamaged.flac,4.5,7.5,ab\ndamaged.flac,9.5,10.5,ab\n");
+    must_run(TRANSCRIBE "--data parts.csv --json");
+    cr_expect_eq(printed_number("files_used"), 3);
+    expect_printed_once("cut.wav from 10.50 s: truncated or corrupt");
+    expect_printed_once("damaged.flac from 4.50 s: damaged");
+}
+
+/* Then w2v reads only a sample of the headers. */
+Test(damage, so_must_one_of_a_huge_manifest_that_states_the_length_after_the_cut) {
+    write_sound("brief.wav", (Sound){0.5, 16000, 1, SF_FORMAT_WAV | SF_FORMAT_PCM_16});
+    must_run(
+        CUT
+        "cut brief.wav cut.wav 3200 && mkdir in && cd in && ln -s ../brief.wav . && ln -s ../cut.wav . && "
+        "for i in {0..100}; do ln -s . $i; done && cd .. && { echo path,duration,text; "
+        "printf 'in/%%s/brief.wav,0.5,a\\n' {0..100}/{0..100}; echo in/0/1/cut.wav,0.4,a; } >huge.csv");
+    must_run("w2v-train --dry-run --verify --json micro.ini data.train=huge.csv objective.type=ctc "
+             "data.valid_fraction=0");
+    expect_printed("a sample, since");
+    expect_printed_once("cut.wav: truncated or corrupt");
+}
