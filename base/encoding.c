@@ -8,8 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define UTF8_MARK "\xEF\xBB\xBF"
+#include <strings.h>
 
 static char data_encoding[256] = "UTF-8";
 static const char *encoding_option = "data.encoding";
@@ -90,6 +89,54 @@ static void copy_bytes(char **bytes, size_t *size, bool all, Text *text) {
     *bytes += taken, *size -= taken;
 }
 
+/* Where files were joined, a line starts with a mark. One that stands alone stays, since a list of tokens may
+ * have it. `before` is the character before this place. */
+static void drop_marks(Text *text, int64_t from, char before) {
+    const size_t size = strlen(UTF8_MARK);
+    char *rest = text->chars + from, *to = rest, *const end = text->chars + text->length;
+    for (char *mark; (mark = memmem(rest, (size_t)(end - rest), UTF8_MARK, size)); rest = mark + size) {
+        before = mark > rest ? mark[-1] : before;
+        const bool is_dropped =
+            strchr("\r\n", before) && (mark + size == end || !strchr(" \t\r\n", mark[size]));
+        const size_t kept = (size_t)(mark - rest) + (is_dropped ? 0 : size);
+        to = (char *)memmove(to, rest, kept) + kept;
+    }
+    if (to != rest)
+        memmove(to, rest, (size_t)(end - rest) + 1);
+    text->length -= rest - to;
+}
+
+/* A file in UTF-8 may follow one in the named encoding. Returns how many bytes surely come before it. */
+static size_t bytes_before_utf8(const char *bytes, size_t size, bool is_last, bool *has_mark) {
+    static const char JOINT[] = "\n" UTF8_MARK;
+    const char *joint = memmem(bytes, size, JOINT, strlen(JOINT));
+    *has_mark = joint != NULL;
+    for (size_t held = strlen(JOINT) - 1; !joint && !is_last && held > 0; held--)
+        if (size >= held && memcmp(bytes + size - held, JOINT, held) == 0)
+            return size - held;
+    return joint ? (size_t)(joint + 1 - bytes) : size;
+}
+
+/* As convert(), in the decoder's encoding. */
+static int decode_bytes(TextDecoder *decoder, char **bytes, size_t *size, bool is_last, Text *text) {
+    if (decoder->converter) {
+        bool has_mark = false;
+        const char *end = *bytes + *size;
+        if (decoder->encoding == data_encoding && strncasecmp(data_encoding, "UTF", strlen("UTF")) != 0)
+            *size = bytes_before_utf8(*bytes, *size, is_last, &has_mark);
+        int cause = convert(decoder->converter, bytes, size, text);
+        if (!cause && is_last)
+            cause = convert(decoder->converter, NULL, size, text);
+        *size = (size_t)(end - *bytes);
+        if (cause || !has_mark)
+            return cause;
+        text_decoder_close(decoder);
+        decoder->encoding = "UTF-8";
+    }
+    copy_bytes(bytes, size, is_last, text);
+    return 0;
+}
+
 bool decode_text_piece(TextDecoder *decoder, Text *bytes, bool is_last, Text *text, Error *error) {
     char *rest = bytes->chars;
     size_t size = (size_t)bytes->length;
@@ -101,15 +148,14 @@ bool decode_text_piece(TextDecoder *decoder, Text *bytes, bool is_last, Text *te
             decoder->converter = open_converter("UTF-8", decoder->encoding);
     }
     const int64_t start = text->length;
-    int cause = 0;
-    if (!decoder->converter)
-        copy_bytes(&rest, &size, is_last, text);
-    else if (!(cause = convert(decoder->converter, &rest, &size, text)) && is_last)
-        cause = convert(decoder->converter, NULL, &size, text);
+    const char before = decoder->last;
+    const int cause = decode_bytes(decoder, &rest, &size, is_last, text);
     const char *end = text->chars + text->length,
                *valid = decoder->kind == RAW_TEXT ? end : end_of_utf8(text->chars + start, end);
     count_lines(decoder, text->chars + start, valid);
     if (valid == end && (!cause || (cause == EINVAL && !is_last))) {
+        if (decoder->kind == DATA_TEXT)
+            drop_marks(text, start, before);
         memmove(bytes->chars, rest, size);
         bytes->length = (int64_t)size;
         return true;
@@ -165,4 +211,16 @@ char *in_data_encoding(const char *text) {
 bool is_utf8(const char *text) {
     const char *end = text + strlen(text);
     return end_of_utf8(text, end) == end;
+}
+
+void break_lines_at_marks(char *text, JointTest *is_joint, void *context) {
+    const char *line = text, *seen = text;
+    for (char *mark = text; (mark = strstr(mark, UTF8_MARK)); mark += strlen(UTF8_MARK)) {
+        for (; seen < mark; seen++)
+            line = *seen == '\n' || *seen == '\r' ? seen + 1 : line;
+        if (is_joint(context, line, mark)) {
+            memset(mark, ' ', strlen(UTF8_MARK));
+            *mark = mark == line ? ' ' : '\n';
+        }
+    }
 }

@@ -6,6 +6,8 @@
 
 #include <iconv.h>
 
+#define UTF8_MARK "\xEF\xBB\xBF"
+
 /* What they are without a mark. */
 typedef enum {
     RAW_TEXT,  /* not checked: configs and a run's own files, whose paths may be any bytes */
@@ -41,3 +43,10 @@ bool decode_file(const char *path, Text *content, Error *error);
 char *in_data_encoding(const char *text);
 
 bool is_utf8(const char *text);
+
+/* Of a mark, and the start of its line. */
+typedef bool JointTest(void *context, const char *line, const char *mark);
+
+/* Decoding drops the mark at the start of a line. But the first of two joined files may lack its last line
+ * break, and only the form of the lines tells that from a stray mark. This puts the break in, in place. */
+void break_lines_at_marks(char *text, JointTest *is_joint, void *context);

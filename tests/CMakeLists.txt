@@ -69,7 +69,7 @@ foreach(name bad_models corpus indexing manifests outage pictures pretrained res
 endforeach()
 add_dependencies(settings_test settings-tables)
 foreach(name advice changing_course fitting hydra joining labels planning precision recipes sharding split
-             writing_systems)
+             toolkits writing_systems)
     add_suite(${name} programs)
 endforeach()
 foreach(name best chaos fine_tuning odd_names output stopping storage watchdog)

@@ -266,7 +266,7 @@ Test(labels, audio_without_labels_is_refused_with_what_is_expected) {
     for (size_t i = 0; i < sizeof sources / sizeof *sources; i++) {
         expect_status(2, DRY_RUN "data.%s", sources[i]);
         expect_printed_once(
-            "needs a transcript for each recording, as in a table with the columns path and text");
+            "Each recording needs its transcript, as in a table with the columns path and text");
     }
 }
 

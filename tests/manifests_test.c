@@ -2,81 +2,12 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "tests/support/faults.h"
+#include "tests/support/manifest_forms.h"
 #include "tests/support/sounds.h"
 
 #include <sndfile.h>
 
-#define MODEL " '" SOURCE_DIR "/tests/data/models/transformers5/ctc' --threads 1 "
-#define DRY_RUN "w2v-train --dry-run --json micro.ini data.valid=audio data.train="
-
-static void write_part(const char *path, int format, int channel, double start, double end) {
-    const int channels = channel < 0 ? 2 : 1;
-    SF_INFO info = {.samplerate = 16000, .channels = channels, .format = format | SF_FORMAT_PCM_16};
-    SNDFILE *file = sf_open(path, SFM_WRITE, &info);
-    static short samples[4 * 16000 * 2];
-    int count = 0;
-    for (int i = start * 16000; i < end * 16000; i++)
-        for (int c = 0; c < channels; c++)
-            samples[count++] = 30000 * voice_at(channel < 0 ? c : channel, i / 16000.0);
-    cr_assert(file && sf_write_short(file, samples, count) == count);
-    sf_close(file);
-}
-
-/* A call of 4 s with a speaker on each channel, and two of its segments as files of their own. */
-static void record_call(void) {
-    enter_workspace();
-    must_run("mkdir clips m");
-    write_part("call.wav", SF_FORMAT_WAV, -1, 0, 4);
-    write_part("call.flac", SF_FORMAT_FLAC, -1, 0, 4);
-    write_part("call.sph", SF_FORMAT_NIST, -1, 0, 4);
-    write_part("clips/u.wav", SF_FORMAT_WAV, 0, 1, 2);
-    write_part("clips/v.wav", SF_FORMAT_WAV, 1, 2, 4);
-    write_file("clips.csv", "clips/u.wav,b b\nclips/v.wav,bé b a\n");
-}
-
 TestSuite(manifests, .init = record_call, .fini = leave_workspace);
-
-/* A source, the files that make it up (a name, then its text), and a command to run after writing them. */
-typedef struct {
-    const char *source, *files[6], *command;
-} Form;
-
-static void write_form(const Form *form) {
-    must_run("rm -rf m && mkdir m");
-    for (int i = 0; i < COUNT_OF(form->files) && form->files[i]; i += 2)
-        write_file(form->files[i], form->files[i + 1]);
-    if (form->command)
-        must_run("%s", form->command);
-}
-
-/* Into a file: a checksum of each clip's features, each clip's text with its reference, and the error rates.
- */
-static void describe(const char *source, const char *file) {
-    must_run("set -o pipefail; rm -rf out && w2v-eval features" MODEL "--data '%s' --out out >&2 &&"
-             "{ find out -name '*.npy' -exec md5sum {} + | cut -c-32 | sort && w2v-eval transcribe" MODEL
-             "--data '%s' --json | grep -o '\"text\": \"[^\"]*\\|\"reference\".*\\|\"wer\".*\"words\"' | "
-             "sort; } >%s",
-             source, source, file);
-}
-
-static void expect_same_clips(const Form *forms, int64_t count) {
-    describe("clips.csv", "expected");
-    must_run("[ $(sort -u expected | wc -l) = 7 ] && grep -q 'bé b a' expected");
-    for (const Form *form = forms; form < forms + count; form++) {
-        write_form(form);
-        describe(form->source, "found");
-        expect_not_printed("warning");
-        cr_expect(shell("diff expected found").status == 0, "form %d:\n%s", (int)(form - forms),
-                  last_output());
-    }
-}
-
-#define TABLE(text)     \
-    {                   \
-        "m/a", {        \
-            "m/a", text \
-        }               \
-    }
 
 Test(manifests, tables_give_the_features_and_the_error_rates_of_the_clips) {
     static const Form FORMS[] = {
@@ -96,6 +27,19 @@ Test(manifests, tables_give_the_features_and_the_error_rates_of_the_clips) {
         TABLE("filename,onset,offset,channel,text\ncall.wav,1,2,0,b b\ncall.wav,2,4,1,bé b a\n"),
         TABLE("path,original,text\nclips/u.wav,/a/longer/name.wav,b b\nclips/v.wav,/a/longer/name.wav,bé b "
               "a\n"),
+        TABLE("wav,start,stop,duration,channel,wrd\ncall.wav,1000,2000,1.0,A,b "
+              "b\ncall.wav,2000,4000,2.0,B,bé b a\n"),
+        TABLE("wav;start;stop;duration;channel;wrd\ncall.wav;1,000;2,000;1;A;b "
+              "b\ncall.wav;2,000;4,000;2;B;bé b a\n"),
+        TABLE("path\ttmin\ttext\ttmax\tchannel\ncall.wav\t1\tb b\t2\t0\ncall.wav\t2\tbé b a\t4\t1\n"),
+        TABLE("path,xmin,xmax,channel,text,word_start\ncall.wav,1.0,2.0,0,b b,1.2\ncall.wav,2.0,-1,1,bé b "
+              "a,2.1\n"),
+        TABLE("path,duration,source_start,source_end,text\nclips/u.wav,1,61,62,b b\nclips/v.wav,2,70,72,bé b "
+              "a\n"),
+        TABLE("wav,start,stop,wrd\nclips/u.wav,160000,176000,b b\nclips/v.wav,320000,352000,bé b a\n"),
+        TABLE("path,start_date,timestamp,seconds,from,channel,text\nclips/"
+              "u.wav,2021-03-04,1614816000,1,Ann,News,b b\n"
+              "clips/v.wav,2021-03-05,1614902400,2,Bo,Sport,bé b a\n"),
         {"m/a.gz", {0}, "{ head -1 clips.csv | gzip; tail -1 clips.csv | gzip; } >m/a.gz"},
         {"m/{a,b}.csv",
          {"m/a.csv", "clips/u.wav,b b\n", "m/b.csv", "path,start,end,channel,text\ncall.wav,2,4,1,bé b a\n"}},
@@ -103,9 +47,6 @@ Test(manifests, tables_give_the_features_and_the_error_rates_of_the_clips) {
     expect_same_clips(FORMS, COUNT_OF(FORMS));
 }
 
-#define RECORDING                                                                                           \
-    "{\"id\": \"r\", \"sources\": [{\"type\": \"file\", \"channels\": [0, 1], \"source\": \"call.wav\"}], " \
-    "\"sampling_rate\": 16000, \"num_samples\": 64000, \"duration\": 4.0, \"channel_ids\": [0, 1]}"
 #define SUPERVISION(start, duration, channel, text)                                            \
     "{\"id\": \"s\", \"recording_id\": \"r\", \"start\": " #start ", \"duration\": " #duration \
     ", \"channel\": " #channel ", \"text\": \"" text "\"}"
@@ -184,38 +125,77 @@ Test(manifests, folders_and_archives_give_the_same) {
     expect_same_clips(FORMS, COUNT_OF(FORMS));
 }
 
-typedef struct {
-    Form form;
-    const char *message;
-} Complaint;
-
-static void expect_complaints(int status, const Complaint *complaints, int64_t count) {
-    for (const Complaint *complaint = complaints; complaint < complaints + count; complaint++) {
-        write_form(&complaint->form);
-        expect_status(status, DRY_RUN "'%s'", complaint->form.source);
-        expect_printed_once(complaint->message);
-    }
-}
-
-Test(manifests, what_may_be_the_wrong_audio_is_warned_of_with_its_line) {
-    static const Complaint WARNINGS[] = {
-        {TABLE("path,a,b\ncall.wav,1,2\nclips/u.wav,0,1\ncall.wav,2,4\n"),
-         "m/a:4: call.wav is listed whole again, as on line 2"},
-        {TABLE("Title\npath,seg_start\ncall.wav,1\n"), "m/a:2: \"seg_start\" looks like a time"},
+Test(manifests, segments_that_may_be_misread_are_refused_with_their_column) {
+    static const Complaint REFUSALS[] = {
+        {TABLE("path,начало,конец\ncall.wav,1,2\nclips/u.wav,0,1\ncall.wav,0:02,0:04\n"),
+         "m/a:4: the file comes again with other values under \"начало\", \"конец\""},
+        {TABLE("path,Kanal\ncall.wav,A\ncall.wav,B\n"), "other values under \"Kanal\""},
+        {TABLE("{\"wav\": \"call.wav\", \"at\": [1, 2]}\n{\"wav\": \"call.wav\", \"at\": [2, 4]}\n"),
+         "other values under \"at\""},
+        {TABLE("{\"wav\": \"call.wav\", \"timestamp\": [1, 2]}\n"), "m/a:1: \"timestamp\" looks like a time"},
+        {TABLE("path,from,to\ncall.wav,1,2\ncall.flac,2,4\n"), "m/a:2: \"from\" looks like a time"},
+        {TABLE("path,pos_ms,len_ms\ncall.wav,1000,1000\n"), "m/a:2: \"pos_ms\" looks like a time"},
+        {TABLE("Title\npath,seg_start\ncall.wav,1\n"), "m/a:3: \"seg_start\" looks like a time"},
+        {TABLE("path,start,seg_end\ncall.wav,1,2\n"), "m/a:2: \"seg_end\" looks like a time"},
+        {TABLE("{\"audio_filepath\": \"call.wav\", \"duration\": 1, \"t_start\": 2}\n"),
+         "m/a:1: \"t_start\" looks like a time"},
         {TABLE("{\"wav\": \"clips/u.wav\"}\n{\"wav\": \"call.wav\", \"micChannel\": 1}\n"),
          "m/a:2: \"micChannel\" looks like a channel"},
+        {TABLE("path,channel\ncall.wav,agent\n"), "m/a:2: \"channel\" looks like a channel"},
+        {TABLE("path,start\ncall.wav,1.5\n"),
+         "m/a:2: the segment has its \"start\", but no column gives its end"},
+        {TABLE("wav,start,stop\ncall.wav,,16000\n"), "m/a:2: the segment has no \"start\""},
+        {TABLE("wav;start;stop\ncall.wav;1,000;3,000\n"), "samples in thousands"},
+        {TABLE("wav,start,stop\ncall.wav,1500,2500\n"),
+         "fit their files as milliseconds, so the unit of \"start\""},
+        {TABLE("wav,start,stop,duration\ncall.wav,8000,24000,2\n"), "do not have the stated durations"},
+        {TABLE("path,offset,duration\ncall.wav,0,1000\ncall.wav,1500,1000\n"),
+         "\"offset\" (start in seconds) and \"duration\" (duration in seconds) may be misread"},
+        {TABLE("wav,start,stop\ncall.wav,0,48000\ncall.wav,96000,192000\ncall.flac,0,48000\ncall.flac,96000,"
+               "144000\n"),
+         "\"start\" (start in samples) and \"stop\" (end in samples) may be misread"},
+        {TABLE("path,duration\ncall.wav,1\ncall.flac,2\n"), "If the lines are segments, add a \"start\""},
+        {{"m", {"m/wav.scp", "r call.wav\n", "m/segments", "u r 100 200\nv r 200 400\n"}},
+         "\"segments\" (start and end in seconds) may be misread"},
+        {{"m/all.scp", {"m/all.scp", "r call.wav\n", "m/segments", "u r 1 2\n"}}, "m/segments may belong to"},
+    };
+    expect_complaints(2, REFUSALS, COUNT_OF(REFUSALS));
+    expect_status(2,
+                  "printf 'path,duration\\ncall.wav,1\\ncall.flac,2\\n' >a.csv && ranks 2 " DRY_RUN "a.csv");
+    expect_printed_once("may be misread");
+}
+
+Test(manifests, a_whole_file_with_one_transcript_after_another_needs_an_offset) {
+    write_file("a.csv", "id,path,text\ncall_100_200,call.wav,b b\ncall_200_400,call.wav,bé b a\n");
+    expect_status(2, "w2v-eval transcribe" MODEL "--data a.csv");
+    expect_printed_once("a.csv:3: call.wav comes again with another transcript");
+    must_run("sed -i '1s/id/offset/; s/^call_[^,]*/0/' a.csv && w2v-eval transcribe" MODEL "--data a.csv");
+    expect_printed_once("on 2 clips");
+}
+
+Test(manifests, where_only_the_text_is_wanted_its_times_do_not_matter) {
+    write_file("a.csv", "path,from,to,text\ncall.wav,1,2,b b\ncall.wav,2,4,a b a\n");
+    must_run("w2v-eval lm" MODEL "--text a.csv --out a.arpa && grep -qi 'a b a' a.arpa");
+}
+
+Test(manifests, an_odd_row_or_a_short_recording_is_warned_of_with_its_line) {
+    static const Complaint WARNINGS[] = {
+        {TABLE("id,path,snr\n1,call.wav,20\n2,clips/u.wav,9\n3,call.wav,20\n"),
+         "m/a:4: call.wav is listed whole again, as on line 2"},
+        {TABLE("path,start,end\ncall.wav,0,1\ncall.wav,0.5,1\ncall.wav,1,2\ncall.wav,2,3\ncall.wav,2,4\ncall."
+               "wav,3,\n"),
+         "m/a:7: the segment has no \"end\", so it is skipped"},
+        {TABLE(
+             "path,offset,duration\ncall.wav,0,2\ncall.wav,2,2\ncall.wav,4,2\ncall.wav,6,2\ncall.wav,8,2\n"),
+         "m/a:4: the segment runs from 4.00 to 6.00 s"},
+        {TABLE("path,offset,duration\nclips/v.wav,0,1\nclips/v.wav,1,3\ncall.wav,0,3\ncall.wav,3,3\n"),
+         "2 of the 4 lines"},
         {TABLE("path,duration\nclips/u.wav,1.02\ncall.wav,1\n"),
          "m/a:3: the stated duration is 1.00 s, but call.wav is 4.00 s long"},
         {TABLE("{\"audio_filepath\": \"call.wav\", \"duration\": 1}\n"), "so only its beginning is used"},
         {TABLE("path,offset,duration\ncall.wav,0,1\ncall.wav,3,2\n"),
          "m/a:3: the segment runs from 3.00 to 5.00 s"},
-        {TABLE("path,start\ncall.wav,1.5\n"), "m/a:2: the segment has no end or duration"},
         {TABLE("path,start,end\ncall.wav,0,1\ncall.wav,2,2\n"), "1 too short"},
-        {TABLE("wav,start,stop\ncall.wav,,16000\n"), "m/a:2: the segment has no start"},
-        {TABLE("wav;start;stop\ncall.wav;1,000;3,000\n"), "if they are samples in thousands"},
-        {TABLE("wav,start,stop,duration\ncall.wav,0,16000,1\ncall.wav,0,2000,2\ncall.wav,1,3001,3\n"),
-         "the durations suggest another unit"},
-        {TABLE("path,channel\ncall.wav,News\n"), "m/a:2: \"News\" is not a channel"},
         {{"m", {"m/metadata.csv", "file_name\nu.wav\n"}, "cp clips/* m"},
          "no line for 1 of its files, such as v.wav"},
         {{"m", {"m/more.tar.gz", ""}, "cp call.wav m"}, "left out 1 compressed archive"},
@@ -234,6 +214,17 @@ Test(manifests, what_cannot_be_read_rightly_is_refused_with_its_cause) {
         {TABLE("path,start,end\ncall.wav,2,1\n"), "m/a:2: \"end\" is less than \"start\""},
         {TABLE("path,start,end\ncall.wav,1,2\npath,start,duration\ncall.wav,1,2\n"),
          "m/a:3: the header comes again"},
+        {TABLE("path,text\ncall.wav,b\ntext,path\nb,call.flac\n"), "m/a:3: the header comes again"},
+        {TABLE("clips\nu.wav\t16000\nm\nu.wav\t16000\n"), "m/a:3: the line names another root folder"},
+        {TABLE("ID,words\n0,good morning\n"), "m/a:1: expected a header that names the column of paths"},
+        {TABLE("call.wav,1.5,2.5\n"), "m/a:1: \"call.wav,1.5,2.5\" is not an audio file"},
+        {TABLE("доброе утро\n"), "m/a:1: \"доброе утро\" is not an audio file"},
+        {TABLE("path,text\n"), "m/a lists no audio files"},
+        {{"m", {"m/wav.scp", "u \nv \n"}}, "m/wav.scp:1: expected the id of a recording and its path"},
+        {TABLE("{\"storage_type\": \"lilcom_files\", \"recording_id\": \"r\", \"duration\": 2}"),
+         "holds lhotse's features"},
+        {TABLE("{\"recording_id\": \"r\", \"text\": \"b\"}"),
+         "m/a:1: expected an object with \"audio_filepath\""},
         {TABLE("A title\n{\"wav\": \"call.wav\"}\n"), "m/a:1: expected one JSON object"},
         {TABLE("path,channel\ncall.wav,A\ncall.wav,C\n"), "m/a:3: expected a channel"},
         {TABLE("path,channel\ncall.wav,1\ncall.wav,2\n"), "seems to count from 1"},
@@ -276,19 +267,28 @@ Test(manifests, a_file_past_the_limit_of_hours_is_skipped_as_that) {
     expect_printed_once("long.au: longer than the limit of 1,000 hours");
 }
 
-Test(manifests, a_command_is_never_run) {
-    static const char *const COMMANDS[] = {"touch ran",
-                                           "flac -c -d call.flac; touch ran",
-                                           "flac -c -d \"$(touch ran)\"",
-                                           "flac -c -d call.flac | sox - -t wav - speed 0.9",
-                                           "flac -c -d --skip=9 call.flac",
-                                           "sph2pipe -f wav -t 1:2 call.sph"};
-    for (int i = 0; i < COUNT_OF(COMMANDS); i++) {
-        write_file("m/wav.scp", phrase("a call.wav\nb %s |\n", COMMANDS[i]).chars);
-        expect_status(2, DRY_RUN "m");
-        expect_printed_once("m/wav.scp:2: commands are never run");
+Test(manifests, a_refusal_names_only_the_options_of_its_command) {
+#define FINE_TUNE "w2v-train --dry-run ctc.ini objective.type=ctc data.train="
+    write_file("a.csv", "path,said,speaker\nclips/u.wav,b b,x\n");
+    write_file("a.json", "{\"path\": \"clips/u.wav\", \"said\": \"b b\"}\n");
+    write_file("m/wav.scp", "u clips/u.wav\n");
+    must_run("grep -vE '^(latent_|num_neg|diversity_|penalty_|final_)' micro.ini >ctc.ini");
+    for (const char *const *source = (const char *const[]){"a.csv", "a.json", "m", NULL}; *source; source++) {
+        expect_status(2, FINE_TUNE "%s", *source);
+        expect_printed_once("with data.label_column");
+        expect_not_printed("--column");
+        expect_status(2, "w2v-eval transcribe" MODEL "--data %s --column other", *source);
+        expect_printed_once("with --column");
+        must_run("w2v-eval" MODEL "--data %s --min-seconds 0.5", *source);
+        expect_not_printed("choose");
     }
-    must_run("[ ! -e ran ]");
+    expect_status(2, "w2v-eval compare a.csv --data clips.csv");
+    expect_printed_once("with --answer-column");
+    must_run("printf 'path,start,end\\ncall.wav,1.0,2.0\\n' >b.csv && w2v-eval transcribe" MODEL
+             "--data b.csv");
+    expect_printed_once("b.csv has no column \"text\"\n");
+    expect_status(2, "printf 'path,start,end,text\\ncall.wav,2,1,b\\n' >b.csv && " FINE_TUNE "b.csv");
+    expect_not_printed("transcript");
 }
 
 Test(manifests, the_dry_run_shows_how_each_column_was_understood) {
@@ -326,6 +326,32 @@ Test(manifests, a_data_folder_of_fairseq_validates_on_its_valid_tsv) {
     must_run(DRY_RUN "m data.valid=m");
     cr_expect_float_eq(printed_number("train_hours") * 3600, 2, 1e-6);
     cr_expect_float_eq(printed_number("valid_hours") * 3600, 1, 1e-6);
+}
+
+#define MARK "\xef\xbb\xbf"
+
+Test(manifests, quoted_line_breaks_and_joined_files_lose_no_text) {
+    static const Form FORMS[] = {
+        TABLE("path\ttext\r\nclips/u.wav\t\"b\nb\"\r\nclips/v.wav\t\"bé\tb\r\n\r\na\"\r\n"),
+        TABLE("text\tpath\n\"b\nb\"\tclips/u.wav\n\"bé\nb\ta\"\tclips/v.wav\n"),
+        TABLE("clips/u.wav\t\"b\nb\"\nclips/v.wav\tbé b a\n"),
+        TABLE("path\tsentence\tvotes\nclips/u.wav\t\"b b\t2\nclips/v.wav\tbé b a\"\t2\n"), /* which quotes
+                                                                                              nothing */
+        TABLE(MARK "clips/u.wav\tb b\n" MARK "clips/v.wav\tbé b a\n"),
+        TABLE(MARK "File;Text\r\nclips/u.wav;b b\r\n" MARK "File;Text\r\nclips/v.wav;bé b a\r\n"),
+        TABLE(MARK "path,text\nclips/u.wav,\"b b\"" MARK "path,text\nclips/v.wav," MARK "bé b a"),
+        TABLE(MARK "{\"wav\": \"clips/u.wav\", \"text\": \"b b\"}" MARK
+                   "{\"wav\": \"clips/v.wav\", \"text\": \"bé b a\"}"),
+        {"m",
+         {"m/wav.scp", MARK "u clips/u.wav\n" MARK "v clips/v.wav\n", "m/text",
+          MARK "u b b" MARK "v bé b a"}},
+        {"m", {"m/1.trans.txt", MARK "u b b\n" MARK "v bé b a\n"}, "cp clips/* m"},
+        {"m/a.tsv",
+         {"m/a.tsv", MARK "clips\nu.wav\t16000\n" MARK "clips\nv.wav\t32000\n", "m/a.wrd",
+          MARK "b b\n" MARK "bé b a\n"}},
+        {"m/a", {0}, "for i in 1 2; do sed -n ${i}p clips.csv | iconv -f UTF-8 -t UTF-16; done >m/a"},
+    };
+    expect_same_clips(FORMS, COUNT_OF(FORMS));
 }
 
 /* ---- Encodings ---- */
@@ -384,6 +410,17 @@ Test(manifests, a_byte_order_mark_wins_over_the_option) {
                  "marked --encoding KOI8-R",
                  ENCODINGS[i]);
         expect_printed_once("\"reference\": \"bé b a\"");
+    }
+}
+
+/* The mark is put on each side of the end of the first piece that is read, and across it. */
+Test(manifests, a_marked_file_may_follow_one_in_the_named_encoding) {
+    for (int before = 65531; before <= 65537; before++) {
+        must_run("{ printf 'clips/u.wav,да%%*s\\n' %d '' | iconv -f UTF-8 -t KOI8-R; echo '" MARK
+                 "clips/v.wav,мир'; } >m/a && " TRANSCRIBE "m/a --encoding KOI8-R",
+                 before - 15);
+        expect_printed_once("\"reference\": \"да\"");
+        expect_printed_once("\"reference\": \"мир\"");
     }
 }
 

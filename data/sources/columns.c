@@ -29,6 +29,12 @@ static Label plain_name(const char *name) {
     return plain;
 }
 
+static bool is_among(const char *word, const char *const *names) {
+    while (*names && strcmp(word, *names) != 0)
+        names++;
+    return *names != NULL;
+}
+
 static bool cut_suffix(Label *name, const char *const *suffixes) {
     const size_t length = strlen(name->chars);
     for (; *suffixes; suffixes++)
@@ -53,25 +59,27 @@ static TimeName time_name(const char *name) {
         time.unit = UNIT_MILLISECONDS;
     else if (cut_suffix(&time.stem, NAMES("_sample", "_samples")))
         time.unit = UNIT_SAMPLES;
+    else if (is_among(time.stem.chars, NAMES("tmin", "tmax", "xmin", "xmax"))) /* Praat's */
+        time.unit = UNIT_SECONDS;
     cut_suffix(&time.stem, NAMES("_in"));
     cut_suffix(&time.stem, NAMES("_time", "time"));
     return time;
 }
 
-typedef enum { AS_WRITTEN, IN_ANY_CASE, IN_ANY_SPELLING, WITH_ANY_UNIT } Likeness;
+typedef enum { AS_WRITTEN, IN_ANY_CASE, IN_ANY_SPELLING, WITH_ANY_UNIT } Spelling;
 
-static bool is_named(const char *name, const char *wanted, Likeness likeness) {
-    if (likeness <= IN_ANY_CASE)
-        return (likeness == AS_WRITTEN ? strcmp(name, wanted) : strcasecmp(name, wanted)) == 0;
+static bool is_named(const char *name, const char *wanted, Spelling spelling) {
+    if (spelling <= IN_ANY_CASE)
+        return (spelling == AS_WRITTEN ? strcmp(name, wanted) : strcasecmp(name, wanted)) == 0;
     return tolower((unsigned char)*name) == *wanted &&
-           strcmp(likeness == WITH_ANY_UNIT ? time_name(name).stem.chars : plain_name(name).chars, wanted) ==
+           strcmp(spelling == WITH_ANY_UNIT ? time_name(name).stem.chars : plain_name(name).chars, wanted) ==
                0;
 }
 
-static int64_t find(Header header, const char *const *names, Likeness likeness) {
+static int64_t find(Header header, const char *const *names, Spelling spelling) {
     for (; *names; names++)
         for (int64_t i = 0; i < header.count; i++)
-            if (is_named(header.names[i], *names, likeness))
+            if (is_named(header.names[i], *names, spelling))
                 return i;
     return NO_COLUMN;
 }
@@ -112,8 +120,8 @@ static void find_segments(Header header, Columns *columns) {
         return;
     const int64_t offset = find(header, NAMES("offset"), WITH_ANY_UNIT),
                   onset = find(header, NAMES("onset"), WITH_ANY_UNIT),
-                  start = find(header, NAMES("start", "begin", "onset"), WITH_ANY_UNIT),
-                  end = find(header, NAMES("end", "stop"), WITH_ANY_UNIT);
+                  start = find(header, NAMES("start", "begin", "onset", "tmin", "xmin"), WITH_ANY_UNIT),
+                  end = find(header, NAMES("end", "stop", "tmax", "xmax"), WITH_ANY_UNIT);
     if (onset != NO_COLUMN && offset != NO_COLUMN) { /* as in tables of sound events */
         at[FIELD_START] = onset;
         at[FIELD_END] = offset;
@@ -180,26 +188,28 @@ Phrase meaning_of(Field field, TimeUnit unit) {
     return phrase("%s%s", FIELDS[field], field >= FIELD_START && field <= FIELD_DURATION ? UNITS[unit] : "");
 }
 
-static bool is_among(const char *word, const char *const *names) {
-    return find((Header){&word, 1}, names, AS_WRITTEN) != NO_COLUMN;
+static bool has_word(Label name, const char *const *words) {
+    for (char *rest = name.chars, *word; (word = strsep(&rest, "_"));)
+        if (is_among(word, words))
+            return true;
+    return false;
 }
 
-const char *column_looks_like(const char *name) {
-    Label plain = plain_name(name);
-    if (is_among(plain.chars,
-                 NAMES("from", "to", "until", "t0", "t1", "t2", "st", "et", "beg", "time", "segments")))
-        return "a time";
-    if (is_among(plain.chars, NAMES("side", "track")))
-        return "a channel";
-    for (char *rest = plain.chars, *word; (word = strsep(&rest, "_"));) {
-        if (is_among(word, NAMES("channel", "chan", "ch")))
-            return "a channel";
-        if (is_among(word, NAMES("start", "starts", "begin", "onset", "offset", "end", "ends", "stop",
-                                 "finish", "starttime", "endtime", "tstart", "tend", "stime", "etime", "tmin",
-                                 "tmax", "xmin", "xmax", "timestamp", "ms", "sec", "seconds")) ||
-            ((strcmp(word, "from") == 0 || strcmp(word, "to") == 0) &&
-             strstr(plain_name(name).chars, "time")))
-            return "a time";
-    }
-    return NULL;
+Likeness column_looks_like(const char *name) {
+    const Label plain = plain_name(name);
+    const TimeName time = time_name(name);
+    if (has_word(plain, NAMES("channel", "chan", "ch")) || is_among(plain.chars, NAMES("side", "track")))
+        return has_word(plain, NAMES("count", "n", "nb", "num")) ? LIKE_NOTHING : LIKE_A_CHANNEL;
+    if (!*plain.chars || has_word(plain, NAMES("id", "idx", "index", "key", "unnamed", "uid", "uttid")))
+        return LIKE_AN_ID;
+    if (is_among(time.stem.chars,
+                 NAMES("from", "to", "until", "t0", "t1", "t2", "st", "et", "time_from", "time_to")) ||
+        has_word(plain, NAMES("start", "starts", "beg", "begin", "onset", "offset", "end", "ends", "stop",
+                              "finish", "starttime", "endtime", "tstart", "tend", "stime", "etime", "tmin",
+                              "tmax", "xmin", "xmax")))
+        return LIKE_A_BOUND;
+    return time.unit || has_word(plain, NAMES("time", "times", "timestamp", "timestamps", "ms", "sec",
+                                              "seconds", "segment", "segments", "span", "interval"))
+               ? LIKE_A_TIME
+               : LIKE_NOTHING;
 }

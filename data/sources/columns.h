@@ -60,5 +60,13 @@ Field field_at(const Columns *columns, int64_t column);
 /* In a few words, such as "start in seconds". */
 Phrase meaning_of(Field field, TimeUnit unit);
 
-/* "a time" or "a channel" if the name suggests one, or else NULL. */
-const char *column_looks_like(const char *name);
+typedef enum {
+    LIKE_NOTHING,
+    LIKE_AN_ID,   /* it tells the rows apart, and says nothing of their audio */
+    LIKE_A_BOUND, /* a start or an end */
+    LIKE_A_TIME,  /* of any other kind */
+    LIKE_A_CHANNEL,
+} Likeness;
+
+/* What the name of a column that is not used suggests. */
+Likeness column_looks_like(const char *name);

@@ -1,75 +1,84 @@
 #include "data/sources/decoding_pipe.h"
 
-#include "base/files.h"
+#include "base/text.h"
 
 #define BLANKS " \t"
 
-/* The next word, which may be in quotes. NULL after the last, and "" for one that only a shell understands.
- */
-static const char *next_word(char **cursor) {
-    char *word = *cursor + strspn(*cursor, BLANKS);
-    if (!*word)
-        return NULL;
-    const int quote = *word == '"' || *word == '\'' ? *word++ : 0;
-    char *end = word + strcspn(word, quote == '\'' ? "'" : quote ? "\"$`\\" : BLANKS "|&;<>()$`\\\"'*?");
-    if (quote && *end != quote)
-        return "";
-    char *after = quote ? end + 1 : end;
-    if (!strchr(BLANKS, *after))
-        return "";
-    *cursor = after + (*after != '\0');
-    *end = '\0';
-    return word;
+enum { MAX_WORDS = 64 };
+
+/* One program of a pipeline, with its arguments. */
+typedef struct {
+    const char *words[MAX_WORDS + 1]; /* NULL after the last */
+    bool is_last;
+} Stage;
+
+static bool refuse(const char *text, Error *error) {
+    return FAIL(error,
+                "commands are never run, and with `%.100s` this one may do more than convert one file. Name "
+                "the audio file itself, or write what the command gives to a file",
+                text);
 }
 
-static bool is(const char *word, const char *text) {
-    return word && strcmp(word, text) == 0;
+/* Moves past blanks, and past redirections that leave the audio alone. */
+static char *skip_blanks(char *text) {
+    for (;;) {
+        text += strspn(text, BLANKS);
+        if (*text != '<' && !starts_with(text, "2>"))
+            return text;
+        char *target = text + (*text == '<' ? 1 : 2);
+        target += strspn(target, BLANKS);
+        if (!starts_with(target, "/dev/null") || !strchr(BLANKS "|", target[strlen("/dev/null")]))
+            return text;
+        text = target + strlen("/dev/null");
+    }
 }
 
-static bool take_file(const char *word, ListedFile *entry) {
-    if (entry->name || !*word || *word == '-')
-        return false;
-    entry->name = word;
-    return true;
+/* Takes the quotes and escapes out of a word, and moves past the character that ended it, which it returns.
+ * −1 for a word that a shell would expand or act on; the cursor then shows where. */
+static int cut_word(char **cursor) {
+    char *from = *cursor, *to = from, quote = '\0';
+    for (; *from && (quote || !strchr(BLANKS "|", *from)); from++) {
+        if (quote ? *from == quote : *from == '"' || *from == '\'') {
+            quote = quote ? '\0' : *from;
+        } else if (!quote && *from == '\\' && from[1]) {
+            *to++ = *++from;
+        } else if (quote != '\'' && strchr(quote ? "$`\\" : "&;<>()$`\\*?\r\n", *from)) {
+            *cursor = from;
+            return -1;
+        } else {
+            *to++ = *from;
+        }
+    }
+    const unsigned char end = (unsigned char)*from;
+    *to = '\0';
+    if (quote)
+        return -1;
+    *cursor = from + (end != '\0');
+    return end;
 }
 
-/* flac -c -d -s FILE */
-static bool read_flac(char *cursor, ListedFile *entry) {
-    bool decodes = false;
-    for (const char *word; (word = next_word(&cursor));)
-        if (word[0] == '-' && word[1] && strspn(word + 1, "cdsf") == strlen(word + 1))
-            decodes |= strchr(word, 'd') != NULL;
-        else if (is(word, "--decode"))
-            decodes = true;
-        else if (!is(word, "--stdout") && !is(word, "--silent") && !is(word, "--totally-silent") &&
-                 !take_file(word, entry))
+static bool cut_stage(char **cursor, Stage *stage, Error *error) {
+    *stage = (Stage){0};
+    for (int count = 0, end = ' '; end != '|' && *(*cursor = skip_blanks(*cursor));) {
+        char *word = *cursor;
+        const bool is_bar = *word == '|';
+        if (count == MAX_WORDS || (end = cut_word(cursor)) < 0)
+            return refuse(*cursor, error);
+        if (!is_bar)
+            stage->words[count++] = word;
+    }
+    stage->is_last = !*skip_blanks(*cursor);
+    return stage->words[0] || refuse("|", error);
+}
+
+bool file_behind_command(char *command, Conversion *conversion, Error *error) {
+    *conversion = (Conversion){0};
+    for (Stage stage = {0}; !stage.is_last;) {
+        if (!cut_stage(&command, &stage, error))
             return false;
-    return decodes;
-}
-
-/* sph2pipe -f wav -p -c 1 FILE, whose channels count from 1 */
-static bool read_sph2pipe(char *cursor, ListedFile *entry) {
-    for (const char *word; (word = next_word(&cursor));) {
-        const bool has_value = starts_with(word, "-c") || starts_with(word, "-f");
-        const char *value = !has_value ? NULL : word[2] ? word + 2 : next_word(&cursor);
-        if (has_value && word[1] == 'c' && (is(value, "1") || is(value, "2")))
-            entry->channel = is(value, "1") ? 1 : 2;
-        else if (has_value ? word[1] != 'f' || !(is(value, "wav") || is(value, "rif"))
-                           : !is(word, "-p") && !take_file(word, entry))
-            return false;
+        const char *obstacle = follow_converter(stage.words, conversion);
+        if (obstacle)
+            return refuse(obstacle, error);
     }
     return true;
-}
-
-bool file_behind_command(char *command, ListedFile *entry, Error *error) {
-    error_set(error,
-              "commands are never run, and `%.200s` is not a plain `flac -c -d FILE` or `sph2pipe -f wav -c "
-              "N FILE`. "
-              "Name the audio file itself, or write what the command gives to a file",
-              trim(command));
-    *entry = (ListedFile){0};
-    const char *word = next_word(&command), *program = word ? path_name(word) : "";
-    const bool is_plain = is(program, "flac") ? read_flac(command, entry)
-                                              : is(program, "sph2pipe") && read_sph2pipe(command, entry);
-    return is_plain && entry->name;
 }

@@ -1,9 +1,9 @@
 /* Kaldi and lhotse may give a shell command in the place of a file. No command is ever run. One that only
- * decodes a file stands for that file. */
+ * converts a file stands for that file. */
 #pragma once
 
-#include "data/sources/listing.h"
+#include "base/error.h"
+#include "data/sources/converters.h"
 
-/* Gives the entry its name and channel, or fails. The command is without its last bar, and is taken apart in
- * place. */
-bool file_behind_command(char *command, ListedFile *entry, Error *error);
+/* Says which file and channel the command gives, or fails. It is taken apart in place. */
+bool file_behind_command(char *command, Conversion *conversion, Error *error);

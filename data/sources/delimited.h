@@ -19,3 +19,6 @@ typedef struct {
 
 /* Moves to the next row that is not blank. Fails past the limits. */
 bool next_row(Rows *rows, Error *error);
+
+/* Whether any of its first fields, split at any delimiter, has the extension of audio. */
+bool fields_name_audio(const Rows *row, int64_t count);

@@ -167,7 +167,9 @@ typedef struct {
     json_t *names; /* has a key for each file that is not audio */
 } Neighbours;
 
-static bool read_neighbour(void *context, const char *name, Text *content, Error *error) {
+static bool read_neighbour(void *context, ListedFile recording, const char *name, Text *content,
+                           Error *error) {
+    (void)recording; /* a folder has each name once */
     const Neighbours *neighbours = context;
     if (!json_object_get(neighbours->names, name))
         return true;

@@ -8,6 +8,8 @@
     "pred_text", "predicted_text", "prediction", "predicted", "pred", "hypothesis", "hyp", "answer"
 #define TRANSCRIPT_NAMES "text", "transcript", "transcription", "sentence", "wrd", "words", "normalized_text"
 
+static const char *label_option;
+
 bool manifest_text_open(TextStream *text, const char *path, Error *error) {
     *text = text_stream_at(path, DATA_TEXT, MAX_MANIFEST_BYTES);
     const bool ok = text_stream_fill(text, MANIFEST_PIECE_BYTES, error);
@@ -38,7 +40,22 @@ bool is_name_of_answers(const char *name) {
     return false;
 }
 
-bool go_without_labels(LabelRequest labels, const Error *reason) {
+void use_label_option(const char *option) {
+    label_option = option;
+}
+
+Phrase choose_label_with(LabelRequest labels, const char *choice) {
+    const char *option = labels.kind == LABELS_ANSWERS ? "--answer-column" : label_option;
+    return option ? phrase("; choose %s with %s", choice, option) : phrase("%s", "");
+}
+
+bool go_without_labels(LabelRequest labels, Error *reason) {
+    if (labels.kind == LABELS_TRANSCRIPTS && !labels.column) {
+        const Error cause = *reason;
+        return FAIL(reason,
+                    "%s. Each recording needs its transcript, as in a table with the columns path and text",
+                    cause.message);
+    }
     if (labels_are_required(labels))
         return false;
     log_note("there will be no error rates: %s", reason->message);
@@ -46,10 +63,10 @@ bool go_without_labels(LabelRequest labels, const Error *reason) {
 }
 
 bool do_without_key(Listing *listing, LabelRequest labels, Error *error) {
-    if (labels.kind == LABELS_NONE)
+    if (labels.kind == LABELS_NONE || listing->count == 0)
         return true;
     string_list_free(&listing->labels);
-    error_set(error, "no line of %s has the key \"%s\"; --column names another", listing->manifests.items[0],
-              label_names(labels).items[0]);
+    error_set(error, "no line of %s has the key \"%s\"%s", listing->manifests.items[0],
+              label_names(labels).items[0], choose_label_with(labels, "another").chars);
     return go_without_labels(labels, error);
 }

@@ -10,8 +10,9 @@
 /* A record as a row, with its keys as the header. */
 typedef struct {
     JsonNode *values; /* without their children; a list of one channel is that channel */
-    const char **keys;
-    int64_t count, value_capacity, key_capacity;
+    const char **keys, **texts;
+    int64_t count, value_capacity, key_capacity, text_capacity;
+    StringList pairs; /* the texts of those that hold two numbers */
 } Fields;
 
 static bool is_path_key(const char *key) {
@@ -23,6 +24,16 @@ static bool names_its_file(const JsonNode *object) {
         if (child->kind == NODE_STRING && is_path_key(child->key))
             return true;
     return false;
+}
+
+/* Such as [1.5, 2.5], which may be a segment. */
+static bool is_pair(const JsonNode *node) {
+    return node->size == 3 && node[1].kind == NODE_WORD && node[2].kind == NODE_WORD;
+}
+
+static const char *keep_pair(Fields *fields, const JsonNode *pair) {
+    string_list_take(&fields->pairs, format_string("[%s, %s]", pair[1].text, pair[2].text));
+    return fields->pairs.items[fields->pairs.count - 1];
 }
 
 /* An object in the place of the path adds its own keys: {"wav": {"file": ..., "start": ..., "stop": ...}}. */
@@ -37,6 +48,9 @@ static void take_fields(Fields *fields, const JsonNode *object) {
         fields->values[fields->count] = *child;
         if (child->kind == NODE_LIST && child->size == 2 && strcasecmp(child->key, "channel") == 0)
             fields->values[fields->count] = child[1];
+        RESERVE(fields->texts, fields->text_capacity, fields->count + 1);
+        fields->texts[fields->count] =
+            is_pair(child) ? keep_pair(fields, child) : fields->values[fields->count].text;
         fields->keys[fields->count++] = child->key;
     }
 }
@@ -59,7 +73,7 @@ static const char *field_text(const Fields *fields, const Columns *columns, Fiel
 static bool read_record(RowReader *reader, const Fields *fields, int64_t line, Error *error) {
     const Header header = {fields->keys, fields->count, true};
     if (!has_same_keys(fields, &reader->names) &&
-        !use_columns(reader, header, choose_columns(header, reader->request), line, error))
+        !use_columns(reader, header, choose_columns(header, reader->request), error))
         return false;
     const Columns *columns = &reader->columns;
     if (fields->count == 0 || !has_column(columns, FIELD_PATH) ||
@@ -68,7 +82,7 @@ static bool read_record(RowReader *reader, const Fields *fields, int64_t line, E
     const char *text[FIELD_COUNT];
     for (Field field = 0; field < FIELD_COUNT; field++)
         text[field] = field_text(fields, columns, field);
-    return add_row(reader, text, line, error);
+    return add_row(reader, text, (Header){fields->texts, fields->count}, line, error);
 }
 
 static bool read_records(JsonRecords *records, const JsonNode *record, LabelRequest request, Listing *listing,
@@ -79,6 +93,7 @@ static bool read_records(JsonRecords *records, const JsonNode *record, LabelRequ
     bool ok = true, has_labels = false;
     while (ok && record) {
         fields.count = 0;
+        string_list_free(&fields.pairs);
         take_fields(&fields, record);
         ok = read_record(&reader, &fields, records->line, error) ? next_record(records, &record, error)
                                                                  : fail_in_record(records, error);
@@ -88,6 +103,8 @@ static bool read_records(JsonRecords *records, const JsonNode *record, LabelRequ
     row_reader_free(&reader);
     free(fields.values);
     free(fields.keys);
+    free(fields.texts);
+    string_list_free(&fields.pairs);
     return ok;
 }
 

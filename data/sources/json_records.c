@@ -1,5 +1,7 @@
 #include "data/sources/json_records.h"
 
+#include "base/log.h"
+
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
@@ -67,15 +69,40 @@ static bool skip_id(JsonRecords *records, Error *error) {
     return skip(records, ":" JSON_SPACE, error);
 }
 
+/* As Python takes it: any text is true, even "false". */
+static bool is_true(const JsonNode *node) {
+    double number;
+    if (node->kind == NODE_WORD)
+        return parse_real(node->text, &number) ? number != 0 : strcmp(node->text, "false") != 0;
+    return *node->text || node->size > 1;
+}
+
+/* In lhotse's cuts, NeMo keeps the mark under "custom". */
+static bool is_marked_to_skip(const JsonNode *record) {
+    FOR_EACH_CHILD (child, record)
+        if (child->kind == NODE_OBJECT && strcmp(child->key, "custom") == 0
+                ? is_marked_to_skip(child)
+                : *child->key == '_' && strcmp(child->key, "_skipme") == 0 && is_true(child))
+            return true;
+    return false;
+}
+
+static bool end_records(const JsonRecords *records, Error *error) {
+    const char *path = records->text->path;
+    if (records->closing)
+        return FAIL(error, "%s ends before its closing %c, so it is cut short", path, records->closing);
+    if (records->skipped > 0)
+        log_note("%s: \"_skipme\" leaves out %s line%s", path, with_commas(records->skipped).chars,
+                 plural(records->skipped));
+    return true;
+}
+
 bool next_record(JsonRecords *records, const JsonNode **record, Error *error) {
     *record = NULL;
-    while (skip(records, "," JSON_SPACE, error)) {
+    while (skip(records, "," JSON_SPACE UTF8_MARK, error)) {
         const char first = *cursor_of(records);
-        if (!first && records->closing)
-            return FAIL(error, "%s ends before its closing %c, so it is cut short", records->text->path,
-                        records->closing);
         if (!first)
-            return true;
+            return end_records(records, error);
         if (first == records->closing) {
             records->closing = '\0';
             records->position++;
@@ -94,6 +121,10 @@ bool next_record(JsonRecords *records, const JsonNode **record, Error *error) {
             return fail_in_record(records, error);
         }
         move_to(records, end);
+        if (is_marked_to_skip(records->tree.nodes)) {
+            records->skipped++;
+            continue;
+        }
         *record = records->tree.nodes;
         return true;
     }

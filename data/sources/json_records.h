@@ -14,10 +14,12 @@ typedef struct {
     int64_t line; /* on which the last record began */
     JsonTree tree;
     int64_t position, line_ends; /* in the window, and before that place in the file */
+    int64_t skipped;             /* for their "_skipme" */
     char closing;                /* the bracket that will end the list or the object, or 0 */
 } JsonRecords;
 
-/* The record is NULL after the last, and valid until the next call. Errors name the file and the line. */
+/* Passes over those that NeMo would. The record is NULL after the last, and valid until the next call. Errors
+ * name the file and the line. */
 bool next_record(JsonRecords *records, const JsonNode **record, Error *error);
 void json_records_free(JsonRecords *records);
 

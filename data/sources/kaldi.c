@@ -38,8 +38,10 @@ static char *file_beside(const char *path, const char *name) {
 static bool is_scp(const char *path, const char *start) {
     start += strspn(start, BLANKS "\r\n");
     const char *blank = start + strcspn(start, BLANKS "\r\n"), *second = blank + strspn(blank, BLANKS);
-    return strstr(path_name(path), ".scp") && !strchr("\r\n", *second) &&
-           (is_called(path, "wav.scp") || !memchr(start, '/', (size_t)(blank - start)));
+    const bool is_id = !memchr(start, '/', (size_t)(blank - start));
+    if (strchr("\r\n", *second))
+        return is_called(path, "wav.scp") && is_id && !memchr(start, '.', (size_t)(blank - start));
+    return strstr(path_name(path), ".scp") && (is_called(path, "wav.scp") || is_id);
 }
 
 bool is_kaldi_file(const char *path, const char *start) {
@@ -60,6 +62,7 @@ typedef struct {
     Listing *listing;
     Listing recordings;                    /* of wav.scp, once there are segments */
     json_t *recording_ids, *utterance_ids; /* each id's entry; an utterance's is null once it has its label */
+    json_t *mono_ids;                      /* has a key for each recording whose command gives one channel */
     int64_t stray_labels, first_stray_line;
 } Kaldi;
 
@@ -71,10 +74,20 @@ typedef struct {
 
 typedef bool LineHandler(Kaldi *kaldi, Line line, Error *error);
 
+/* A transcript may have a stray mark inside it, but hardly before the id of an utterance. */
+static bool starts_line(void *context, const char *line, const char *mark) {
+    const json_t *ids = context;
+    const char *id = mark + strlen(UTF8_MARK);
+    return mark == line || !ids || json_object_getn(ids, id, strcspn(id, BLANKS "\r\n"));
+}
+
 /* Frees the text, which is NULL if it could not be read. */
 static bool read_lines(Kaldi *kaldi, const char *path, char *text, LineHandler *handle, Error *error) {
     bool ok = text != NULL;
     char *cursor = text, *rest;
+    if (ok)
+        break_lines_at_marks(text, starts_line,
+                             kaldi->listing->labels.count > 0 ? kaldi->utterance_ids : NULL);
     for (int64_t number = 1; ok && (rest = next_line(&cursor)); number++) {
         const char *id = next_field(&rest);
         if (*id && !handle(kaldi, (Line){id, trim(rest), number}, error))
@@ -103,9 +116,13 @@ static bool add_recording(Kaldi *kaldi, Line line, Error *error) {
     if (size == 0)
         return FAIL(error, "expected the id of a recording and its path, as in Kaldi's wav.scp");
     if (line.rest[size - 1] == '|') {
-        line.rest[size - 1] = '\0';
-        if (!file_behind_command(line.rest, &entry, error))
+        Conversion conversion;
+        if (!file_behind_command(line.rest, &conversion, error))
             return false;
+        entry = (ListedFile){conversion.file, .channel = conversion.channel};
+        kaldi->listing->mixes_two |= conversion.mixes_two;
+        if (conversion.is_mono)
+            json_object_set_new_nocheck(kaldi->mono_ids, line.id, json_null());
     } else if (is_place_in_ark(line.rest)) {
         return FAIL(error,
                     "%.200s is a place in a Kaldi archive, which is not read; name the audio file itself",
@@ -116,13 +133,13 @@ static bool add_recording(Kaldi *kaldi, Line line, Error *error) {
            add_written_entry(kaldi->listing, entry, error);
 }
 
-static bool read_segment_channel(const char *text, ListedFile *entry, Error *error) {
+static bool read_segment_channel(const char *text, bool is_mono, ListedFile *entry, Error *error) {
     int64_t channel;
     if (!*text)
         return true;
-    if (!parse_integer(text, &channel) || channel < 0 || channel >= (entry->channel ? 1 : MAX_CHANNELS))
+    if (!parse_integer(text, &channel) || channel < 0 || channel >= (is_mono ? 1 : MAX_CHANNELS))
         return FAIL(error, "the recording has no channel \"%.40s\"; they count from 0", text);
-    entry->channel = entry->channel ? entry->channel : (uint8_t)(1 + channel);
+    entry->channel = is_mono ? entry->channel : (uint8_t)(1 + channel);
     return true;
 }
 
@@ -141,7 +158,7 @@ static bool add_segment(Kaldi *kaldi, Line line, Error *error) {
     entry.start = samples_in(start);
     entry.length = end < 0 ? 0 : samples_in(fmax(end - start, EMPTY_SEGMENT));
     entry.place.line = (uint32_t)line.number;
-    if (!read_segment_channel(line.rest, &entry, error) ||
+    if (!read_segment_channel(line.rest, json_object_get(kaldi->mono_ids, recording), &entry, error) ||
         !add_id(kaldi->utterance_ids, line.id, kaldi->listing->count, error))
         return false;
     listing_add(kaldi->listing, entry);
@@ -170,8 +187,12 @@ static bool add_label(Kaldi *kaldi, Line line, Error *error) {
 static bool read_segments(Kaldi *kaldi, const char *path, Error *error) {
     Listing *listing = kaldi->listing;
     kaldi->recordings = *listing;
-    *listing = (Listing){
-        .root = listing->root, .blocks = listing->blocks, .lengths_cut = true, .marks_segments = true};
+    *listing = (Listing){.root = listing->root,
+                         .blocks = listing->blocks,
+                         .lengths_cut = true,
+                         .marks_segments = true,
+                         .placeholder = listing->placeholder,
+                         .mixes_two = listing->mixes_two};
     kaldi->recordings.root = NULL;
     kaldi->recordings.blocks = (StringList){0};
     string_list_take(&listing->manifests, copy_string(path));
@@ -183,10 +204,8 @@ static bool read_labels(Kaldi *kaldi, const char *scp, LabelRequest labels, Erro
     const char *name = labels.column ? labels.column : "text";
     char *path = is_called(scp, "wav.scp") ? file_beside(scp, name) : NULL;
     if (!path) {
-        error_set(error,
-                  "Kaldi's labels are in a file \"%s\" beside a wav.scp, and %s has none; --column names "
-                  "another file",
-                  name, scp);
+        error_set(error, "Kaldi's labels are in a file \"%s\" beside a wav.scp, and %s has none%s", name, scp,
+                  choose_label_with(labels, "another file").chars);
         return go_without_labels(labels, error);
     }
     while (listing->labels.count < listing->count)
@@ -208,20 +227,26 @@ bool read_kaldi(TextStream *text, LabelRequest request, Listing *listing, Error 
     if (!scp)
         return FAIL(error, "the wav.scp beside %s has gone", text->path);
     char *segments = file_beside(scp, "segments");
-    if (segments && !is_called(scp, "wav.scp"))
-        log_warning("%s is not called wav.scp, so its recordings are read whole, without %s", scp, segments);
     const bool has_segments = segments && is_called(scp, "wav.scp");
+    if (segments && !has_segments && reads_audio(request)) {
+        error_set(error,
+                  "%s may belong to %s. If so, name that wav.scp; to read its recordings whole, put it in "
+                  "another folder",
+                  segments, scp);
+        free(segments);
+        free(scp);
+        return false;
+    }
     free(listing->manifests.items[0]);
     listing->manifests.items[0] = copy_string(scp);
 
-    Kaldi kaldi = {listing, .recording_ids = json_object()};
+    Kaldi kaldi = {listing, .recording_ids = json_object(), .mono_ids = json_object()};
     kaldi.utterance_ids = has_segments ? json_object() : json_incref(kaldi.recording_ids);
     bool ok = read_lines(&kaldi, scp,
                          is_opened ? text_stream_take_all(text, error)
                                    : read_text(scp, DATA_TEXT, MAX_MANIFEST_BYTES, error),
                          add_recording, error);
-    if (ok)
-        locate_files(listing, RECIPE_DEPTH);
+    ok = ok && locate_files(listing, RECIPE_DEPTH, NULL, error);
     ok = ok && (!has_segments || read_segments(&kaldi, segments, error));
     listing->form = "Kaldi's data folder";
     explain_column(listing, path_name(scp), "path");
@@ -230,6 +255,7 @@ bool read_kaldi(TextStream *text, LabelRequest request, Listing *listing, Error 
     ok = ok && (!wants_labels(request) || read_labels(&kaldi, scp, request, error));
     listing_free(&kaldi.recordings);
     json_decref(kaldi.recording_ids);
+    json_decref(kaldi.mono_ids);
     json_decref(kaldi.utterance_ids);
     free(segments);
     free(scp);

@@ -8,11 +8,15 @@
 #include "data/sources/lhotse_recordings.h"
 #include "data/sources/manifest_paths.h"
 #include "data/sources/segments.h"
+#include "data/sources/supervisions.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-typedef enum { NOT_LHOTSE, CUT, RECORDING, SUPERVISION } RecordKind;
+#define ROUNDING 1e-3 /* seconds */
+#define OVERHANG 0.05 /* by which a supervision may pass an end of its recording, and lose no word */
+
+typedef enum { NOT_LHOTSE, CUT, RECORDING, SUPERVISION, FEATURES } RecordKind;
 
 static bool has(const JsonNode *record, const char *key) {
     return child_named(record, key)->kind != NODE_NULL;
@@ -21,7 +25,11 @@ static bool has(const JsonNode *record, const char *key) {
 static RecordKind kind_of(const JsonNode *record) {
     if (strstr(text_under(record, "type"), "Cut") || has(record, "supervisions"))
         return CUT;
-    return has(record, "sources") ? RECORDING : has(record, "recording_id") ? SUPERVISION : NOT_LHOTSE;
+    if (has(record, "storage_type"))
+        return FEATURES;
+    if (has(record, "sources"))
+        return RECORDING;
+    return has(record, "recording_id") && has(record, "duration") ? SUPERVISION : NOT_LHOTSE;
 }
 
 bool is_lhotse_record(const JsonNode *record) {
@@ -61,20 +69,56 @@ static const char *label_of(Lhotse *lhotse, const JsonNode *record) {
     return NO_LABEL;
 }
 
-/* A cut or a supervision, whose start counts from `origin`. The entry has its file. */
-static bool add_span(Lhotse *lhotse, const JsonNode *record, double origin, ListedFile entry, Error *error) {
+/* In seconds. */
+typedef struct {
     double start, duration;
-    if (!read_seconds(record, "start", &start, error) || !read_seconds(record, "duration", &duration, error))
-        return false;
-    const double rounding = 1e-3;
-    if (origin + start < -rounding || duration < 0)
-        return FAIL(error, "\"%.100s\" starts before its recording, or has a negative duration",
-                    text_under(record, "id"));
-    entry.start = samples_in(fmax(origin + start, 0));
-    entry.length = samples_in(fmax(duration, EMPTY_SEGMENT));
-    entry.label = label_of(lhotse, record);
+} Interval;
+
+static bool read_interval(const JsonNode *record, Interval *interval, Error *error) {
+    return read_seconds(record, "start", &interval->start, error) &&
+           read_seconds(record, "duration", &interval->duration, error) &&
+           (interval->duration >= 0 ||
+            FAIL(error, "\"%.100s\" has a negative duration", text_under(record, "id")));
+}
+
+/* The entry has its file and its label. */
+static void add_interval(Lhotse *lhotse, Interval interval, ListedFile entry) {
+    entry.start = samples_in(fmax(interval.start, 0));
+    entry.length = samples_in(fmax(interval.duration, EMPTY_SEGMENT));
     entry.place.line = (uint32_t)lhotse->line;
     listing_add(lhotse->listing, entry);
+}
+
+/* A cut, or a supervision by itself. The entry has its file. */
+static bool add_span(Lhotse *lhotse, const JsonNode *record, ListedFile entry, Error *error) {
+    Interval interval;
+    if (!read_interval(record, &interval, error))
+        return false;
+    if (interval.start < -ROUNDING)
+        return FAIL(error, "\"%.100s\" starts before its recording", text_under(record, "id"));
+    entry.label = label_of(lhotse, record);
+    add_interval(lhotse, interval, entry);
+    return true;
+}
+
+/* It may reach outside the cut, and then the rest of its audio is in the recording. */
+static bool add_supervision_of_cut(Lhotse *lhotse, const JsonNode *supervision, const JsonNode *cut,
+                                   ListedFile entry, Error *error) {
+    Interval own, of_cut;
+    if (!read_interval(cut, &of_cut, error) || !read_interval(supervision, &own, error))
+        return false;
+    const bool fills = fabs(own.start) <= ROUNDING && fabs(own.duration - of_cut.duration) <= ROUNDING;
+    own.start += of_cut.start;
+    double recorded;
+    const bool leaves = own.start < -OVERHANG ||
+                        (parse_real(text_under(child_named(cut, "recording"), "duration"), &recorded) &&
+                         own.start + own.duration > recorded + OVERHANG);
+    entry.label = label_of(lhotse, supervision);
+    entry.supervision = supervision_key(text_under(supervision, "id"), entry.label,
+                                        leaves  ? LEAVES_RECORDING
+                                        : fills ? FILLS_CUT
+                                                : SHARES_CUT);
+    add_interval(lhotse, own, entry);
     return true;
 }
 
@@ -89,19 +133,17 @@ static bool add_cut(Lhotse *lhotse, const JsonNode *cut, Error *error) {
     Tracks *tracks = &lhotse->tracks;
     tracks->count = 0;
     ListedFile entry = {0};
-    double start;
     const JsonNode *supervisions = child_named(cut, "supervisions"), *channels = child_named(cut, "channel");
-    if (!add_tracks(tracks, child_named(cut, "recording"), lhotse->listing, error) ||
-        !read_seconds(cut, "start", &start, error))
+    if (!add_tracks(tracks, child_named(cut, "recording"), lhotse->listing, error))
         return false;
     if (!wants_labels(lhotse->request) || supervisions->size == 1)
         return pick_track(tracks->items, tracks->count, channels, &entry, error) &&
-               add_span(lhotse, cut, 0, entry, error);
+               add_span(lhotse, cut, entry, error);
     FOR_EACH_CHILD (supervision, supervisions) {
         const bool may_choose = channels->size > 2 && has(supervision, "channel");
         if (!pick_track(tracks->items, tracks->count,
                         may_choose ? child_named(supervision, "channel") : channels, &entry, error) ||
-            !add_span(lhotse, supervision, start, entry, error))
+            !add_supervision_of_cut(lhotse, supervision, cut, entry, error))
             return false;
     }
     return true;
@@ -128,7 +170,7 @@ static bool add_supervision(Lhotse *lhotse, const JsonNode *supervision, Error *
     return pick_track(lhotse->tracks.items + json_integer_value(json_array_get(span, 0)),
                       json_integer_value(json_array_get(span, 1)), child_named(supervision, "channel"),
                       &entry, error) &&
-           add_span(lhotse, supervision, 0, entry, error);
+           add_span(lhotse, supervision, entry, error);
 }
 
 /* Each of its files, whole. */
@@ -221,6 +263,9 @@ static bool read_from_recordings(Lhotse *lhotse, JsonRecords *records, const Jso
 bool read_lhotse(JsonRecords *records, const JsonNode *first, LabelRequest request, Listing *listing,
                  Error *error) {
     const RecordKind kind = kind_of(first);
+    if (kind == FEATURES)
+        return FAIL(error, "%s holds lhotse's features, which are not audio; name its cuts or its recordings",
+                    records->text->path);
     Lhotse lhotse = {listing, request, .ids = json_object()};
     listing->form = kind == CUT ? "lhotse's cuts" : "lhotse's supervisions";
     listing->lengths_cut = listing->marks_segments = true;
@@ -229,7 +274,6 @@ bool read_lhotse(JsonRecords *records, const JsonNode *first, LabelRequest reque
                                         : read_from_supervisions(&lhotse, records, first, error);
     free(lhotse.tracks.items);
     json_decref(lhotse.ids);
-    if (ok)
-        locate_files(listing, RECIPE_DEPTH);
-    return ok && (lhotse.has_labels || do_without_key(listing, request, error));
+    return ok && locate_files(listing, RECIPE_DEPTH, NULL, error) &&
+           (lhotse.has_labels || do_without_key(listing, request, error));
 }

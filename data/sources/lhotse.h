@@ -1,5 +1,5 @@
 /* lhotse's manifests: cuts, or recordings with the supervisions that lie beside them. A cut is one entry,
- * except that where labels are wanted each of its supervisions is one. */
+ * except that where labels are wanted each of its supervisions is one, until join_supervisions(). */
 #pragma once
 
 #include "data/sources/forms.h"

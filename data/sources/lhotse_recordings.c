@@ -35,9 +35,11 @@ static bool find_file(const JsonNode *source, Listing *listing, ListedFile *file
             "lhotse's sources of the type \"%.40s\" are not read; write their audio with its save_audios()",
             type);
     char *text = copy_string(text_under(source, "source"));
-    *file = (ListedFile){text};
-    const bool ok =
-        (!is_command || file_behind_command(text, file, error)) && tidy_written_path(&file->name, error);
+    Conversion conversion = {text};
+    const bool ok = (!is_command || file_behind_command(text, &conversion, error)) &&
+                    tidy_written_path(&conversion.file, error);
+    *file = (ListedFile){conversion.file, .channel = conversion.channel};
+    listing->mixes_two |= conversion.mixes_two;
     const char *last = listing->count > 0 ? listing->names[listing->count - 1] : "";
     if (ok)
         file->name = strcmp(file->name, last) == 0 ? last : keep_name(listing, file->name);

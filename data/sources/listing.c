@@ -25,6 +25,8 @@ void listing_add(Listing *listing, ListedFile entry) {
         fit_column(listing->members, listing, grown, entry.member.archive != 0, sizeof(Member));
     listing->channels = fit_column(listing->channels, listing, grown, entry.channel != 0, sizeof(uint8_t));
     listing->places = fit_column(listing->places, listing, grown, entry.place.line != 0, sizeof(Place));
+    listing->supervisions =
+        fit_column(listing->supervisions, listing, grown, entry.supervision != 0, sizeof(uint64_t));
     listing->names[index] = entry.name;
     listing->lengths[index] = entry.length;
     if (listing->starts)
@@ -35,6 +37,8 @@ void listing_add(Listing *listing, ListedFile entry) {
         listing->channels[index] = entry.channel;
     if (listing->places)
         listing->places[index] = entry.place;
+    if (listing->supervisions)
+        listing->supervisions[index] = entry.supervision;
     if (entry.label)
         string_list_take(&listing->labels, copy_string(entry.label));
 }
@@ -46,7 +50,8 @@ ListedFile listing_entry(const Listing *listing, int64_t index) {
                         .member = listing->members ? listing->members[index] : (Member){0},
                         .label = listing->labels.count ? listing->labels.items[index] : NULL,
                         .channel = listing->channels ? listing->channels[index] : 0,
-                        .place = listing->places ? listing->places[index] : (Place){0}};
+                        .place = listing->places ? listing->places[index] : (Place){0},
+                        .supervision = listing->supervisions ? listing->supervisions[index] : 0};
 }
 
 Phrase file_of(const Listing *listing, ListedFile entry) {
@@ -69,14 +74,11 @@ void forget_places(Listing *listing) {
     listing->places = NULL;
 }
 
-bool explain_column(Listing *listing, const char *name, const char *meaning) {
+void explain_column(Listing *listing, const char *name, const char *meaning) {
     enum { MOST_EXPLAINED = 1000 }; /* JSON may have new keys on every line */
     listing->columns = listing->columns ? listing->columns : json_object();
-    const bool is_new = !json_object_get(listing->columns, name);
-    if (is_new && json_object_size(listing->columns) == MOST_EXPLAINED)
-        return false;
-    json_object_set_new_nocheck(listing->columns, name, json_string(meaning));
-    return is_new;
+    if (json_object_size(listing->columns) < MOST_EXPLAINED || json_object_get(listing->columns, name))
+        json_object_set_new_nocheck(listing->columns, name, json_string(meaning));
 }
 
 const char *keep_name(Listing *listing, const char *name) {
@@ -100,6 +102,7 @@ void listing_free(Listing *listing) {
     free(listing->lengths);
     free(listing->members);
     free(listing->channels);
+    free(listing->supervisions);
     free(listing->places);
     string_list_free(&listing->manifests);
     json_decref(listing->columns);

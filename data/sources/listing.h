@@ -29,6 +29,7 @@ typedef struct {
     const char *label; /* of every entry or of none; it may be empty, or NO_LABEL */
     uint8_t channel;   /* 1 + the index of the one that is picked; 0 if none is */
     Place place;
+    uint64_t supervision; /* what it shares with its copies in lhotse's other cuts, or 0 */
 } ListedFile;
 
 typedef struct {
@@ -37,12 +38,14 @@ typedef struct {
     int64_t *starts, *lengths;
     Member *members;
     uint8_t *channels;
+    uint64_t *supervisions; /* until they have been joined */
     StringList labels;
     int64_t count, capacity;
 
     bool in_frames;   /* starts and lengths count frames at each file's own rate, not samples at 16 kHz */
     bool lengths_cut; /* a length short of the file's end asks for only that part */
     bool is_scanned;  /* its files were seen in a folder, and not merely named */
+    bool mixes_two;   /* a command mixes channels 1 and 2, so no file that is mixed may have more */
     int64_t shared;   /* characters of a folder that all names begin with */
 
     /* For messages, so they stay with the process that made the listing. */
@@ -50,6 +53,7 @@ typedef struct {
     StringList manifests;
     bool marks_segments; /* so a length is not meant as the file's */
     const char *form;    /* such as "a Kaldi folder", or NULL */
+    Label placeholder;   /* such as "$data_root", if the paths began with one */
     json_t *columns;     /* the meaning of each, under its name; or NULL */
 
     /* How its files are to be read. Whoever indexes them says. */
@@ -74,8 +78,8 @@ Phrase written_at(const Listing *listing, ListedFile entry);
 /* Frees them, once nothing more is to be said of the manifest's lines. */
 void forget_places(Listing *listing);
 
-/* Notes what a column was taken for. Returns whether it is the first word on that column. */
-bool explain_column(Listing *listing, const char *name, const char *meaning);
+/* Notes what a column was taken for. */
+void explain_column(Listing *listing, const char *name, const char *meaning);
 
 static inline bool has_label(ListedFile entry) {
     return entry.label && strcmp(entry.label, NO_LABEL) != 0;
@@ -97,6 +101,9 @@ void sort_listing(Listing *listing);
 
 /* Entry i becomes the one that was at order[i].index. */
 void reorder_listing(Listing *listing, const Keyed *order);
+
+/* The others keep their order. */
+void drop_entries(Listing *listing, const bool *is_dropped);
 
 /* Copies a listing between processes, through a `carry` that sends bytes on the one side and receives them on
  * the other. The receiver starts from {0}. */

@@ -66,6 +66,7 @@ void carry_listing(Listing *listing, bool is_sender, void (*carry)(void *bytes, 
                              .in_frames = sent.in_frames,
                              .lengths_cut = sent.lengths_cut,
                              .is_scanned = sent.is_scanned,
+                             .mixes_two = sent.mixes_two,
                              .shared = sent.shared};
     char *root = carry_packed(channel, (const char *const *)&listing->root, 1);
     free(listing->root);

@@ -62,6 +62,8 @@ bool merge_listing(Listing *listing, Listing *part, Error *error) {
     copy_strings(&listing->archives, &part->archives);
     copy_strings(&listing->manifests, &part->manifests);
     listing->marks_segments |= part->marks_segments;
+    listing->mixes_two |= part->mixes_two;
+    listing->placeholder = *listing->placeholder.chars ? listing->placeholder : part->placeholder;
     listing->form = listing->form ? listing->form : part->form;
     const char *name;
     const json_t *meaning;

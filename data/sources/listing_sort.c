@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/keyed.h"
+#include "base/numbers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -60,8 +61,23 @@ void reorder_listing(Listing *listing, const Keyed *order) {
     listing->members = reordered(listing->members, order, count, sizeof *listing->members);
     listing->channels = reordered(listing->channels, order, count, sizeof *listing->channels);
     listing->places = reordered(listing->places, order, count, sizeof *listing->places);
+    listing->supervisions = reordered(listing->supervisions, order, count, sizeof *listing->supervisions);
     listing->labels.items = reordered(listing->labels.items, order, count, sizeof *listing->labels.items);
     listing->labels.capacity = listing->labels.count;
+}
+
+void drop_entries(Listing *listing, const bool *is_dropped) {
+    Keyed *order = NEW(Keyed, listing->count);
+    int64_t kept = 0;
+    for (int64_t i = 0; i < listing->count; i++)
+        if (!is_dropped[i])
+            order[kept++].index = i;
+        else if (listing->labels.count > 0)
+            free(listing->labels.items[i]);
+    listing->labels.count = min64(listing->labels.count, kept);
+    listing->count = kept;
+    reorder_listing(listing, order);
+    free(order);
 }
 
 void sort_listing(Listing *listing) {

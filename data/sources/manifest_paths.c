@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "base/patient_files.h"
 #include "data/sources/archives.h"
+#include "data/sources/path_starts.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,11 +14,7 @@
 enum { SAMPLED_NAMES = 32 };
 
 bool tidy_written_path(const char **name, Error *error) {
-    static const char *const PREFIXES[] = {"./", "$data_root/", "{data_root}/", "$data_folder/",
-                                           "{data_folder}/"};
-    for (int64_t i = 0; i < COUNT_OF(PREFIXES); i++)
-        if (starts_with(*name, PREFIXES[i]))
-            *name += strlen(PREFIXES[i]);
+    *name += starts_with(*name, "./") ? strlen("./") : 0;
     return (**name && strlen(*name) < PATH_MAX) ||
            FAIL(error, "expected a path of 1 to %d bytes", PATH_MAX - 1);
 }
@@ -58,8 +55,10 @@ static bool has_one_spelling(const char *name) {
 }
 
 char *root_named(const char *name, const char *manifest) {
-    char *beside = path_parent(manifest), *root = NULL;
-    for (Spelling spelling = AS_WRITTEN; spelling < SPELLINGS && !(root && finds_folder(root)); spelling++) {
+    char *beside = path_parent(manifest), *root = in_home_folder(name);
+    const bool is_at_home = root != NULL;
+    for (Spelling spelling = AS_WRITTEN; !is_at_home && spelling < SPELLINGS && !(root && finds_folder(root));
+         spelling++) {
         char *tried = spelled(name, spelling);
         free(root);
         root = finds_folder(tried) ? path_absolute(tried) : path_join(beside, tried);
@@ -100,7 +99,10 @@ static void respell(Listing *listing, Spelling spelling) {
     }
 }
 
-bool locate_files(Listing *listing, int depth) {
+bool locate_files(Listing *listing, int depth, bool *found_any, Error *error) {
+    if (!resolve_path_starts(listing, error))
+        return false;
+    depth = *listing->placeholder.chars ? RECIPE_DEPTH : depth;
     StringList roots = {0};
     string_list_take(&roots, listing->root ? listing->root : path_parent(listing->manifests.items[0]));
     if (!listing->root) {
@@ -123,5 +125,7 @@ bool locate_files(Listing *listing, int depth) {
     listing->root = copy_string(roots.items[best / SPELLINGS]);
     respell(listing, (Spelling)(best % SPELLINGS));
     string_list_free(&roots);
-    return most > 0;
+    if (found_any)
+        *found_any = most > 0;
+    return true;
 }

@@ -3,7 +3,7 @@
 
 #include "data/sources/listing.h"
 
-/* Drops "./" and SpeechBrain's placeholder for the root, and checks the length. */
+/* Drops "./", and checks the length. */
 bool tidy_written_path(const char **name, Error *error);
 
 /* Adds an entry whose name is as a manifest writes it. */
@@ -13,8 +13,8 @@ bool add_written_entry(Listing *listing, ListedFile entry, Error *error);
 enum { RECIPE_DEPTH = 4 };
 
 /* Sets the root, if the manifest named none, and spells the names as the disk does. It also tries `depth`
- * folders above the manifest's. Returns whether any file was found. */
-bool locate_files(Listing *listing, int depth);
+ * folders above the manifest's. `found_any` is optional. */
+bool locate_files(Listing *listing, int depth, bool *found_any, Error *error);
 
 /* The folder that a manifest's first line names: from the current folder, as in fairseq, or else from its
  * own. */

@@ -3,15 +3,14 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "base/numbers.h"
-#include "data/audio/audio_file.h"
 #include "data/sources/archives.h"
+#include "data/sources/field_values.h"
 #include "data/sources/manifest_paths.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 
 static const char *manifest_of(const RowReader *reader) {
     return reader->listing->manifests.items[0];
@@ -25,21 +24,13 @@ static const char *name_of(const RowReader *reader, Field field) {
 
 /* ---- The header ---- */
 
-static void explain_columns(const RowReader *reader, int64_t line) {
+static void explain_columns(const RowReader *reader) {
     const Columns *columns = &reader->columns;
     for (int64_t i = 0; i < reader->names.count; i++) {
-        const char *name = reader->names.items[i];
         const Field field = field_at(columns, i);
-        const bool is_used = field < FIELD_COUNT;
-        const bool is_new =
-            *name && explain_column(reader->listing, name,
-                                    meaning_of(field, is_used ? columns->unit[field] : 0).chars);
-        const char *likeness = is_new && !is_used ? column_looks_like(name) : NULL;
-        if (likeness)
-            log_warning("%s:%" PRId64
-                        ": \"%.40s\" looks like %s, but is not used. A segment is \"start\" with \"end\" or "
-                        "\"duration\", and a channel is \"channel\"",
-                        manifest_of(reader), line, name, likeness);
+        if (*reader->names.items[i])
+            explain_column(reader->listing, reader->names.items[i],
+                           meaning_of(field, field < FIELD_COUNT ? columns->unit[field] : 0).chars);
     }
 }
 
@@ -61,7 +52,7 @@ static bool check_units(const RowReader *reader, Error *error) {
                 name_of(reader, FIELD_START), name_of(reader, bound));
 }
 
-bool use_columns(RowReader *reader, Header header, Columns columns, int64_t line, Error *error) {
+bool use_columns(RowReader *reader, Header header, Columns columns, Error *error) {
     string_list_free(&reader->names);
     for (int64_t i = 0; i < header.count; i++)
         string_list_take(&reader->names, copy_string(header.names[i]));
@@ -70,41 +61,13 @@ bool use_columns(RowReader *reader, Header header, Columns columns, int64_t line
     reader->listing->marks_segments |= has_column(&columns, FIELD_START);
     reader->listing->lengths_cut |= has_column(&columns, FIELD_START) || columns.duration_cuts;
     reader->listing->in_frames = has_column(&columns, FIELD_SAMPLES);
-    explain_columns(reader, line);
+    explain_columns(reader);
+    if (reads_audio(reader->request))
+        find_unused_columns(&reader->unused, header, &columns);
     return check_units(reader, error);
 }
 
 /* ---- Fields ---- */
-
-/* As spreadsheets, R and pandas write it. */
-static bool is_missing(const char *text) {
-    return !*text || strcasecmp(text, "nan") == 0 || strcmp(text, "NA") == 0;
-}
-
-/* With a decimal point or comma, or as on a clock: 1:02:03.5. */
-static bool parse_time(const char *text, double *value, bool *is_clock) {
-    char copy[64];
-    if (strlen(text) >= sizeof copy)
-        return false;
-    memcpy(copy, text, strlen(text) + 1);
-    char *comma = strchr(copy, ','), *rest = copy;
-    if (comma)
-        *comma = '.';
-    *value = 0;
-    for (int parts = 1; rest; parts++) {
-        double part;
-        if (parts > 3 || !parse_real(strsep(&rest, ":"), &part) || (parts > 1 && (part < 0 || part >= 60)))
-            return false;
-        *value = 60 * *value + part;
-        *is_clock = parts > 1;
-    }
-    return true;
-}
-
-static bool may_be_thousands(const char *text) {
-    const size_t digits = strcspn(text, ".,");
-    return *text != '0' && digits <= 3 && strlen(text) == digits + 4;
-}
 
 static bool refuse_number(const RowReader *reader, Field field, const char *text, bool is_count,
                           Error *error) {
@@ -117,7 +80,7 @@ static bool refuse_number(const RowReader *reader, Field field, const char *text
                 (int)reader->columns.at[field] + 1, text);
 }
 
-/* NaN if it is missing, or if it is the end −1, by which Kaldi means the file's. */
+/* NaN if it is missing, and infinite for the end −1, by which Kaldi means the file's. */
 static bool read_number(RowReader *reader, Field field, const char *text, double *value, Error *error) {
     const TimeUnit unit = field == FIELD_SAMPLES ? UNIT_SAMPLES : reader->columns.unit[field];
     *value = NAN;
@@ -128,8 +91,10 @@ static bool read_number(RowReader *reader, Field field, const char *text, double
     const bool is_count = (unit == UNIT_SAMPLES || !unit) && parse_integer(text, &count);
     double number = (double)count;
     const bool is_number = is_count || (unit != UNIT_SAMPLES && parse_time(text, &number, &is_clock));
-    if (is_number && field == FIELD_END && number == -1)
+    if (is_number && field == FIELD_END && number == -1) {
+        *value = INFINITY;
         return true;
+    }
     number /= unit == UNIT_MILLISECONDS && !is_clock ? 1000 : 1;
     if (!is_number || number < 0 || number > (kept_unit(unit) == UNIT_SECONDS ? MAX_SECONDS : MAX_SAMPLES))
         return refuse_number(reader, field, text, unit == UNIT_SAMPLES, error);
@@ -141,26 +106,13 @@ static bool read_number(RowReader *reader, Field field, const char *text, double
     return true;
 }
 
-static bool parse_channel(const char *text, uint8_t *channel) {
-    static const char *const SIDES[] = {"A", "B", "L", "R", "left", "right"};
-    int64_t index = -1;
-    for (int64_t i = 0; i < COUNT_OF(SIDES); i++)
-        index = strcasecmp(text, SIDES[i]) == 0 ? i % 2 : index;
-    if (index < 0 && (!parse_integer(text, &index) || index < 0 || index >= MAX_CHANNELS))
-        return false;
-    *channel = (uint8_t)(1 + index);
-    return true;
-}
-
-/* A column that names no channel from its first value on is something else, such as a broadcaster. */
+/* A column that names no channel from its first value on may be something else, such as a broadcaster. */
 static bool read_channel(RowReader *reader, const char *text, int64_t line, uint8_t *channel, Error *error) {
     if (reader->ignores_channels || is_missing(text) || parse_channel(text, channel))
         return true;
     if (reader->listing->channels)
         return FAIL(error, "expected a channel (0, 1 and so on, or A or B), not \"%.40s\"", text);
-    log_warning("%s:%" PRId64
-                ": \"%.40s\" is not a channel (0, 1 and so on, or A or B), so \"%s\" is not used",
-                manifest_of(reader), line, text, name_of(reader, FIELD_CHANNEL));
+    suspect_channel(&reader->unused, name_of(reader, FIELD_CHANNEL), line);
     explain_column(reader->listing, name_of(reader, FIELD_CHANNEL), meaning_of(FIELD_COUNT, 0).chars);
     reader->ignores_channels = true;
     return true;
@@ -195,15 +147,37 @@ static bool find_length(RowReader *reader, const double *value, int64_t line, do
     if (*length < 0)
         return FAIL(error, "\"%.40s\" is less than \"%.40s\"", name_of(reader, FIELD_END),
                     name_of(reader, FIELD_START));
-    const bool lacks_start = isnan(value[FIELD_START]), lacks_end = isnan(*length);
-    if (columns->convention != CONVENTION_NEMO && lacks_start != lacks_end && !reader->has_told_of_open_end) {
-        log_warning("%s:%" PRId64
-                    ": the segment has no %s, so it is read %s of its file; so are others like it",
-                    manifest_of(reader), line, lacks_end ? "end or duration" : "start",
-                    lacks_end ? "to the end" : "from the start");
-        reader->has_told_of_open_end = true;
+    const bool lacks_start = isnan(value[FIELD_START]), lacks_end = isnan(*length),
+               can_end = has_column(columns, FIELD_END) || has_column(columns, FIELD_DURATION);
+    if (isfinite(*length))
+        *length = fmax(*length, columns->convention ? 0 : EMPTY_SEGMENT);
+    else
+        *length = 0;
+    if (columns->convention == CONVENTION_NEMO || lacks_start == lacks_end || (start == 0 && !can_end) ||
+        !reads_audio(reader->request))
+        return true;
+    *length = EMPTY_SEGMENT;
+    if (reader->half_segments++ == 0) {
+        const Field lacking = lacks_start                      ? FIELD_START
+                              : has_column(columns, FIELD_END) ? FIELD_END
+                                                               : FIELD_DURATION;
+        reader->first_half_segment =
+            format_string("%s:%" PRId64 ": the segment has %s \"%.40s\"%s", manifest_of(reader), line,
+                          can_end ? "no" : "its", name_of(reader, can_end ? lacking : FIELD_START),
+                          can_end ? "" : ", but no column gives its end");
     }
-    *length = lacks_end ? 0 : fmax(*length, columns->convention ? 0 : EMPTY_SEGMENT);
+    return true;
+}
+
+/* Which audio such a row means is not known. */
+static bool check_half_segments(const RowReader *reader, Error *error) {
+    static const char ADVICE[] =
+        "Give each a start, and an \"end\" or a \"duration\"; an end of -1 is that of the file";
+    if (is_common(reader->half_segments, reader->listing->count))
+        return FAIL(error, "%s. %s", reader->first_half_segment, ADVICE);
+    if (reader->half_segments > 0)
+        log_warning("%s, so it is skipped as empty (%s in all). %s", reader->first_half_segment,
+                    with_commas(reader->half_segments).chars, ADVICE);
     return true;
 }
 
@@ -243,7 +217,8 @@ static bool read_position(RowReader *reader, const char *const *text, ListedFile
     return true;
 }
 
-bool add_row(RowReader *reader, const char *const text[FIELD_COUNT], int64_t line, Error *error) {
+bool add_row(RowReader *reader, const char *const text[FIELD_COUNT], Header values, int64_t line,
+             Error *error) {
     const bool is_labelled =
         reader->is_json ? wants_labels(reader->request) : has_column(&reader->columns, FIELD_LABEL);
     ListedFile entry = {text[FIELD_PATH], .label = is_labelled ? text[FIELD_LABEL] : NULL,
@@ -251,16 +226,23 @@ bool add_row(RowReader *reader, const char *const text[FIELD_COUNT], int64_t lin
     int64_t shard;
     if (parse_integer(text[FIELD_SHARD], &shard))
         entry.member = member_of_shard(shard);
-    return read_position(reader, text, &entry, error) &&
-           read_channel(reader, text[FIELD_CHANNEL], line, &entry.channel, error) &&
-           add_written_entry(reader->listing, entry, error);
+    if (!read_position(reader, text, &entry, error) ||
+        !read_channel(reader, text[FIELD_CHANNEL], line, &entry.channel, error))
+        return false;
+    const Header header = {(const char *const *)reader->names.items, reader->names.count};
+    watch_row(&reader->unused, header, &reader->columns, values, entry);
+    return add_written_entry(reader->listing, entry, error); /* last, since it may overwrite the row */
 }
 
 bool finish_rows(RowReader *reader, Error *error) {
     Listing *listing = reader->listing;
     Segments *segments = &reader->segments;
-    const bool found_files = locate_files(listing, 0);
-    if (!find_members(listing, found_files, error) || !settle_segments(segments, listing, error))
+    const bool is_sure =
+        locate_files(listing, 0, &reader->found_files, error) &&
+        find_members(listing, reader->found_files, error) &&
+        (!reads_audio(reader->request) || check_unused_columns(&reader->unused, listing, error)) &&
+        check_half_segments(reader, error);
+    if (!is_sure || !settle_segments(segments, listing, error))
         return false;
     if (reader->has_offsets && listing->in_frames)
         return FAIL(error,
@@ -276,6 +258,8 @@ bool finish_rows(RowReader *reader, Error *error) {
 void row_reader_free(RowReader *reader) {
     string_list_free(&reader->names);
     free(reader->segments.items);
+    free(reader->first_half_segment);
+    unused_columns_free(&reader->unused);
     for (Field field = 0; field < FIELD_COUNT; field++)
         free(reader->segment_names[field]);
 }

@@ -3,12 +3,11 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "base/numbers.h"
-#include "base/patient_files.h"
-#include "data/audio/audio.h"
+#include "data/sources/file_facts.h"
 
 #include <math.h>
 
-enum { SAMPLED_SEGMENTS = 32, FEWEST_SAMPLES = 400 /* one frame of the model */ };
+enum { FEWEST_SAMPLES = 400 /* one frame of the model */ };
 
 #define OVERSHOOT 0.5 /* seconds by which a segment may pass its file's end, as in Kaldi */
 #define ROUNDING 0.02
@@ -17,46 +16,46 @@ int64_t samples_in(double seconds) {
     return seconds > 0 && seconds <= EMPTY_SEGMENT ? 1 : (int64_t)(seconds * SAMPLE_RATE + 0.5);
 }
 
-static bool measure_file(const Listing *listing, int64_t index, AudioFacts *facts) {
-    const ListedFile entry = listing_entry(listing, index);
-    const Phrase path = file_of(listing, entry);
-    Sighting seen = {0};
-    Wait wait = {0};
-    AudioProblem problem;
-    do
-        problem =
-            audio_measure((AudioFile){path.chars, entry.member.offset, entry.member.size, &seen}, facts);
-    while (should_retry(&wait, path.chars, problem ? seen.cause : 0));
-    return problem == AUDIO_OK;
-}
-
 /* For each unit, how many of the sampled segments would then ... */
 typedef struct {
     int64_t fit[UNIT_SAMPLES + 1];         /* lie inside their files */
     int64_t fill[UNIT_SAMPLES + 1];        /* be just as long as their files */
     int64_t as_duration[UNIT_SAMPLES + 1]; /* be as many seconds long as their duration says */
     int64_t count;
-    int64_t misfit; /* an entry that does not lie inside its file as seconds */
+    int64_t contradicted; /* as samples, by a duration that is not the whole file's either */
+    int64_t misfit;       /* an entry that does not lie inside its file as seconds */
 } Evidence;
 
+/* Durations are often rounded to a tenth, or to whole seconds. */
+static bool is_as_long(double seconds, double duration) {
+    return duration > 0 && fabs(seconds - duration) <= (duration == floor(duration) ? 0.5 : 0.05) + ROUNDING;
+}
+
+/* A duration proves a unit even if the file has been cut short. But one in the same numbers as its segment,
+ * or that of the whole file, may agree by chance. */
 static void weigh_segment(Evidence *evidence, Segment segment, AudioFacts facts) {
     const double per_second[] = {[UNIT_SECONDS] = 1, [UNIT_MILLISECONDS] = 1000, [UNIT_SAMPLES] = facts.rate};
-    const double file = (double)facts.frames / facts.rate;
+    const double file = seconds_of_file(facts);
+    const bool is_files = is_as_long(file, segment.duration);
     evidence->count++;
     for (TimeUnit unit = UNIT_SECONDS; unit <= UNIT_SAMPLES; unit++) {
         const double start = segment.start / per_second[unit], length = segment.length / per_second[unit];
-        const bool fits = start < file && start + length <= file + OVERSHOOT;
+        const bool fits = start < file && start + length <= file + OVERSHOOT,
+                   agrees = is_as_long(length, segment.duration);
         evidence->fit[unit] += fits;
         evidence->fill[unit] += fabs(length - file) <= 4 * ROUNDING; /* codecs pad the ends */
-        evidence->as_duration[unit] += segment.duration > 0 && fabs(length - segment.duration) <= ROUNDING;
+        evidence->as_duration[unit] += agrees && (fits || (unit != UNIT_SECONDS && !is_files));
         if (unit == UNIT_SECONDS && !fits)
             evidence->misfit = segment.entry;
+        if (unit == UNIT_SAMPLES)
+            evidence->contradicted +=
+                !agrees && !is_files && length > 0 && segment.duration > 0 && segment.duration < file;
     }
 }
 
 /* From each part of the manifest, the segment that ends last. */
 static Evidence gather_evidence(const Segments *segments, const Listing *listing) {
-    const int64_t parts = min64(segments->count, SAMPLED_SEGMENTS);
+    const int64_t parts = min64(segments->count, SAMPLED_FILES);
     Evidence evidence = {.misfit = segments->items[0].entry};
     for (int64_t part = 0; part < parts; part++) {
         const Range range = share_of(segments->count, part, parts);
@@ -71,31 +70,68 @@ static Evidence gather_evidence(const Segments *segments, const Listing *listing
     return evidence;
 }
 
-static bool could_be_samples(const Segments *segments) {
+static double longest_of(const Segments *segments) {
     double longest = 0;
     for (int64_t i = 0; i < segments->count; i++)
         longest = fmax(longest, segments->items[i].length);
+    return longest;
+}
+
+static bool could_be_samples(const Segments *segments) {
+    const double longest = longest_of(segments);
     return !segments->has_fractions && (longest >= FEWEST_SAMPLES || longest <= EMPTY_SEGMENT);
 }
 
-/* The unit in which most fit their files and are as long as their stated durations, if there is one. */
-static TimeUnit unit_by_durations(const Evidence *evidence) {
-    for (TimeUnit unit = UNIT_SECONDS; unit <= UNIT_SAMPLES; unit++)
-        if (2 * evidence->fit[unit] > evidence->count && 2 * evidence->as_duration[unit] > evidence->count)
-            return unit;
-    return UNIT_UNSTATED;
+static bool is_most(int64_t count, const Evidence *evidence) {
+    return 2 * count > evidence->count;
+}
+
+static bool refuse_unit(const Segments *segments, const char *place, const char *reason, Error *error) {
+    return FAIL(
+        error,
+        "%s: %s, so the unit of \"%s\" is unclear. Give it in the names of the columns, as in start_ms, "
+        "start_samples or start_seconds",
+        place, reason, segments->start_name.chars);
+}
+
+/* SpeechBrain's "start" and "stop" are samples, unless something speaks against that. */
+static bool settle_as_samples(Segments *segments, const Evidence *evidence, const char *manifest,
+                              Error *error) {
+    segments->unit = UNIT_SAMPLES;
+    if (is_most(evidence->contradicted, evidence))
+        return refuse_unit(segments, manifest,
+                           "as samples of these files, the segments do not have the stated durations", error);
+    const double longest = longest_of(segments);
+    if (evidence->count > 0 && evidence->fit[UNIT_MILLISECONDS] == evidence->count &&
+        longest >= FEWEST_SAMPLES && longest < SAMPLE_RATE)
+        return refuse_unit(segments, manifest,
+                           "the segments would be very short as samples, and fit their files as milliseconds",
+                           error);
+    return true;
 }
 
 /* Numbers that fit as seconds are seconds: in a smaller unit they would use a thousandth of each file. */
-static TimeUnit unit_by_evidence(const Segments *segments, const Evidence *evidence) {
-    const int64_t half = evidence->count / 2;
-    if (unit_by_durations(evidence))
-        return unit_by_durations(evidence);
-    if (evidence->count == 0 || evidence->fit[UNIT_SECONDS] > half) /* indexing tells of missing files */
-        return UNIT_SECONDS;
-    const bool only_samples_fit =
-        evidence->fit[UNIT_SAMPLES] > half && evidence->fit[UNIT_MILLISECONDS] <= half;
-    return only_samples_fit && could_be_samples(segments) ? UNIT_SAMPLES : UNIT_UNSTATED;
+static bool settle_unit(Segments *segments, const Evidence *evidence, const Listing *listing, Error *error) {
+    const char *manifest = listing->manifests.items[0];
+    for (segments->unit = UNIT_SECONDS; segments->unit <= UNIT_SAMPLES; segments->unit++)
+        if (is_most(evidence->as_duration[segments->unit], evidence))
+            return true;
+    const bool is_speechbrains = segments->convention == CONVENTION_SPEECHBRAIN;
+    if (is_speechbrains && could_be_samples(segments))
+        return settle_as_samples(segments, evidence, manifest, error);
+    if (is_speechbrains && segments->has_fractions && !segments->has_sure_fractions)
+        return refuse_unit(segments, manifest,
+                           "the numbers may be seconds, or samples in thousands as in 16,000", error);
+    segments->unit = UNIT_SECONDS;
+    if (evidence->count == 0 ||
+        is_most(evidence->fit[UNIT_SECONDS], evidence)) /* indexing tells of missing files */
+        return true;
+    segments->unit = UNIT_SAMPLES;
+    const bool only_samples_fit = is_most(evidence->fit[UNIT_SAMPLES], evidence) &&
+                                  !is_most(evidence->fit[UNIT_MILLISECONDS], evidence);
+    return (only_samples_fit && could_be_samples(segments)) ||
+           refuse_unit(segments, written_at(listing, listing_entry(listing, evidence->misfit)).chars,
+                       "as seconds, the segment is beyond the end of its file", error);
 }
 
 /* Corpora of clips often keep the times at which each was cut from its recording. */
@@ -125,54 +161,19 @@ static bool apply_unit(const Segments *segments, Listing *listing, Error *error)
     return true;
 }
 
-/* "start" and "stop" stay in samples wherever they can be, whatever their durations say. */
-static bool settle_as_samples(Segments *segments, Listing *listing, Error *error) {
-    const Evidence evidence =
-        segments->items[0].duration > 0 ? gather_evidence(segments, listing) : (Evidence){0};
-    const TimeUnit suggested = unit_by_durations(&evidence);
-    if (suggested && suggested != UNIT_SAMPLES)
-        log_warning(
-            "%s: \"start\" and \"stop\" are read as samples, but the durations suggest another unit; if so, "
-            "name them as in start_ms and stop_ms",
-            listing->manifests.items[0]);
-    segments->unit = UNIT_SAMPLES;
-    return apply_unit(segments, listing, error);
-}
-
 bool settle_segments(Segments *segments, Listing *listing, Error *error) {
     if (segments->count == 0)
         return true;
-    const char *name = segments->start_name.chars, *manifest = listing->manifests.items[0];
-    const bool is_speechbrains = segments->convention == CONVENTION_SPEECHBRAIN;
-    if (is_speechbrains && (segments->unit || could_be_samples(segments)))
-        return settle_as_samples(segments, listing, error);
     const Evidence evidence = gather_evidence(segments, listing);
     if (are_cut_already(&evidence)) {
-        log_warning(
-            "%s: the files are as long as their segments, so they have been cut already. They are read "
-            "whole, and \"%s\" is not used",
-            manifest, name);
+        log_note("%s: the files are as long as their segments, so they have been cut already. They are read "
+                 "whole, and \"%s\" is not used",
+                 listing->manifests.items[0], segments->start_name.chars);
         segments->unit = UNIT_UNSTATED;
         return true;
     }
-    if (!segments->unit)
-        segments->unit = unit_by_evidence(segments, &evidence);
-    if (!segments->unit)
-        return FAIL(
-            error,
-            "%s: as seconds, the segment is beyond the end of its file, so the unit of \"%s\" is unclear. "
-            "Give it in the names of the columns, as in start_ms, start_samples or start_seconds",
-            written_at(listing, listing_entry(listing, evidence.misfit)).chars, name);
-    if (is_speechbrains && segments->has_fractions && !segments->has_sure_fractions &&
-        !unit_by_durations(&evidence))
-        log_warning("%s: \"%s\" and \"stop\" are read as seconds; if they are samples in thousands, as in "
-                    "16,000, write "
-                    "them without the mark",
-                    manifest, name);
-    else if (is_speechbrains)
-        log_note("%s: \"%s\" and \"stop\" cannot be counts of samples, so they are read as times", manifest,
-                 name);
-    return apply_unit(segments, listing, error);
+    return (segments->unit || settle_unit(segments, &evidence, listing, error)) &&
+           apply_unit(segments, listing, error);
 }
 
 bool check_channels_count_from_zero(const Listing *listing, Error *error) {

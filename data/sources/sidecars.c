@@ -25,9 +25,9 @@ static bool label_in_json(Sidecars *sidecars, const char *text, char **label, Er
     return true;
 }
 
-static bool read_label(Sidecars *sidecars, const char *name, char **label, Error *error) {
+static bool read_label(Sidecars *sidecars, ListedFile entry, const char *name, char **label, Error *error) {
     Text content = {0};
-    bool ok = sidecars->read(sidecars->context, name, &content, error);
+    bool ok = sidecars->read(sidecars->context, entry, name, &content, error);
     if (ok && content.chars) {
         if (has_extension(name, "json"))
             ok = label_in_json(sidecars, content.chars, label, error) ||
@@ -51,7 +51,7 @@ static bool find_label(Sidecars *sidecars, ListedFile entry, char **label, Error
     for (int stem = 0; stem < stems; stem++)
         for (int i = 0; i < COUNT_OF(extensions) && !*label; i++)
             if (!read_label(
-                    sidecars,
+                    sidecars, entry,
                     phrase("%.*s.%s", (int)(dots[stem] - entry.name), entry.name, extensions[i]).chars, label,
                     error))
                 return false;

@@ -5,8 +5,10 @@
 #include "data/sources/forms.h"
 #include "data/sources/listing.h"
 
-/* Gives the decoded text of the file of this name, or leaves the text {0} if there is none. */
-typedef bool SidecarReader(void *context, const char *name, Text *content, Error *error);
+/* Gives the decoded text of the file of this name beside a recording, or leaves the text {0} if there is
+ * none. */
+typedef bool SidecarReader(void *context, ListedFile recording, const char *name, Text *content,
+                           Error *error);
 
 /* Labels a listing that has no labels, unless no entry has one. */
 bool add_sidecar_labels(Listing *listing, LabelRequest labels, SidecarReader *read, void *context,

@@ -10,6 +10,7 @@
 #include "data/sources/manifest.h"
 #include "data/sources/media_names.h"
 #include "data/sources/patterns.h"
+#include "data/sources/supervisions.h"
 #include "data/sources/tar.h"
 
 static void list_one_file(const char *path, Listing *listing) {
@@ -72,6 +73,8 @@ static bool list_entries(const char *source, LabelRequest request, Listing *list
         return false;
     if (!open_archives(listing, finds_regular_file(source) && is_tar(source), request, error))
         return false;
+    if (listing->count == 0 && listing->manifests.count > 0)
+        return FAIL(error, "%s lists no audio files", source);
     if (listing->labels.count == 0 && labels_are_required(request))
         return refuse_without_labels(source, listing, error);
     if (listing->count == 0)
@@ -79,37 +82,48 @@ static bool list_entries(const char *source, LabelRequest request, Listing *list
                     source);
     if (listing->count > MAX_FILES)
         return FAIL(error, "%s holds more than the limit of %s files", source, with_commas(MAX_FILES).chars);
+    join_supervisions(listing);
     sort_listing(listing);
     return true;
 }
 
-/* Of a sorted listing. It is the sign of segments under names that were not understood. */
-static void warn_of_repeats(const Listing *listing) {
-    int64_t count = 0, first = 0;
+/* Of a sorted listing. A row may be repeated to give it more weight. But whole files that come with one
+ * transcript after another are the sign of segments that were not understood. */
+static bool check_repeats(const Listing *listing, LabelRequest labels, Error *error) {
+    const bool are_whole = !listing->marks_segments,
+               has_transcripts = listing->labels.count > 0 && labels.kind != LABELS_CLASSES;
+    int64_t count = 0, first = 0, differing = 0, first_differing = 0;
     for (int64_t i = 1; listing->places && i < listing->count; i++) {
         const ListedFile a = listing_entry(listing, i - 1), b = listing_entry(listing, i);
-        const bool are_whole = !listing->marks_segments;
-        if (a.start == b.start && a.channel == b.channel && (are_whole || a.length == b.length) &&
-            in_same_file(a, b))
-            first = count++ == 0 ? i : first;
+        if (a.start != b.start || a.channel != b.channel || (!are_whole && a.length != b.length) ||
+            !in_same_file(a, b))
+            continue;
+        first = count++ == 0 ? i : first;
+        if (are_whole && has_transcripts && strcmp(a.label, b.label) != 0)
+            first_differing = differing++ == 0 ? i : first_differing;
     }
+    if (reads_audio(labels) && is_common(differing, listing->count))
+        return FAIL(
+            error,
+            "%s: %s comes again with another transcript, so the rows may mean parts of it. Give them the "
+            "columns \"start\" and \"end\", or for whole files an \"offset\" of 0",
+            written_at(listing, listing_entry(listing, first_differing)).chars,
+            listing->names[first_differing]);
     if (count == 0)
-        return;
+        return true;
     const ListedFile entry = listing_entry(listing, first);
-    log_warning("%s: %s is listed%s again, as on line %u; in all, %s line%s. If they are meant as segments "
-                "or channels, name "
-                "the columns \"start\", \"end\" and \"channel\"",
+    log_warning("%s: %s is listed%s again, as on line %u; in all, %s line%s",
                 written_at(listing, entry).chars, entry.name,
                 listing->marks_segments ? " with the same segment" : " whole",
                 listing->places[first - 1].line, with_commas(count).chars,
                 count == 1 ? " repeats another" : "s repeat others");
+    return true;
 }
 
 bool list_source(const char *source, LabelRequest labels, Listing *listing, Error *error) {
     *listing = (Listing){0};
-    const bool ok = list_entries(source, labels, listing, error);
-    if (ok)
-        warn_of_repeats(listing);
+    const bool ok = list_entries(source, labels, listing, error) &&
+                    (labels.only_text || check_repeats(listing, labels, error));
     return !outage_given_up(error) && ok;
 }
 

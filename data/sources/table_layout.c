@@ -83,14 +83,7 @@ static void note_titles(const Table *table, const Preview *preview, int64_t coun
 
 /* Such a row is data: "audio, part 1.wav" is no header. It may have been split at the wrong delimiter. */
 static bool names_audio(const Rows *row) {
-    bool names = false;
-    for (int64_t i = 0; i < row->count; i++) {
-        char *copy = copy_string(row->fields[i]), *rest = copy;
-        while (rest)
-            names |= has_audio_extension(strsep(&rest, DELIMITERS "\""));
-        free(copy);
-    }
-    return names;
+    return fields_name_audio(row, row->count);
 }
 
 /* A lone word is a header only on the first line, and only if it is not fairseq's root folder. */
@@ -124,12 +117,13 @@ static const Preview *split_at_counts(const Table *table) {
 /* A table whose columns we do not know would otherwise pass for a list of paths that are all missing. */
 static bool has_unknown_header(const Table *table) {
     for (int split = 0; split < UNSPLIT; split++) {
-        const Rows *first = &table->previews[split].rows[0], *second = first + 1;
-        if (first->count < 2 || names_audio(first))
-            continue;
-        for (int64_t i = 0; i < min64(first->count, second->count); i++)
-            if (has_audio_extension(second->fields[i]) && !strpbrk(first->fields[i], "./"))
-                return true;
+        const Rows *first = &table->previews[split].rows[0];
+        bool is_header = first->count > 1 && !names_audio(first) && !strchr(first->fields[0], '/');
+        int64_t samples;
+        for (int64_t i = 0; i < first->count; i++)
+            is_header &= !parse_integer(first->fields[i], &samples);
+        if (is_header)
+            return true;
     }
     return false;
 }
@@ -174,10 +168,7 @@ static bool find_audio(const Table *table, TableLayout *layout, Error *error) {
                     "%s:%d: the first line should name the audio's root folder, and \"%.200s\" is not one",
                     table->manifest, (int)first->line, first->fields[0]);
     if (!has_root && has_unknown_header(table))
-        return FAIL(error,
-                    "%s:1: expected a header that names the column of paths, as \"path\", \"wav\" or "
-                    "\"audio_filepath\"",
-                    table->manifest);
+        return FAIL(error, "%s:1: " EXPECTED_PATH_HEADING, table->manifest);
     return true;
 }
 
@@ -235,8 +226,9 @@ static bool take_other_column(const Table *table, const Rows *header, TableLayou
         log_note("%s:%d is the header, and the labels are under %s", table->manifest, (int)header->line,
                  others.chars);
     else
-        error_set(error, "%s has no column \"%s\"; choose among %s with --column", table->manifest,
-                  label_names(table->request).items[0], count ? others.chars : "none");
+        error_set(error, "%s has no column \"%s\"%s", table->manifest, label_names(table->request).items[0],
+                  count ? choose_label_with(table->request, phrase("among %s", others.chars).chars).chars
+                        : "");
     free(others.chars);
     return ok;
 }
@@ -270,7 +262,8 @@ static bool find_labels_without_header(const Table *table, const Preview *previe
     char *transcripts = fairseq_labels_of(manifest, table->request);
     if (table->request.column && !finds_regular_file(transcripts)) {
         free(transcripts);
-        return FAIL(error, "%s has no header in which to find --column", manifest);
+        return FAIL(error, "%s has no header in which to find the column \"%s\"", manifest,
+                    table->request.column);
     }
     char *root = layout->rows_above == 1 ? root_of_labels(preview->rows[0].fields[0], manifest) : NULL;
     const double largest = largest_number(preview, layout->rows_above);
@@ -370,5 +363,10 @@ bool repeats_header(const Rows *row, const TableLayout *layout) {
     if (!layout->path_heading || !*layout->path_heading)
         return false;
     const char *path = field_in(row, layout, FIELD_PATH);
-    return strcmp(path, layout->path_heading) == 0 || is_usual_path_heading(path);
+    if (strcmp(path, layout->path_heading) == 0 || is_usual_path_heading(path))
+        return true;
+    for (int64_t i = 0; i < row->count; i++) /* in another order */
+        if (strcmp(row->fields[i], layout->path_heading) == 0)
+            return !names_audio(row) && !strchr(path, '/');
+    return false;
 }

@@ -5,6 +5,9 @@
 #include "data/sources/columns.h"
 #include "data/sources/delimited.h"
 
+#define EXPECTED_PATH_HEADING \
+    "expected a header that names the column of paths, as \"path\", \"wav\" or \"audio_filepath\""
+
 typedef struct {
     char delimiter;
     int64_t rows_above; /* before the first row of data; a header is the last of them */

@@ -10,6 +10,7 @@
 #include "data/sources/folder_scan.h"
 #include "data/sources/forms.h"
 #include "data/sources/sidecars.h"
+#include "data/sources/tar_samples.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -114,7 +115,7 @@ typedef struct {
     LabelRequest request;
     ByteRange file;
     Listing *listing;
-    json_t *others; /* the offset and size of each member that is not audio, if labels are wanted */
+    Samples samples; /* with the members that are not audio only if labels are wanted */
 } TarReader;
 
 /* A link has no bytes of its own. It is listed, so that it is reported and not lost. */
@@ -126,11 +127,12 @@ static void add_member(TarReader *reader, const Header *header, Member member, O
     const char *name = next->name + (starts_with(next->name, "./") ? 2 : 0);
     if (header->type != REGULAR && header->type != OLD_REGULAR && header->type != CONTIGUOUS)
         member.size = -1;
-    if (header->type != FOLDER && has_audio_extension(name) && !starts_with(path_name(name), "._"))
+    const bool is_visible = header->type != FOLDER && !starts_with(path_name(name), "._"),
+               is_audio = is_visible && has_audio_extension(name);
+    if (is_audio)
         listing_add(reader->listing, (ListedFile){keep_name(reader->listing, name), .member = member});
-    else if (wants_labels(reader->request) && member.size >= 0)
-        json_object_set_new_nocheck(reader->others, name,
-                                    json_pack("[I, I]", (json_int_t)member.offset, (json_int_t)member.size));
+    if (is_audio || (is_visible && wants_labels(reader->request) && member.size >= 0))
+        add_to_samples(&reader->samples, name, member);
     *next = (Override){0};
 }
 
@@ -163,27 +165,26 @@ static bool list_members(TarReader *reader, Error *error) {
     return true;
 }
 
-static bool read_other_member(void *context, const char *name, Text *content, Error *error) {
+static bool read_other_member(void *context, ListedFile recording, const char *name, Text *content,
+                              Error *error) {
     TarReader *reader = context;
-    const json_t *place = json_object_get(reader->others, name);
-    const int64_t size = json_integer_value(json_array_get(place, 1));
-    if (size > MAX_ROW_BYTES)
+    const Member *member = member_beside(&reader->samples, recording, name);
+    if (!member || member->size < 0)
+        return true;
+    if (member->size > MAX_ROW_BYTES)
         return FAIL(error, "%s is larger than the limit of 1 MiB", name);
-    if (place) {
-        *content = (Text){NEW(char, size + 1), 0, size + 1};
-        content->length =
-            range_peek(&reader->file, json_integer_value(json_array_get(place, 0)), content->chars, size);
-    }
-    return !place || decode_file(name, content, error);
+    *content = (Text){NEW(char, member->size + 1), 0, member->size + 1};
+    content->length = range_peek(&reader->file, member->offset, content->chars, member->size);
+    return decode_file(name, content, error);
 }
 
 static bool read_members(TarReader *reader, Error *error) {
-    reader->others = json_object();
     bool ok = list_members(reader, error);
-    if (ok && json_object_size(reader->others) > 0 &&
+    if (ok && reader->samples.count > reader->listing->count &&
         !add_sidecar_labels(reader->listing, reader->request, read_other_member, reader, error))
         ok = FAIL_IN(error, "%s", reader->tar.path);
-    json_decref(reader->others);
+    rename_repeats(&reader->samples, reader->listing);
+    samples_free(&reader->samples);
     return ok;
 }
 

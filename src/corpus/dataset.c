@@ -69,14 +69,8 @@ static bool open_corpus(Corpus *corpus, const char *sources, const Settings *set
         labels_wanted(settings, transcripts), data->channel,
         whole ? samples_for_frames(&settings->model, 1) : length_limits(data).min_samples,
         cache_folder_of(data), .may_trust_lengths = !whole /* a rounded length would crop the clip */};
-    if (!corpus_index(corpus, sources, options, error)) {
-        const Error reason = *error;
-        return options.labels.kind == LABELS_TRANSCRIPTS && !reason.cause &&
-               FAIL(error,
-                    "%s. Fine-tuning needs a transcript for each recording, as in a table with the columns "
-                    "path and text",
-                    reason.message);
-    }
+    if (!corpus_index(corpus, sources, options, error))
+        return false;
     return whole && (options.labels.kind != LABELS_ANY_TRANSCRIPTS || has_transcripts(corpus))
                ? make_whole_clips(corpus, settings, is_scored, error)
                : cut_corpus(corpus, data, error);

@@ -145,16 +145,19 @@ bool index_source(const char *source, IndexOptions options, Recordings *recordin
     int64_t files, opened = 0;
     int64_t *entries = first_entries(&listing, &files);
     Measurements measured = {0};
-    if (options.may_trust_lengths && options.channel != EACH_CHANNEL && files > MEASURE_ALL_UP_TO &&
-        claims_every_length(&listing))
+    if (options.may_trust_lengths && !listing.mixes_two && options.channel != EACH_CHANNEL &&
+        files > MEASURE_ALL_UP_TO && claims_every_length(&listing))
         measured = index_by_sample(listing, cache, recordings, &opened, error);
     const bool sampled = measured.count > 0;
+    bool is_believed = true;
     if (!sampled && !check_storage(error)) {
         listing_free(&listing);
     } else if (!sampled) {
         measured = measure_together(&listing, entries, files, cache, &opened);
         const ClaimFindings findings = check_claims(&listing, entries, measured, false);
-        warn_of_claims(&findings);
+        is_believed = world_agree(believe_claims(&listing, &findings, error), error);
+        if (is_believed)
+            warn_of_claims(&findings);
         if (options.channel == EACH_CHANNEL)
             list_each_channel(&listing, entries, measured);
         *recordings = recordings_from_headers(listing, entries, measured);
@@ -164,11 +167,12 @@ bool index_source(const char *source, IndexOptions options, Recordings *recordin
     skip_short_recordings(recordings, options.min_samples);
     if (survey)
         add_to_survey(survey, measured, sampled, opened);
+    Error unwritten;
     if (opened > 0 && measured.count > 0 && is_leader() && folder &&
-        !cache_write(folder, source, measured, error))
-        log_warning("%s; the headers will be read again next time", error->message);
+        !cache_write(folder, source, measured, &unwritten))
+        log_warning("%s; the headers will be read again next time", unwritten.message);
     free(measured.items);
     free(entries);
     free(cache.items);
-    return check_storage(error);
+    return check_storage(error) && is_believed;
 }

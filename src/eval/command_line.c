@@ -4,6 +4,7 @@
 #include "base/encoding.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "data/sources/forms.h"
 #include "src/eval/options.h"
 #include "src/program.h"
 
@@ -165,6 +166,7 @@ bool parse_request(int argc, char **argv, Request *request, Error *error) {
         !read_command_line(argc, argv, "w2v-eval", options, take_option, &parser, &words, error))
         return false;
     take_command(request, words);
+    use_label_option(SPELLING & 1 << request->command ? "--column" : NULL);
     const bool names_no_command = words.count > 0 && request->path_count == words.count;
     return (!names_no_command || check_first_word(words, error)) &&
            check_command(request, parser.given, error);

@@ -27,6 +27,7 @@ typedef struct {
     bool is_json;
     Rows rows; /* its delimiter is 0 unless the file is a table */
     int64_t column;
+    const char *heading;
 } Reader;
 
 static bool read_transcripts(const Reader *reader, const char *source, Error *error) {
@@ -58,6 +59,7 @@ static bool find_column(Reader *reader) {
                 if (strcasecmp(header.fields[reader->column], *name) == 0) {
                     log_note("%s is a table, and its text is under \"%s\"", reader->stream.path, *name);
                     reader->rows.delimiter = *delimiter;
+                    reader->heading = *name;
                     return true;
                 }
         }
@@ -67,10 +69,11 @@ static bool find_column(Reader *reader) {
 static bool take_cells(Reader *reader, char *batch, StringList *lines, Error *error) {
     Rows *rows = &reader->rows;
     rows->cursor = batch;
-    for (bool is_header = rows->lines_read == 0; next_row(rows, error); is_header = false) {
+    while (next_row(rows, error)) {
         if (rows->count == 0)
             return true;
-        if (!is_header && reader->column < rows->count)
+        /* The header comes again where files were joined. */
+        if (reader->column < rows->count && strcasecmp(rows->fields[reader->column], reader->heading) != 0)
             string_list_take(lines, copy_string(rows->fields[reader->column]));
     }
     return FAIL_IN(error, "%s:%" PRId64, reader->stream.path, rows->line);
@@ -85,8 +88,8 @@ static bool take_value(const Reader *reader, const char *line, StringList *lines
         string_list_take(lines, copy_string(json_string_value(value)));
     json_decref(record);
     return value ||
-           FAIL(error, "%s:%" PRId64 ": expected a line of JSON with the key \"%s\"; --column names another",
-                reader->stream.path, reader->rows.lines_read, keys.items[0]);
+           FAIL(error, "%s:%" PRId64 ": expected a line of JSON with the key \"%s\"%s", reader->stream.path,
+                reader->rows.lines_read, keys.items[0], choose_label_with(reader->labels, "another").chars);
 }
 
 static bool split_batch(Reader *reader, char *batch, StringList *lines, Error *error) {
@@ -154,6 +157,7 @@ static bool read_one(Reader reader, const char *path, Error *error) {
 }
 
 bool read_text_lines(const char *path, LabelRequest labels, TakeLines *take, void *context, Error *error) {
+    labels.only_text = true;
     const Reader reader = {labels, take, context};
     if (!is_pattern(path) || access(path, F_OK) == 0)
         return read_one(reader, path, error);

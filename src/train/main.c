@@ -2,6 +2,7 @@
 #include "base/alloc.h"
 #include "base/encoding.h"
 #include "base/log.h"
+#include "data/sources/forms.h"
 #include "dist/pulse.h"
 #include "dist/world.h"
 #include "src/corpus/storage.h"
@@ -22,6 +23,7 @@ static bool read_settings(const Arguments *arguments, Settings *settings, Error 
         settings_default(settings);
         return settings_override_all(settings, overrides.items, overrides.count, error);
     }
+    use_label_option("data.label_column");
     return load_run_settings(settings, arguments->config, overrides.items, overrides.count, error) &&
            use_encoding(settings->data.encoding, "data.encoding", error) &&
            (arguments->command == BENCH || arguments->dry_run.cards.count > 0 ||

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/numbers.h"
 #include "data/sources/manifest.h"
+#include "data/sources/supervisions.h"
 #include "tests/fuzz/input.h"
 
 #include <ctype.h>
@@ -45,12 +46,14 @@ static void make_folder(void) {
         "RIFF\x64\x1f\0\0WAVEfmt \x10\0\0\0\1\0\2\0\xe8\3\0\0\xd0\7\0\0\2\0\x08\0data\x40\x1f\0\0";
     REQUIRE(mkdtemp(folder));
     atexit(remove_folder);
+    setenv("HOME", folder, true);
     log_configure((LogOptions){.silent = true});
     write_padded("a.wav", WAV, sizeof WAV - 1, 8000);
     write_padded("audio_0.tar", "", 0, 1024);
 }
 
-/* The reader opens files that a manifest names, so a slash that could lead out of the folder is changed. */
+/* The reader opens files that a manifest names, so a slash that could lead out of the folder is changed, and
+ * so is a tilde before the name of a user. */
 static void write_files(const char *const *names, const uint8_t *bytes, const uint8_t *end) {
     for (int i = 0; i < FILES; i++) {
         remove(in_folder(folder, names[i]).chars);
@@ -58,7 +61,9 @@ static void write_files(const char *const *names, const uint8_t *bytes, const ui
             continue;
         FILE *file = create(names[i]);
         for (; bytes < end && *bytes != '\f'; bytes++)
-            fputc(*bytes == '/' && !isalnum(bytes[-1]) ? '_' : *bytes, file);
+            fputc((*bytes == '/' && !isalnum(bytes[-1])) || (bytes[-1] == '~' && isalnum(*bytes)) ? '_'
+                                                                                                  : *bytes,
+                  file);
         bytes += bytes < end;
         fclose(file);
     }
@@ -66,6 +71,7 @@ static void write_files(const char *const *names, const uint8_t *bytes, const ui
 
 static void check_listing(Listing *listing) {
     REQUIRE(listing->labels.count == 0 || listing->labels.count == listing->count);
+    join_supervisions(listing);
     sort_listing(listing);
     for (int64_t i = 0; i < listing->count; i++) {
         const ListedFile file = listing_entry(listing, i);
