@@ -39,7 +39,8 @@ static inline bool labels_are_required(LabelRequest labels) {
     return (labels.kind != LABELS_NONE && labels.kind != LABELS_ANY_TRANSCRIPTS) || labels.column;
 }
 
-/* For a manifest that turns out to have no labels. If that will do, notes the reason and returns true. */
+/* For a manifest that turns out to have no labels. If that will do, notes the reason and returns true.
+ * Otherwise the reason is the error. */
 bool go_without_labels(LabelRequest labels, Error *reason);
 
 /* For messages: the option with which the running command names a column of labels, or NULL if it has none.

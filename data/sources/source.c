@@ -52,17 +52,18 @@ static bool read_pattern(const char *pattern, LabelRequest request, Listing *lis
     return ok;
 }
 
-static bool refuse_without_labels(const char *source, const Listing *listing, Error *error) {
+static void say_why_no_labels(const char *source, const Listing *listing, Error *error) {
     if (listing->archives.count > 0)
-        return FAIL(error,
-                    "%s has no labels: in a tar archive, they are in a .txt or .json beside each recording",
-                    source);
-    if (finds_regular_file(source) && listing->count > 0)
-        return FAIL(error, "%s is not a text file of labels", source);
-    return FAIL(error,
-                "%s holds no audio with LibriSpeech's *.trans.txt, a metadata.jsonl or a .txt beside it; "
-                "give a CSV or TSV of labels",
-                source);
+        error_set(error,
+                  "%s has no labels: in a tar archive, they are in a .txt or .json beside each recording",
+                  source);
+    else if (finds_regular_file(source) && listing->count > 0)
+        error_set(error, "%s is not a text file of labels", source);
+    else
+        error_set(error,
+                  "%s holds no audio with LibriSpeech's *.trans.txt, a metadata.jsonl or a .txt beside it; "
+                  "give a CSV or TSV of labels",
+                  source);
 }
 
 static bool list_entries(const char *source, LabelRequest request, Listing *listing, Error *error) {
@@ -75,8 +76,10 @@ static bool list_entries(const char *source, LabelRequest request, Listing *list
         return false;
     if (listing->count == 0 && listing->manifests.count > 0)
         return FAIL(error, "%s lists no audio files", source);
-    if (listing->labels.count == 0 && labels_are_required(request))
-        return refuse_without_labels(source, listing, error);
+    if (listing->labels.count == 0 && labels_are_required(request)) {
+        say_why_no_labels(source, listing, error);
+        return go_without_labels(request, error);
+    }
     if (listing->count == 0)
         return FAIL(error, "%s holds no audio files (.wav, .flac, .ogg, .opus, .mp3, .sph and the like)",
                     source);
