@@ -94,7 +94,7 @@ static void copy_bytes(char **bytes, size_t *size, bool all, Text *text) {
 static void drop_marks(Text *text, int64_t from, char before) {
     const size_t size = strlen(UTF8_MARK);
     char *rest = text->chars + from, *to = rest, *const end = text->chars + text->length;
-    for (char *mark; (mark = memmem(rest, (size_t)(end - rest), UTF8_MARK, size)); rest = mark + size) {
+    for (char *mark; (mark = strstr(rest, UTF8_MARK)); rest = mark + size) {
         before = mark > rest ? mark[-1] : before;
         const bool is_dropped =
             strchr("\r\n", before) && (mark + size == end || !strchr(" \t\r\n", mark[size]));

@@ -366,7 +366,7 @@ bool repeats_header(const Rows *row, const TableLayout *layout) {
     if (strcmp(path, layout->path_heading) == 0 || is_usual_path_heading(path))
         return true;
     for (int64_t i = 0; i < row->count; i++) /* in another order */
-        if (strcmp(row->fields[i], layout->path_heading) == 0)
+        if (*row->fields[i] == *layout->path_heading && strcmp(row->fields[i], layout->path_heading) == 0)
             return !names_audio(row) && !strchr(path, '/');
     return false;
 }
