@@ -95,7 +95,8 @@ static void drop_marks(Text *text, int64_t from, char before) {
     const size_t size = strlen(UTF8_MARK);
     char *rest = text->chars + from, *to = rest, *const end = text->chars + text->length;
     for (char *mark; (mark = strstr(rest, UTF8_MARK)); rest = mark + size) {
-        before = mark > rest ? mark[-1] : before;
+        if (mark > rest)
+            before = mark[-1];
         const bool is_dropped =
             strchr("\r\n", before) && (mark + size == end || !strchr(" \t\r\n", mark[size]));
         const size_t kept = (size_t)(mark - rest) + (is_dropped ? 0 : size);

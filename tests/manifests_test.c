@@ -157,6 +157,8 @@ Test(manifests, segments_that_may_be_misread_are_refused_with_their_column) {
         {TABLE("path,duration\ncall.wav,1\ncall.flac,2\n"), "If the lines are segments, add a \"start\""},
         {{"m", {"m/wav.scp", "r call.wav\n", "m/segments", "u r 100 200\nv r 200 400\n"}},
          "\"segments\" (start and end in seconds) may be misread"},
+        {TABLE("wav,start,stop\ncall.wav,0,48000\ncall.wav,96000,120000\ncall.wav,144000,192000\n"),
+         "most segments start past the end"},
         {{"m/all.scp", {"m/all.scp", "r call.wav\n", "m/segments", "u r 1 2\n"}}, "m/segments may belong to"},
     };
     expect_complaints(2, REFUSALS, COUNT_OF(REFUSALS));
@@ -188,6 +190,8 @@ Test(manifests, an_odd_row_or_a_short_recording_is_warned_of_with_its_line) {
         {TABLE(
              "path,offset,duration\ncall.wav,0,2\ncall.wav,2,2\ncall.wav,4,2\ncall.wav,6,2\ncall.wav,8,2\n"),
          "m/a:4: the segment runs from 4.00 to 6.00 s"},
+        {TABLE("path,start,end\ncall.wav,0.5,2.5\ncall.wav,2.5,6.5\n"),
+         "m/a:3: the segment runs from 2.50 to 6.50 s"},
         {TABLE("path,offset,duration\nclips/v.wav,0,1\nclips/v.wav,1,3\ncall.wav,0,3\ncall.wav,3,3\n"),
          "2 of the 4 lines"},
         {TABLE("path,duration\nclips/u.wav,1.02\ncall.wav,1\n"),
@@ -245,6 +249,8 @@ Test(manifests, what_cannot_be_read_rightly_is_refused_with_its_cause) {
         {{"m", {"m/wav.scp", "r call.wav\nr call.flac\n"}},
          "m/wav.scp:2: the id \"r\" is on an earlier line"},
         {{"m", {"m/wav.scp", "r wav.ark:12\n"}}, "is a place in a Kaldi archive"},
+        {{"m/feats.scp", {"m/feats.scp", "u a.ark:12\n", "m/segments", "u r 0 1\n"}},
+         "is a place in a Kaldi archive"},
         {{"m", {"m/train.parquet", "PAR1"}}, "train.parquet is a Parquet file"},
         {{"m/a.arrow", {"m/a.arrow", "x"}}, "a.arrow is an Arrow file"},
         {{"m/{0..1}.tar", {0}, "tar -cf m/0.tar clips"}, "m/1.tar"},
@@ -352,6 +358,14 @@ Test(manifests, quoted_line_breaks_and_joined_files_lose_no_text) {
         {"m/a", {0}, "for i in 1 2; do sed -n ${i}p clips.csv | iconv -f UTF-8 -t UTF-16; done >m/a"},
     };
     expect_same_clips(FORMS, COUNT_OF(FORMS));
+}
+
+/* A table without audio is read in batches, which must end between its rows. */
+Test(manifests, a_long_table_of_text_keeps_its_quoted_lines_and_drops_its_repeated_header) {
+    must_run("{ printf '" MARK "id,text\\n'; yes $'1,\"a\\nb\\na\\nb\\na\\nb\\na\"' | head -1400000; } >half "
+             "&& cat half half >a.csv && "
+             "w2v-eval lm" MODEL "--text a.csv --out a.arpa");
+    expect_printed_once("2,800,000 words in 400,000 sentences; 2 different");
 }
 
 /* ---- Encodings ---- */

@@ -53,14 +53,13 @@ typedef struct {
 
 static TimeName time_name(const char *name) {
     TimeName time = {plain_name(name)};
-    if (cut_suffix(&time.stem, NAMES("_s", "_sec", "_secs", "_second", "_seconds")))
+    const bool is_praats = is_among(time.stem.chars, NAMES("tmin", "tmax", "xmin", "xmax"));
+    if (is_praats || cut_suffix(&time.stem, NAMES("_s", "_sec", "_secs", "_second", "_seconds")))
         time.unit = UNIT_SECONDS;
     else if (cut_suffix(&time.stem, NAMES("_ms", "_msec", "_millis", "_milliseconds")))
         time.unit = UNIT_MILLISECONDS;
     else if (cut_suffix(&time.stem, NAMES("_sample", "_samples")))
         time.unit = UNIT_SAMPLES;
-    else if (is_among(time.stem.chars, NAMES("tmin", "tmax", "xmin", "xmax"))) /* Praat's */
-        time.unit = UNIT_SECONDS;
     cut_suffix(&time.stem, NAMES("_in"));
     cut_suffix(&time.stem, NAMES("_time", "time"));
     return time;

@@ -36,10 +36,11 @@ static char *skip_blanks(char *text) {
 /* Takes the quotes and escapes out of a word, and moves past the character that ended it, which it returns.
  * −1 for a word that a shell would expand or act on; the cursor then shows where. */
 static int cut_word(char **cursor) {
-    char *from = *cursor, *to = from, quote = '\0';
+    char *from = *cursor, *to = from;
+    int quote = 0;
     for (; *from && (quote || !strchr(BLANKS "|", *from)); from++) {
         if (quote ? *from == quote : *from == '"' || *from == '\'') {
-            quote = quote ? '\0' : *from;
+            quote = quote ? 0 : (unsigned char)*from;
         } else if (!quote && *from == '\\' && from[1]) {
             *to++ = *++from;
         } else if (quote != '\'' && strchr(quote ? "$`\\" : "&;<>()$`\\*?\r\n", *from)) {

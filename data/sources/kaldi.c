@@ -228,15 +228,6 @@ bool read_kaldi(TextStream *text, LabelRequest request, Listing *listing, Error 
         return FAIL(error, "the wav.scp beside %s has gone", text->path);
     char *segments = file_beside(scp, "segments");
     const bool has_segments = segments && is_called(scp, "wav.scp");
-    if (segments && !has_segments && reads_audio(request)) {
-        error_set(error,
-                  "%s may belong to %s. If so, name that wav.scp; to read its recordings whole, put it in "
-                  "another folder",
-                  segments, scp);
-        free(segments);
-        free(scp);
-        return false;
-    }
     free(listing->manifests.items[0]);
     listing->manifests.items[0] = copy_string(scp);
 
@@ -246,6 +237,11 @@ bool read_kaldi(TextStream *text, LabelRequest request, Listing *listing, Error 
                          is_opened ? text_stream_take_all(text, error)
                                    : read_text(scp, DATA_TEXT, MAX_MANIFEST_BYTES, error),
                          add_recording, error);
+    if (ok && segments && !has_segments && reads_audio(request))
+        ok = FAIL(error,
+                  "%s may belong to %s. If so, name that wav.scp; to read its recordings whole, put it in "
+                  "another folder",
+                  segments, scp);
     ok = ok && locate_files(listing, RECIPE_DEPTH, NULL, error);
     ok = ok && (!has_segments || read_segments(&kaldi, segments, error));
     listing->form = "Kaldi's data folder";

@@ -23,6 +23,7 @@ typedef struct {
     int64_t as_duration[UNIT_SAMPLES + 1]; /* be as many seconds long as their duration says */
     int64_t count;
     int64_t contradicted; /* as samples, by a duration that is not the whole file's either */
+    int64_t outside;      /* as samples, they start past the end */
     int64_t misfit;       /* an entry that does not lie inside its file as seconds */
 } Evidence;
 
@@ -47,10 +48,11 @@ static void weigh_segment(Evidence *evidence, Segment segment, AudioFacts facts)
         evidence->as_duration[unit] += agrees && (fits || (unit != UNIT_SECONDS && !is_files));
         if (unit == UNIT_SECONDS && !fits)
             evidence->misfit = segment.entry;
-        if (unit == UNIT_SAMPLES)
-            evidence->contradicted +=
-                !agrees && !is_files && length > 0 && segment.duration > 0 && segment.duration < file;
     }
+    const bool may_be_segments =
+        segment.length > 0 && segment.duration > 0 && segment.duration < file && !is_files;
+    evidence->contradicted += may_be_segments && !is_as_long(segment.length / facts.rate, segment.duration);
+    evidence->outside += segment.start >= (double)facts.frames;
 }
 
 /* From each part of the manifest, the segment that ends last. */
@@ -101,6 +103,9 @@ static bool settle_as_samples(Segments *segments, const Evidence *evidence, cons
     if (is_most(evidence->contradicted, evidence))
         return refuse_unit(segments, manifest,
                            "as samples of these files, the segments do not have the stated durations", error);
+    if (is_most(evidence->outside, evidence))
+        return refuse_unit(segments, manifest,
+                           "as samples at their files' rate, most segments start past the end", error);
     const double longest = longest_of(segments);
     if (evidence->count > 0 && evidence->fit[UNIT_MILLISECONDS] == evidence->count &&
         longest >= FEWEST_SAMPLES && longest < SAMPLE_RATE)
@@ -110,7 +115,8 @@ static bool settle_as_samples(Segments *segments, const Evidence *evidence, cons
     return true;
 }
 
-/* Numbers that fit as seconds are seconds: in a smaller unit they would use a thousandth of each file. */
+/* Numbers that fit as seconds are seconds: in a smaller unit they would use a thousandth of each file.
+ * Missing files, and segments that do not fit, are left to indexing. */
 static bool settle_unit(Segments *segments, const Evidence *evidence, const Listing *listing, Error *error) {
     const char *manifest = listing->manifests.items[0];
     for (segments->unit = UNIT_SECONDS; segments->unit <= UNIT_SAMPLES; segments->unit++)
@@ -123,8 +129,8 @@ static bool settle_unit(Segments *segments, const Evidence *evidence, const List
         return refuse_unit(segments, manifest,
                            "the numbers may be seconds, or samples in thousands as in 16,000", error);
     segments->unit = UNIT_SECONDS;
-    if (evidence->count == 0 ||
-        is_most(evidence->fit[UNIT_SECONDS], evidence)) /* indexing tells of missing files */
+    const bool some_fit = segments->has_sure_fractions && evidence->fit[UNIT_SECONDS] > 0;
+    if (evidence->count == 0 || some_fit || is_most(evidence->fit[UNIT_SECONDS], evidence))
         return true;
     segments->unit = UNIT_SAMPLES;
     const bool only_samples_fit = is_most(evidence->fit[UNIT_SAMPLES], evidence) &&

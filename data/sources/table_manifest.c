@@ -40,8 +40,8 @@ static bool check_repeated_header(const Rows *row, const TableLayout *layout, co
     const Columns columns = choose_columns(header_in(row), reader->request);
     for (Field field = FIELD_PATH; field < FIELD_COUNT; field++) {
         const int64_t at = reader->columns.at[field];
-        const bool is_as_before =
-            at != NO_COLUMN && strcmp(field_in(row, layout, field), reader->names.items[at]) == 0;
+        const bool is_as_before = at != NO_COLUMN && at < reader->names.count &&
+                                  strcmp(field_in(row, layout, field), reader->names.items[at]) == 0;
         const bool is_unwanted = field == FIELD_LABEL && at == NO_COLUMN;
         if (!is_as_before && !is_unwanted &&
             (columns.at[field] != at || columns.unit[field] != reader->columns.unit[field]))

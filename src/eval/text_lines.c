@@ -117,13 +117,26 @@ static int64_t whole_lines(const TextStream *stream) {
     return window->length;
 }
 
+/* Of those bytes, the ones up to the last line break outside quotes, if there is one. */
+static int64_t whole_rows(const TextStream *stream, int64_t size) {
+    int64_t end = size;
+    bool is_quoted = false;
+    for (int64_t i = 0; i < size && !stream->has_ended; i++) {
+        const char c = stream->window.chars[i];
+        is_quoted ^= c == '"';
+        end = !is_quoted && c == '\n' ? i + 1 : end;
+    }
+    return size - end <= MAX_ROW_BYTES ? end : size;
+}
+
 static bool read_batches(Reader *reader, Error *error) {
     TextStream *stream = &reader->stream;
     reader->is_json = starts_with_record(stream->window.chars);
     bool ok = reader->is_json || find_column(reader) || !reader->labels.column ||
               FAIL(error, "%s has no column \"%s\"", stream->path, reader->labels.column);
     for (bool is_first = true; ok && stream->window.length > 0; is_first = false) {
-        const int64_t size = whole_lines(stream);
+        const int64_t size =
+            reader->rows.delimiter ? whole_rows(stream, whole_lines(stream)) : whole_lines(stream);
         char *batch = copy_span((Span){stream->window.chars, size});
         text_stream_drop(stream, size);
         StringList lines = {0};
