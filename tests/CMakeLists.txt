@@ -69,7 +69,7 @@ foreach(name bad_models corpus indexing manifests outage pictures pretrained res
 endforeach()
 add_dependencies(settings_test settings-tables)
 foreach(name advice changing_course fitting hydra joining labels planning precision recipes sharding split
-             toolkits writing_systems)
+             writing_systems)
     add_suite(${name} programs)
 endforeach()
 foreach(name best chaos fine_tuning odd_names output stopping storage watchdog)
@@ -96,6 +96,7 @@ foreach(name compare features lm probe score search transcribe)
     add_suite(eval_${name} programs)
 endforeach()
 
+add_suite(toolkits programs)
 add_suite(manual programs)
 add_suite(objectives programs)
 add_subdirectory(toy)

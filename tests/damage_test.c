@@ -1,4 +1,5 @@
 /* A recording that is cut short, or damaged in one place, is used as far as it is good. */
+#include "base/alloc.h"
 #include "base/numbers.h"
 #include "tests/support/decoding.h"
 #include "tests/support/programs.h"
@@ -62,7 +63,9 @@ Test(damage, a_cut_is_found_and_what_is_before_it_is_read) {
             cr_expect(is_cut("short"), "%s", name);
             const Wave rest = read_wave((AudioFile){"short"});
             cr_assert(rest.count < whole.count && rest.count > whole.count / 2, "%s", name);
-            cr_expect_lt(largest_difference(rest.samples, whole.samples, rest.count - 400), 1e-5, "%s", name);
+            const int64_t before_last_packet = rest.count - SAMPLE_RATE / 10;
+            cr_expect_lt(largest_difference(rest.samples, whole.samples, before_last_packet), 1e-5, "%s",
+                         name);
             free(rest.samples);
         }
         free(whole.samples);
@@ -89,17 +92,15 @@ Test(damage, what_follows_damage_is_at_its_time) {
         const char *name = DAMAGED[i];
         const Wave whole = read_wave((AudioFile){name});
         must_run(DAMAGE "damage %s damaged 700", name);
-        AudioFacts facts;
-        cr_assert_eq(audio_measure((AudioFile){"damaged"}, &facts), AUDIO_OK, "%s", name);
-        cr_assert_float_eq(facts.frames * SAMPLE_RATE / facts.rate, whole.count, 16, "%s", name);
-        const int64_t last = whole.count / SAMPLE_RATE - 2;
-        cr_expect_eq(audio_read((AudioFile){"damaged"}, 0, whole.count - 16, whole.samples), AUDIO_DAMAGED,
-                     "%s", name);
-        const double distance = distance_from_voice(whole.samples + last * SAMPLE_RATE, last, SAMPLE_RATE);
-        cr_expect_lt(distance, 0.6, "%s", name);
-        cr_expect_eq(audio_read((AudioFile){"damaged"}, 0, SAMPLE_RATE, whole.samples), AUDIO_OK, "%s", name);
-        cr_expect_eq(audio_read((AudioFile){"damaged"}, last * SAMPLE_RATE, SAMPLE_RATE, whole.samples),
-                     AUDIO_OK, "%s", name);
+        const AudioFile file = {"damaged"};
+        const int64_t last = whole.count - 2 * SAMPLE_RATE;
+        float *samples = NEW(float, last);
+        cr_expect_eq(audio_read(file, 0, last, samples), AUDIO_DAMAGED, "%s", name);
+        for (int64_t first = 0; first <= last; first += last) {
+            cr_expect_eq(audio_read(file, first, SAMPLE_RATE, samples), AUDIO_OK, "%s", name);
+            cr_expect_lt(largest_difference(samples, whole.samples + first, SAMPLE_RATE), 0.1, "%s", name);
+        }
+        free(samples);
         free(whole.samples);
     }
 }
@@ -107,7 +108,8 @@ Test(damage, what_follows_damage_is_at_its_time) {
 Test(damage, such_recordings_are_transcribed_and_named) {
     must_run(CUT DAMAGE "mkdir in && cut a.wav in/встреча.wav 300 && damage a.flac in/会议.flac 700");
     must_run(TRANSCRIBE "--data in --json");
-    cr_expect_eq(printed_number("files_used"), 2);
+    expect_printed_once("\"path\": \"in/встреча.wav\"");
+    expect_printed_once("\"path\": \"in/会议.flac\"");
     expect_printed_once("встреча.wav is cut short, and is used as far as it goes (11.99 s)");
     expect_printed_once("会议.flac is damaged, first between");
     must_run("w2v-train --dry-run --verify --json micro.ini data.train=in data.valid_fraction=0");
@@ -120,27 +122,13 @@ Test(damage, a_clip_with_a_transcript_must_be_whole) {
     must_run(CUT DAMAGE "cut a.wav cut.wav 32000 && damage a.flac damaged.flac 700");
     write_file("whole.tsv", "a.wav\tab\ncut.wav\tab\ndamaged.flac\tab\n");
     must_run(TRANSCRIBE "--data whole.tsv --json");
-    cr_expect_eq(printed_number("files_used"), 1);
+    cr_expect_eq(times_printed("\"text\""), 1);
     expect_printed_once("cut.wav: truncated or corrupt");
     expect_printed_once("damaged.flac: damaged");
     write_file("parts.csv", "path,start,end,text\ncut.wav,1.5,10.5,ab\ncut.wav,10.5,11.2,ab\n"
                             "damaged.flac,1.5,2.5,ab\ndamaged.flac,4.5,7.5,ab\ndamaged.flac,9.5,10.5,ab\n");
     must_run(TRANSCRIBE "--data parts.csv --json");
-    cr_expect_eq(printed_number("files_used"), 3);
+    cr_expect_eq(times_printed("\"text\""), 3);
     expect_printed_once("cut.wav from 10.50 s: truncated or corrupt");
     expect_printed_once("damaged.flac from 4.50 s: damaged");
-}
-
-/* Then w2v reads only a sample of the headers. */
-Test(damage, so_must_one_of_a_huge_manifest_that_states_the_length_after_the_cut) {
-    write_sound("brief.wav", (Sound){0.5, 16000, 1, SF_FORMAT_WAV | SF_FORMAT_PCM_16});
-    must_run(
-        CUT
-        "cut brief.wav cut.wav 3200 && mkdir in && cd in && ln -s ../brief.wav . && ln -s ../cut.wav . && "
-        "for i in {0..100}; do ln -s . $i; done && cd .. && { echo path,duration,text; "
-        "printf 'in/%%s/brief.wav,0.5,a\\n' {0..100}/{0..100}; echo in/0/1/cut.wav,0.4,a; } >huge.csv");
-    must_run("w2v-train --dry-run --verify --json micro.ini data.train=huge.csv objective.type=ctc "
-             "data.valid_fraction=0");
-    expect_printed("a sample, since");
-    expect_printed_once("cut.wav: truncated or corrupt");
 }

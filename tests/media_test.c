@@ -32,8 +32,10 @@ Test(media, every_second_is_in_its_place_and_a_crop_is_a_slice) {
         const Wave wave = read_wave((AudioFile){FILES[i].name});
         const int64_t padding = wave.count - (int64_t)FILES[i].seconds * SAMPLE_RATE;
         cr_assert(padding >= 0 && padding < 1024, "%s", FILES[i].name);
+        /* Up to version 7, FFmpeg starts a WebM's clock with the 7 ms that Opus leaves out. */
+        const float *voice = wave.samples + (check_audible(wave.samples, 100) == AUDIO_SILENT ? 112 : 0);
         for (int second = 0; second < FILES[i].seconds; second++)
-            cr_expect_lt(distance_from_voice(wave.samples + second * SAMPLE_RATE, second, SAMPLE_RATE), 0.6,
+            cr_expect_lt(distance_from_voice(voice + second * SAMPLE_RATE, second, SAMPLE_RATE - 112), 0.6,
                          "%s at %d s", FILES[i].name, second);
         free(wave.samples);
     }

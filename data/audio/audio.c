@@ -112,8 +112,6 @@ static AudioProblem read_channel(AudioFile file, int64_t first, int64_t count, f
         problem = decoder.facts.rate == SAMPLE_RATE
                       ? read_checked(&decoder, first, count, count, samples, better_channel)
                       : read_resampled(&decoder, first, count, samples, better_channel);
-    if (!problem && decoder.facts.is_cut)
-        decoder.bytes.seen.cut_at = decoder.facts.frames * SAMPLE_RATE / decoder.facts.rate;
     return decoder_close(&decoder, !problem && decoder.is_damaged ? AUDIO_DAMAGED : problem);
 }
 

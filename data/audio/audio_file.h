@@ -12,7 +12,6 @@ enum { MAX_CHANNELS = 64 };
 typedef struct {
     int cause;          /* the errno of a call that failed, or 0 */
     struct stat status; /* of the file or its archive */
-    int64_t cut_at;     /* where its audio is cut short, in samples at 16 kHz; or 0 */
     uint32_t signature; /* a hash of its size and first bytes; 0 if they were not read */
 } Sighting;
 

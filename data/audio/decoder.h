@@ -21,7 +21,7 @@ struct Decoder {
     AudioFacts facts; /* with frames of −1 where only decoding will tell */
     void *library;
     int64_t lead_in;       /* frames that the encoder put before the audio */
-    bool cannot_seek;      /* so every read decodes from the start */
+    bool is_second_choice; /* FFmpeg would read the file better */
     int64_t unsure_frames; /* the last so many are there only if they decode */
     AudioProblem fault;    /* the first that decoding could not go on from */
     Range wanted;          /* the frames in which damage matters */

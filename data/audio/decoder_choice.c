@@ -54,8 +54,7 @@ static AudioProblem open_with_ffmpeg(Decoder *decoder, AudioProblem problem) {
 static AudioProblem open_content(Decoder *decoder) {
     bool is_cut;
     AudioProblem problem = open_without_ffmpeg(decoder, &is_cut);
-    const bool is_poorly_read = !problem && (decoder->cannot_seek || decoder->facts.frames == 0);
-    if (problem == AUDIO_UNRECOGNISED || problem == AUDIO_IRREGULAR || is_poorly_read)
+    if (problem == AUDIO_UNRECOGNISED || problem == AUDIO_IRREGULAR || decoder->is_second_choice)
         problem = open_with_ffmpeg(decoder, problem);
     decoder->facts.is_cut |= is_cut;
     return problem;

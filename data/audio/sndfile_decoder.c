@@ -23,13 +23,21 @@ static sf_count_t bytes_tell(void *range) {
     return ((ByteRange *)range)->position;
 }
 
+/* GSM cannot, and libsndfile 1.0 fails to in Opus. Every read then decodes from the start. */
+static bool can_seek(const Decoder *decoder) {
+    SF_INFO info;
+    sf_command(decoder->library, SFC_GET_CURRENT_SF_INFO, &info, sizeof info);
+    return info.seekable &&
+           !(decoder->facts.kind == KIND_OPUS && starts_with(sf_version_string(), "libsndfile-1.0."));
+}
+
 /* A seek into the last page of a Vorbis file reports success and gives the wrong samples. */
 static int64_t seek(Decoder *decoder, int64_t frame) {
     enum { LAST_PAGE_SECONDS = 8 }; /* at most */
     const AudioFacts facts = decoder->facts;
     const int64_t last_safe =
         facts.kind == KIND_VORBIS ? facts.frames - LAST_PAGE_SECONDS * (int64_t)facts.rate : frame;
-    const int64_t target = decoder->cannot_seek ? 0 : max64(min64(frame, last_safe), 0);
+    const int64_t target = can_seek(decoder) ? max64(min64(frame, last_safe), 0) : 0;
     return target == 0 || sf_seek(decoder->library, target, SEEK_SET) == target ? target : -1;
 }
 
@@ -70,9 +78,10 @@ AudioProblem open_with_sndfile(Decoder *decoder) {
         return AUDIO_UNRECOGNISED;
     decoder->facts = (AudioFacts){info.frames == SF_COUNT_MAX ? -1 : info.frames, info.samplerate,
                                   (int16_t)info.channels, (uint8_t)kind_of(info.format)};
-    /* GSM cannot, and libsndfile 1.0 fails to in Opus. */
-    decoder->cannot_seek = !info.seekable || (decoder->facts.kind == KIND_OPUS &&
-                                              starts_with(sf_version_string(), "libsndfile-1.0."));
+    /* It takes ALAC's packets to be of one size, and the length of a piped file to be 0. */
+    const int codec = info.format & SF_FORMAT_SUBMASK;
+    decoder->is_second_choice =
+        !can_seek(decoder) || info.frames == 0 || (codec >= SF_FORMAT_ALAC_16 && codec <= SF_FORMAT_ALAC_32);
     decoder->seek = seek;
     decoder->read = read_frames;
     decoder->close = close_file;

@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 
+enum { ROUNDING = SAMPLE_RATE / 100 };      /* manifests give seconds to two places */
 enum { LONGEST_OVERRUN = SAMPLE_RATE / 2 }; /* of a segment, as in Kaldi */
 enum { ONE_MAY_DISAGREE_IN = 100 };
 
@@ -185,7 +186,7 @@ Recordings recordings_from_headers(Listing listing, const int64_t *entries, Meas
         convert_claims(&recordings, i, measured.facts.rate);
         const int64_t claimed = recordings.lengths[i],
                       left = samples_left(measured.facts, recording_start(&recordings, i));
-        const bool is_part = listing.lengths_cut && claimed > 0 && claimed < left - LENGTH_ROUNDING;
+        const bool is_part = listing.lengths_cut && claimed > 0 && claimed < left - ROUNDING;
         recordings.lengths[i] = is_part ? claimed : left;
         check_wholeness(&recordings, i, measured.facts.is_cut, claimed, left);
         check_channel(&recordings, i, measured.facts.channels);
@@ -214,7 +215,7 @@ bool recordings_from_claims(Listing listing, const int64_t *entries, Measurement
         const ListedFile entry = listing_entry(&listing, entries[i]);
         const int64_t over = claim_in_samples(&listing, entry.length, rate) -
                              samples_left(facts, claim_in_samples(&listing, entry.start, rate));
-        const bool agrees = over <= LENGTH_ROUNDING && (listing.lengths_cut || over >= -LENGTH_ROUNDING);
+        const bool agrees = over <= ROUNDING && (listing.lengths_cut || over >= -ROUNDING);
         rounded_up |= agrees && over > 0;
         agreeing += agrees;
         readable++;
@@ -226,7 +227,7 @@ bool recordings_from_claims(Listing listing, const int64_t *entries, Measurement
     for (int64_t i = 0; i < recordings->count; i++) {
         convert_claims(recordings, i, rate);
         if (rounded_up) /* or else every other clip would turn out short */
-            recordings->lengths[i] = max64(recordings->lengths[i] - LENGTH_ROUNDING, 0);
+            recordings->lengths[i] = max64(recordings->lengths[i] - ROUNDING, 0);
     }
     return true;
 }

@@ -138,13 +138,9 @@ static AudioProblem try_reading(void *context, int *cause) {
     const ListedFile entry = listing_entry(&recordings->listing, reading->index);
     const Phrase path = file_of(&recordings->listing, entry);
     Sighting seen;
-    AudioProblem problem = audio_read(audio_file_of(&recordings->listing, entry, path.chars, &seen),
-                                      entry.start + reading->first, reading->count, reading->samples);
+    const AudioProblem problem = audio_read(audio_file_of(&recordings->listing, entry, path.chars, &seen),
+                                            entry.start + reading->first, reading->count, reading->samples);
     *cause = seen.cause;
-    /* Indexing may have trusted a length that was taken of the file as it is now. */
-    const int64_t end = entry.start + recordings->lengths[reading->index];
-    if (!problem && has_label(entry) && seen.cut_at && end > seen.cut_at - 2 * LENGTH_ROUNDING)
-        problem = AUDIO_TRUNCATED;
     const bool is_cut = problem == AUDIO_TRUNCATED && !entry.member.archive; /* which says more */
     return !seen.cause && seen.signature && !is_cut &&
                    has_changed(recordings->watch, reading->index, path.chars, &seen)

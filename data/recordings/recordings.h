@@ -2,15 +2,12 @@
  * either. Positions are samples at 16 kHz. Outside data/, they change only through the functions here. */
 #pragma once
 
-#include "base/numbers.h"
 #include "data/audio/audio.h"
 #include "data/recordings/witnesses.h"
 #include "data/sources/listing.h"
 
 #include <stdatomic.h>
 #include <stddef.h>
-
-enum { LENGTH_ROUNDING = SAMPLE_RATE / 100 }; /* manifests give seconds to two places */
 
 typedef enum {
     RECORDING_IN_USE,

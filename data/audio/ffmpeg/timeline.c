@@ -6,8 +6,10 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { LEAD_INS_A_SECOND = 2, LEAD_INS_IN_A_BLOCK = 10 };
+enum { ADTS_FORMAT_BYTES = 3 };
 
 typedef struct {
     Mark *items;
@@ -26,7 +28,8 @@ typedef struct {
     bool is_damaged; /* since the last that did */
     int64_t packets_lost, packets_at_other_rate;
 
-    int64_t usual_size, last_size, last_duration; /* of decoded packets; usual if it came twice in a row */
+    AVPacket *decoded;             /* the last packet that was */
+    int64_t last_size, usual_size; /* its frames; the same, if the one before was like it */
 
     int64_t into_block, lead_in_begins; /* in frames; the second is 0 until the next block has a lead-in */
     Bookmark lead_in;
@@ -66,7 +69,7 @@ static bool has_usual_size(const Scan *scan, const AVPacket *packet) {
     const Demuxer *demuxer = scan->demuxer;
     const AVCodecContext *codec = scan->codec.context;
     if (scan->usual_size == 0 || demuxer->has_ended || demuxer->follows_damage ||
-        packet->duration != scan->last_duration ||
+        packet->duration != scan->decoded->duration ||
         packet->flags & (AV_PKT_FLAG_DISCARD | AV_PKT_FLAG_CORRUPT) ||
         av_packet_get_side_data(packet, AV_PKT_DATA_SKIP_SAMPLES, NULL) ||
         av_packet_get_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, NULL))
@@ -75,7 +78,8 @@ static bool has_usual_size(const Scan *scan, const AVPacket *packet) {
         return duration_tells_size(codec, true);
     const int64_t begin = packet_time(packet), end = packet_time(demuxer->packet);
     if (demuxer->format->clock == CLOCK_NONE || begin == AV_NOPTS_VALUE || end == AV_NOPTS_VALUE)
-        return codec->codec_id == AV_CODEC_ID_AAC; /* which has only one size */
+        return codec->codec_id == AV_CODEC_ID_AAC && /* whose size follows from the start of its header */
+               memcmp(packet->data, scan->decoded->data, ADTS_FORMAT_BYTES) == 0;
     const double tick = av_q2d(demuxer->track->time_base), coarsest_tick = 1e-3;
     const double usual_seconds = (double)scan->usual_size / scan->facts->rate;
     return duration_tells_size(codec, false) && tick <= coarsest_tick &&
@@ -86,10 +90,11 @@ static Yield measure_packet(Scan *scan, const AVPacket *packet) {
     if (has_usual_size(scan, packet))
         return (Yield){scan->usual_size, packet->pts};
     const Yield yield = codec_decode(&scan->codec, packet, NULL);
-    const bool is_again = yield.frames == scan->last_size && packet->duration == scan->last_duration;
+    const bool is_again = yield.frames == scan->last_size && packet->duration == scan->decoded->duration;
     scan->usual_size = is_again && !yield.problem ? yield.frames : 0;
     scan->last_size = yield.frames;
-    scan->last_duration = packet->duration;
+    av_packet_unref(scan->decoded);
+    REQUIRE(av_packet_ref(scan->decoded, packet) == 0);
     return yield;
 }
 
@@ -150,10 +155,18 @@ static AudioProblem take_packet(Scan *scan, int64_t number, Yield yield) {
     return AUDIO_OK;
 }
 
+/* Without a clock, a packet is just so many bytes, and the last may be fewer. MP2 has a constant rate, and
+ * its decoder takes half a packet for a whole one. */
+static bool is_short(const Scan *scan, const AVPacket *packet) {
+    return (packet->flags & AV_PKT_FLAG_CORRUPT && scan->demuxer->format->clock != CLOCK_NONE) ||
+           (scan->codec.context->codec_id == AV_CODEC_ID_MP2 && packet->size < scan->decoded->size - 1);
+}
+
 static AudioProblem scan_packets(Scan *scan) {
     Demuxer *demuxer = scan->demuxer;
     AVPacket *packet = av_packet_alloc();
-    REQUIRE(packet);
+    scan->decoded = av_packet_alloc();
+    REQUIRE(packet && scan->decoded);
     AudioProblem problem = AUDIO_OK, of_last = AUDIO_OK;
     bool ends_short = false;
     while (!demuxer->has_ended && !problem) {
@@ -161,15 +174,15 @@ static AudioProblem scan_packets(Scan *scan) {
         const int64_t number = demuxer->number;
         av_packet_move_ref(packet, demuxer->packet);
         demuxer_advance(demuxer);
+        ends_short = is_short(scan, packet);
         const Yield yield = measure_packet(scan, packet);
         problem = take_packet(scan, number, yield);
         of_last = yield.problem;
         scan->is_damaged |= demuxer->follows_damage;
-        /* Without a clock, a packet is just so many bytes, and the last may be fewer. */
-        ends_short = packet->flags & AV_PKT_FLAG_CORRUPT && demuxer->format->clock != CLOCK_NONE;
         av_packet_unref(packet);
     }
     av_packet_free(&packet);
+    av_packet_free(&scan->decoded);
     scan->facts->is_cut = scan->is_damaged || ends_short;
     const Yield held_back = codec_decode(&scan->codec, NULL, NULL);
     if (scan->has_begun && !held_back.problem && held_back.frames > 0)
