@@ -34,6 +34,15 @@ void codec_close(Codec *codec) {
     av_frame_free(&codec->frame);
 }
 
+void keep_first_samples(AVPacket *packet) {
+    enum { NOTE_BYTES = 10 }; /* how many to leave out at each end, and why */
+    if (av_packet_get_side_data(packet, AV_PKT_DATA_SKIP_SAMPLES, NULL))
+        return;
+    uint8_t *note = av_packet_new_side_data(packet, AV_PKT_DATA_SKIP_SAMPLES, NOTE_BYTES);
+    REQUIRE(note);
+    memset(note, 0, NOTE_BYTES);
+}
+
 static int channels_of(const AVFrame *frame) {
 #if LIBAVUTIL_VERSION_INT >= AV_VERSION_INT(57, 28, 100)
     return frame->ch_layout.nb_channels;

@@ -34,11 +34,15 @@ static void approach_block(Decoder *decoder, const Mark *block) {
         note_fault(decoder, AUDIO_TRUNCATED);
 }
 
+/* If the packets before it did not hold what their times say, those that were given are out of place. */
 static void pass_mark(Decoder *decoder) {
     Reader *reader = decoder->library;
     const Mark *mark = reader->mark;
-    if (mark->follows_damage && reader->codec.context)
-        note_damage(decoder, (Range){min64(decoder->decoded.frames.end, mark->frame - 1), mark->frame + 1});
+    const int64_t reached = decoder->decoded.frames.end;
+    if (reader->codec.context && mark->follows_damage)
+        note_damage(decoder, (Range){min64(reached, mark->frame - 1), mark->frame + 1});
+    else if (reader->codec.context && reached != mark->frame - mark->gap)
+        note_damage(decoder, (Range){mark[-1].frame, mark->frame});
     begin_decoded(decoder, mark->frame);
     reader->mark = mark_after(reader->timeline, mark);
     if (!mark->begins_block)
@@ -60,6 +64,15 @@ static void decode_packet(Decoder *decoder, const AVPacket *packet) {
     }
 }
 
+static void begin_lead_in(Decoder *decoder) {
+    Reader *reader = decoder->library;
+    const Demuxer *demuxer = reader->demuxer;
+    if (!codec_open(&reader->next_codec, demuxer->track, &decoder->facts))
+        note_fault(decoder, AUDIO_UNSUPPORTED);
+    if (demuxer->number > 0)
+        keep_first_samples(demuxer->packet);
+}
+
 static bool decode_more(Decoder *decoder) {
     Reader *reader = decoder->library;
     Demuxer *demuxer = reader->demuxer;
@@ -76,9 +89,8 @@ static bool decode_more(Decoder *decoder) {
         approach_block(decoder, reader->block);
         return true;
     }
-    if (is_in_link(demuxer, reader->block) && demuxer->number == reader->block->lead_in.number &&
-        !codec_open(&reader->next_codec, demuxer->track, &decoder->facts))
-        note_fault(decoder, AUDIO_UNSUPPORTED);
+    if (is_in_link(demuxer, reader->block) && demuxer->number == reader->block->lead_in.number)
+        begin_lead_in(decoder);
     if (is_in_link(demuxer, reader->mark) && demuxer->number == reader->mark->packet)
         pass_mark(decoder);
     if (reader->next_codec.context)

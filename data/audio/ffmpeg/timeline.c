@@ -124,10 +124,11 @@ static void place_packet(Scan *scan, int64_t number, Yield yield) {
     const Mark mark = {scan->demuxer->link,
                        number,
                        frame,
+                       frame - scan->frame,
                        scan->has_begun && scan->is_damaged,
                        !scan->has_begun || is_block_due(scan, frame),
                        scan->lead_in};
-    if (mark.begins_block || mark.follows_damage || frame != scan->frame)
+    if (mark.begins_block || mark.follows_damage || mark.gap != 0)
         APPEND(scan->marks, mark);
     if (mark.begins_block)
         scan->into_block = scan->lead_in_begins = 0;
