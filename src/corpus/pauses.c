@@ -104,36 +104,55 @@ bool leave_out_pauses(ClipList *clips, const StringList *sources, double min_spe
     return true;
 }
 
+/* ---- The dry run's estimate ---- */
+
+static int64_t sample_size(const ClipList *clips) {
+    return min64(clips->count, SAMPLE_SIZE);
+}
+
 /* One from each of so many equal runs. Not its first, which might be the start of a file each time. */
-static Clip *sample_clips(const ClipList *clips, int64_t count) {
-    const RandomStream stream = random_stream(random_key(0, 0, 0), RANDOM_TEST_DATA, 0);
-    Clip *sample = NEW(Clip, count);
+static int64_t sampled_clip(const ClipList *clips, int64_t number) {
+    const Range run = share_of(clips->count, number, sample_size(clips));
+    return run.begin +
+           random_below(random_stream(random_key(0, 0, 0), RANDOM_TEST_DATA, 0), number, run.end - run.begin);
+}
+
+void sample_if_chosen(PauseSample *sample, const ClipList *clips, int64_t index, const float *wave) {
+    if (index != sampled_clip(clips, index * sample_size(clips) / clips->count))
+        return;
+    sample->read++;
+    sample->pauses += speech_share(wave, clips->items[index].length) < MOSTLY_PAUSE;
+}
+
+static PauseSample read_sample(const ClipList *clips) {
+    const int64_t count = sample_size(clips);
+    Clip *chosen = NEW(Clip, count);
+    for (int64_t i = 0; i < count; i++)
+        chosen[i] = clips->items[sampled_clip(clips, i)];
+    const Measurements measured = measure_clips(clips, chosen, count, (Measurements){0});
+    PauseSample sample = {0};
     for (int64_t i = 0; i < count; i++) {
-        const Range run = share_of(clips->count, i, count);
-        sample[i] = clips->items[run.begin + random_below(stream, i, run.end - run.begin)];
+        sample.read += !measured_problem(measured.items[i]);
+        sample.pauses += has_less_speech(measured.items[i], chosen[i], MOSTLY_PAUSE);
     }
+    free(measured.items);
+    free(chosen);
     return sample;
 }
 
-void report_pauses(const ClipList *clips, json_t *json) {
-    const int64_t count = min64(clips->count, SAMPLE_SIZE);
-    Clip *sample = sample_clips(clips, count);
-    const Measurements measured = measure_clips(clips, sample, count, (Measurements){0});
-    int64_t read = 0, pauses = 0;
-    for (int64_t i = 0; i < count; i++) {
-        read += !measured_problem(measured.items[i]);
-        pauses += has_less_speech(measured.items[i], sample[i], MOSTLY_PAUSE);
-    }
-    free(measured.items);
-    free(sample);
+void report_pauses(const ClipList *clips, PauseSample own, json_t *json) {
+    int64_t all[] = {own.read, own.pauses};
+    world_sum_integers(all, COUNT_OF(all));
+    const PauseSample sample = all[0] > 0 ? (PauseSample){all[0], all[1]} : read_sample(clips);
     Error error;
     if (!check_storage(&error)) {
         log_warning("the pauses were not measured: %s", error.message);
         return;
     }
-    const double share = (double)pauses / (double)max64(read, 1);
+    const double share = (double)sample.pauses / (double)max64(sample.read, 1);
     log_info("pauses   %.0f%% of the clips are mostly pause (%s of %s%s)", 100 * share,
-             with_commas(pauses).chars, count < clips->count ? "a sample of " : "", with_commas(read).chars);
+             with_commas(sample.pauses).chars, sample_size(clips) < clips->count ? "a sample of " : "",
+             with_commas(sample.read).chars);
     if (share > WARNED_SHARE)
         log_warning("%.0f%% of the clips are mostly pause or room noise; data.min_speech=%g leaves them out",
                     100 * share, MOSTLY_PAUSE);

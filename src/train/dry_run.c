@@ -20,14 +20,18 @@
 #include <stdlib.h>
 
 /* Marks the recordings that have a damaged clip, and returns how many clips are silent. */
-static int64_t verify_clips(const ClipList *clips, Corpus *owner, const Settings *settings, int64_t workers) {
-    const BatchRecipe recipe = batch_recipe(clips, settings);
+static int64_t verify_clips(const ClipList *clips, Corpus *owner, const Settings *settings, int64_t workers,
+                            PauseSample *pauses) {
+    BatchRecipe recipe = batch_recipe(clips, settings);
+    recipe.normalize = false;
     const int64_t samples = length_limits(&settings->data).min_samples;
     BadClips bad = bad_clips_create(clips, NULL);
     Meter meter = meter_start("decoding", clips->count, "clips");
     Loader *loader = loader_start(scoring_source(&recipe, samples, world().rank, world().size), workers);
     for (const HostBatch *batch; (batch = loader_next(loader));) {
         bad_clips_note(&bad, batch);
+        if (pauses && !clips->are_whole && (batch->rows > 0 || batch->bad.items[0].problem == AUDIO_SILENT))
+            sample_if_chosen(pauses, clips, batch->clips[0], batch->whole_clip);
         meter_show(&meter, batch->clips[0]);
     }
     loader_stop(loader);
@@ -38,13 +42,13 @@ static int64_t verify_clips(const ClipList *clips, Corpus *owner, const Settings
     return silent;
 }
 
-static bool verify_dataset(Dataset *dataset, const Settings *settings, int64_t workers, json_t *json,
-                           Error *error) {
+static bool verify_dataset(Dataset *dataset, const Settings *settings, int64_t workers, PauseSample *pauses,
+                           json_t *json, Error *error) {
     Corpus *train = &dataset->train, *valid = settings->data.valid[0] ? &dataset->valid : train;
     const double start = clock_seconds(),
                  audio = 3600 * (hours_of(&train->clips) + hours_of(&dataset->valid.clips));
-    const int64_t silent = verify_clips(&train->clips, train, settings, workers) +
-                           verify_clips(&dataset->valid.clips, valid, settings, workers);
+    const int64_t silent = verify_clips(&train->clips, train, settings, workers, pauses) +
+                           verify_clips(&dataset->valid.clips, valid, settings, workers, NULL);
     if (!check_storage(error))
         return false;
     log_info("decoded  every clip, at %.0f audio s/s on %d thread%s; %s silent, which training skips",
@@ -83,6 +87,7 @@ typedef struct {
     RunFolder folder;
     Origin origin;
     Dataset dataset;
+    PauseSample pauses; /* from --verify */
     json_t *figures;
 
     bool would_start;
@@ -157,7 +162,7 @@ static bool open_data(DryRun *run, Error *error) {
         origin_forget(&run->origin, run->settings);
     if (!origin_open_dataset(&run->origin, run->settings, dataset, error) ||
         (run->options.verify &&
-         !verify_dataset(dataset, run->settings, run->hardware.threads, run->figures, error)))
+         !verify_dataset(dataset, run->settings, run->hardware.threads, &run->pauses, run->figures, error)))
         return false;
     warn_of_skipped_files(&dataset->train, NULL);
     warn_of_skipped_files(&dataset->valid, NULL);
@@ -186,7 +191,7 @@ static void report_run(DryRun *run, const Dataset *dataset) {
         run->refusal = shortage;
     }
     if (dataset && !has_whole_clips(dataset))
-        report_pauses(&dataset->train.clips, run->figures);
+        report_pauses(&dataset->train.clips, run->pauses, run->figures);
     if (dataset)
         report_corpus(dataset, &run->settings->data, run->figures);
 }

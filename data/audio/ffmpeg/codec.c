@@ -5,13 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* FFmpeg's own Opus decoder holds samples back, so its packets could not be counted without decoding. Its own
- * Speex decoder gives twice too many in version 7. */
+/* FFmpeg's own Speex decoder gives twice too many samples in version 7. */
 static const AVCodec *find_codec(enum AVCodecID id) {
-    if (id == AV_CODEC_ID_SPEEX && LIBAVCODEC_VERSION_MAJOR == 61)
-        return avcodec_find_decoder_by_name("libspeex");
-    const AVCodec *preferred = id == AV_CODEC_ID_OPUS ? avcodec_find_decoder_by_name("libopus") : NULL;
-    return preferred ? preferred : avcodec_find_decoder(id);
+    return id == AV_CODEC_ID_SPEEX && LIBAVCODEC_VERSION_MAJOR == 61
+               ? avcodec_find_decoder_by_name("libspeex")
+               : avcodec_find_decoder(id);
 }
 
 bool codec_open(Codec *codec, const AVStream *track, AudioFacts *facts) {
@@ -32,15 +30,6 @@ bool codec_open(Codec *codec, const AVStream *track, AudioFacts *facts) {
 void codec_close(Codec *codec) {
     avcodec_free_context(&codec->context);
     av_frame_free(&codec->frame);
-}
-
-void keep_first_samples(AVPacket *packet) {
-    enum { NOTE_BYTES = 10 }; /* how many to leave out at each end, and why */
-    if (av_packet_get_side_data(packet, AV_PKT_DATA_SKIP_SAMPLES, NULL))
-        return;
-    uint8_t *note = av_packet_new_side_data(packet, AV_PKT_DATA_SKIP_SAMPLES, NOTE_BYTES);
-    REQUIRE(note);
-    memset(note, 0, NOTE_BYTES);
 }
 
 static int channels_of(const AVFrame *frame) {
@@ -185,4 +174,18 @@ Yield codec_decode(Codec *codec, const AVPacket *packet, Decoder *keeper) {
     else if (yield.frames > 0)
         codec->last_size = yield.frames;
     return yield;
+}
+
+/* A fresh codec would leave out as much as the track does at its start, which may be seconds. */
+void codec_start_in_mid_stream(Codec *codec, const AVPacket *packet) {
+    enum { NOTE_BYTES = 10 }; /* how many samples to leave out at each end, and why */
+    AVPacket *copy = av_packet_clone(packet);
+    REQUIRE(copy);
+    av_packet_free_side_data(copy);
+    uint8_t *note = av_packet_new_side_data(copy, AV_PKT_DATA_SKIP_SAMPLES, NOTE_BYTES);
+    REQUIRE(note);
+    memset(note, 0, NOTE_BYTES);
+    note[0] = 1; /* version 9 takes 0 for no answer */
+    codec_decode(codec, copy, NULL);
+    av_packet_free(&copy);
 }

@@ -24,10 +24,9 @@ typedef struct {
 bool codec_open(Codec *codec, const AVStream *track, AudioFacts *facts);
 void codec_close(Codec *codec);
 
-/* For a packet in mid-stream that is a codec's first. That would leave out as much as the track does at its
- * start, which may be seconds. */
-void keep_first_samples(AVPacket *packet);
-
 /* A NULL packet gives the frames that are still held back. They extend the piece of `keeper`, unless that is
  * NULL. */
 Yield codec_decode(Codec *codec, const AVPacket *packet, Decoder *keeper);
+
+/* In place of that, for a codec's first packet if that is not the track's. */
+void codec_start_in_mid_stream(Codec *codec, const AVPacket *packet);

@@ -64,13 +64,20 @@ static void decode_packet(Decoder *decoder, const AVPacket *packet) {
     }
 }
 
-static void begin_lead_in(Decoder *decoder) {
+/* The next block's codec gets the packets from its lead-in on. */
+static void lead_in(Decoder *decoder) {
     Reader *reader = decoder->library;
     const Demuxer *demuxer = reader->demuxer;
-    if (!codec_open(&reader->next_codec, demuxer->track, &decoder->facts))
+    const Mark *block = reader->block;
+    if (!is_in_link(demuxer, block) || demuxer->number < block->lead_in.number)
+        return;
+    const bool is_first = !reader->next_codec.context;
+    if (is_first && !codec_open(&reader->next_codec, demuxer->track, &decoder->facts))
         note_fault(decoder, AUDIO_UNSUPPORTED);
-    if (demuxer->number > 0)
-        keep_first_samples(demuxer->packet);
+    else if (is_first && demuxer->number > 0)
+        codec_start_in_mid_stream(&reader->next_codec, demuxer->packet);
+    else if (demuxer->number < block->packet)
+        codec_decode(&reader->next_codec, demuxer->packet, NULL);
 }
 
 static bool decode_more(Decoder *decoder) {
@@ -89,12 +96,9 @@ static bool decode_more(Decoder *decoder) {
         approach_block(decoder, reader->block);
         return true;
     }
-    if (is_in_link(demuxer, reader->block) && demuxer->number == reader->block->lead_in.number)
-        begin_lead_in(decoder);
+    lead_in(decoder);
     if (is_in_link(demuxer, reader->mark) && demuxer->number == reader->mark->packet)
         pass_mark(decoder);
-    if (reader->next_codec.context)
-        codec_decode(&reader->next_codec, demuxer->packet, NULL);
     if (reader->codec.context)
         decode_packet(decoder, demuxer->packet);
     demuxer_advance(demuxer);

@@ -54,13 +54,20 @@ static bool duration_tells_size(const AVCodecContext *codec, bool is_exact) {
     case AV_CODEC_ID_GSM_MS:
     case AV_CODEC_ID_MP2:
     case AV_CODEC_ID_MP3:
-    case AV_CODEC_ID_OPUS:
     case AV_CODEC_ID_WAVPACK:
         return true;
     default:
         return is_exact && codec->bits_per_coded_sample > 0 &&
                codec->codec_id < AV_CODEC_ID_AMR_NB; /* PCM, ADPCM */
     }
+}
+
+/* The first byte has the mode, on which the decoder's delay depends. The second may have a number of frames.
+ */
+static bool has_same_opus_mode(const AVPacket *a, const AVPacket *b) {
+    enum { HAS_COUNT = 3, COUNT_BITS = 0x3f };
+    return a->data[0] == b->data[0] &&
+           ((a->data[0] & HAS_COUNT) != HAS_COUNT || ((a->data[1] ^ b->data[1]) & COUNT_BITS) == 0);
 }
 
 /* Whether it lasts as long as the last ones did, and so need not be decoded. The demuxer is at the packet
@@ -74,6 +81,8 @@ static bool has_usual_size(const Scan *scan, const AVPacket *packet) {
         av_packet_get_side_data(packet, AV_PKT_DATA_SKIP_SAMPLES, NULL) ||
         av_packet_get_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, NULL))
         return false;
+    if (codec->codec_id == AV_CODEC_ID_OPUS)
+        return has_same_opus_mode(packet, scan->decoded);
     if (demuxer->format->clock == CLOCK_NONE && packet->duration > 0)
         return duration_tells_size(codec, true);
     const int64_t begin = packet_time(packet), end = packet_time(demuxer->packet);
