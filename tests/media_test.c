@@ -26,19 +26,29 @@ Test(media, every_second_is_in_its_place_and_a_crop_is_a_slice) {
     static const struct {
         const char *name;
         int seconds;
-    } FILES[] = {{"voice.m4a", 32}, {"voice.webm", 12}, {"voice.mov", 1}, {"voice.ogv", 1}};
+    } FILES[] = {{"voice.m4a", 32}, {"voice.mov", 1}, {"voice.ogv", 1}};
     need_module();
     for (int64_t i = 0; i < COUNT_OF(FILES); i++) {
         const Wave wave = read_wave((AudioFile){FILES[i].name});
         const int64_t padding = wave.count - (int64_t)FILES[i].seconds * SAMPLE_RATE;
         cr_assert(padding >= 0 && padding < 1024, "%s", FILES[i].name);
-        /* Up to version 7, FFmpeg starts a WebM's clock with the 7 ms that Opus leaves out. */
-        const float *voice = wave.samples + (check_audible(wave.samples, 100) == AUDIO_SILENT ? 112 : 0);
         for (int second = 0; second < FILES[i].seconds; second++)
-            cr_expect_lt(distance_from_voice(voice + second * SAMPLE_RATE, second, SAMPLE_RATE - 112), 0.6,
+            cr_expect_lt(distance_from_voice(wave.samples + second * SAMPLE_RATE, second, SAMPLE_RATE), 0.6,
                          "%s at %d s", FILES[i].name, second);
         free(wave.samples);
     }
+}
+
+/* Opus leaves out its first 7 ms. FFmpeg's versions differ in whether a WebM's clock counts them. */
+Test(media, a_webm_keeps_in_step_from_where_its_clock_starts) {
+    need_module();
+    const Wave wave = read_wave((AudioFile){"voice.webm"});
+    const int64_t lag = lag_of_voice(wave.samples + SAMPLE_RATE, 1, SAMPLE_RATE / 70);
+    cr_assert_float_eq(wave.count - lag, 12 * SAMPLE_RATE, 16);
+    for (int second = 1; second < 12; second++)
+        cr_expect_lt(distance_from_voice(wave.samples + second * SAMPLE_RATE + lag, second, SAMPLE_RATE - 16),
+                     0.6, "at %d s", second);
+    free(wave.samples);
 }
 
 /* A phone sends frames without speech. */

@@ -24,11 +24,9 @@ static double seconds_of(Wave wave) {
 static void expect_voice(const char *name, Wave wave, double at, double from) {
     enum { MOST_LAG = 70 * 16 };
     cr_assert_leq(at + 0.6, seconds_of(wave), "%s", name);
-    double least = INFINITY;
-    for (int lag = -MOST_LAG; lag <= MOST_LAG && least >= 0.5; lag++)
-        least = fmin(
-            least, distance_from_voice(wave.samples + lround(at * SAMPLE_RATE) + lag, from, SAMPLE_RATE / 2));
-    cr_expect_lt(least, 0.5, "%s at %g s", name, at);
+    const float *samples = wave.samples + lround(at * SAMPLE_RATE);
+    cr_expect_lt(distance_from_voice(samples + lag_of_voice(samples, from, MOST_LAG), from, SAMPLE_RATE / 2),
+                 0.5, "%s at %g s", name, at);
 }
 
 static void expect_silence(const char *name, Wave wave, double from, double to) {

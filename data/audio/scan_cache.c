@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_BYTES = 256 << 20 }; /* past which all is forgotten */
+enum { MOST_BYTES = 640 << 20 }; /* past which all is forgotten */
 
 typedef struct {
     uint64_t identity;

@@ -28,6 +28,18 @@ double distance_from_voice(const float *samples, double from, int64_t count) {
     return sqrt(errors / squares);
 }
 
+int64_t lag_of_voice(const float *samples, double from, int64_t most) {
+    enum { COMPARED = SAMPLE_RATE / 8 };
+    int64_t best = 0;
+    double least = INFINITY;
+    for (int64_t lag = -most; lag <= most; lag++) {
+        const double distance = distance_from_voice(samples + lag, from, COMPARED);
+        best = distance < least ? lag : best;
+        least = fmin(least, distance);
+    }
+    return best;
+}
+
 void use_media_fixtures(void) {
     setenv("W2V_FFMPEG_MODULE", BUILD_DIR "/libw2v-ffmpeg.so", 1);
     must_run("cp '%s'/tests/data/media/* .", SOURCE_DIR);

@@ -19,6 +19,9 @@ double largest_difference(const float *a, const float *b, int64_t count);
 /* ‖samples − voice‖/‖voice‖, with voice 0 from that second on. It is 1.4 if they are out of step. */
 double distance_from_voice(const float *samples, double from, int64_t count);
 
+/* By how many samples, up to `most`, the voice from that second is later than `samples`. */
+int64_t lag_of_voice(const float *samples, double from, int64_t most);
+
 /* Copies tests/data/media/ here, and lets this process use the FFmpeg module. */
 void use_media_fixtures(void);
 

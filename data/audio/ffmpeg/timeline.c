@@ -39,13 +39,12 @@ typedef struct {
 
 /* Whether two packets that last about as long have as many frames: sizes are far apart or go by the bytes,
  * and do not depend on the packets before. */
-static bool duration_tells_size(const AVCodecContext *codec, bool is_exact) {
+static bool duration_tells_size(const AVCodecContext *codec, bool has_clock) {
     if (codec->codec->capabilities & AV_CODEC_CAP_DELAY)
         return false;
     switch (codec->codec_id) {
     case AV_CODEC_ID_AAC:
     case AV_CODEC_ID_AC3:
-    case AV_CODEC_ID_ALAC:
     case AV_CODEC_ID_AMR_NB:
     case AV_CODEC_ID_AMR_WB:
     case AV_CODEC_ID_EAC3:
@@ -56,8 +55,10 @@ static bool duration_tells_size(const AVCodecContext *codec, bool is_exact) {
     case AV_CODEC_ID_MP3:
     case AV_CODEC_ID_WAVPACK:
         return true;
+    case AV_CODEC_ID_ALAC: /* CAF states one duration for all packets */
+        return has_clock;
     default:
-        return is_exact && codec->bits_per_coded_sample > 0 &&
+        return !has_clock && codec->bits_per_coded_sample > 0 &&
                codec->codec_id < AV_CODEC_ID_AMR_NB; /* PCM, ADPCM */
     }
 }
@@ -84,14 +85,14 @@ static bool has_usual_size(const Scan *scan, const AVPacket *packet) {
     if (codec->codec_id == AV_CODEC_ID_OPUS)
         return has_same_opus_mode(packet, scan->decoded);
     if (demuxer->format->clock == CLOCK_NONE && packet->duration > 0)
-        return duration_tells_size(codec, true);
+        return duration_tells_size(codec, false);
     const int64_t begin = packet_time(packet), end = packet_time(demuxer->packet);
     if (demuxer->format->clock == CLOCK_NONE || begin == AV_NOPTS_VALUE || end == AV_NOPTS_VALUE)
         return codec->codec_id == AV_CODEC_ID_AAC && /* whose size follows from the start of its header */
                memcmp(packet->data, scan->decoded->data, ADTS_FORMAT_BYTES) == 0;
     const double tick = av_q2d(demuxer->track->time_base), coarsest_tick = 1e-3;
     const double usual_seconds = (double)scan->usual_size / scan->facts->rate;
-    return duration_tells_size(codec, false) && tick <= coarsest_tick &&
+    return duration_tells_size(codec, true) && tick <= coarsest_tick &&
            fabs(((double)end - (double)begin) * tick - usual_seconds) <= tick;
 }
 
@@ -128,7 +129,7 @@ static bool is_block_due(const Scan *scan, int64_t frame) {
 static void place_packet(Scan *scan, int64_t number, Yield yield) {
     int64_t frame = frame_at_time(&scan->clock, yield.time, scan->frame, scan->facts->rate,
                                   !scan->has_begun || scan->is_damaged);
-    if (!scan->has_begun) /* as in ffmpeg, what could not be decoded takes time */
+    if (!scan->has_begun && scan->packets_lost > 0) /* as in ffmpeg, what could not be decoded takes time */
         frame = max64(frame, scan->frame + scan->packets_lost * yield.frames);
     const Mark mark = {scan->demuxer->link,
                        number,
