@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/numbers.h"
+#include "base/option_names.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -11,20 +12,19 @@
 #include <strings.h>
 
 static char data_encoding[256] = "UTF-8";
-static const char *encoding_option = "data.encoding";
 
 static iconv_t open_converter(const char *to, const char *from) {
     iconv_t converter = iconv_open(to, from);
     return (intptr_t)converter == -1 ? NULL : converter;
 }
 
-bool use_encoding(const char *name, const char *option, Error *error) {
+bool use_encoding(const char *name, Error *error) {
     snprintf(data_encoding, sizeof data_encoding, "%s", *name ? name : "UTF-8");
-    encoding_option = option;
     iconv_t converter = strchr(name, '/') ? NULL /* //IGNORE would drop letters in silence */
                                           : open_converter("UTF-8", data_encoding);
     return converter ? iconv_close(converter) == 0
-                     : FAIL(error, "%s: \"%s\" is not an encoding that `iconv --list` has", option, name);
+                     : FAIL(error, "%s: \"%s\" is not an encoding that `iconv --list` has",
+                            option_name("data.encoding").chars, name);
 }
 
 /* Appends what it can, and returns the errno that stopped it, or 0. With no bytes, it ends the text. */
@@ -165,7 +165,9 @@ bool decode_text_piece(TextDecoder *decoder, Text *bytes, bool is_last, Text *te
     error_set(error, "%s:%" PRId64 ": the text is not %s; %s", decoder->path, decoder->line_ends + 1,
               decoder->encoding,
               decoder->encoding == data_encoding
-                  ? phrase("name the file's encoding with %s, such as WINDOWS-1252", encoding_option).chars
+                  ? phrase("name the file's encoding with %s, such as WINDOWS-1252",
+                           option_name("data.encoding").chars)
+                        .chars
                   : "save the file as UTF-8");
     error->cause = EILSEQ;
     return false;
@@ -180,8 +182,9 @@ void text_decoder_close(TextDecoder *decoder) {
 bool check_is_text(const TextDecoder *decoder, const Text *text, int64_t from, Error *error) {
     return text->length == from || !memchr(text->chars + from, '\0', (size_t)(text->length - from)) ||
            FAIL(error, "%s is not a text file (save it as UTF-8%s)", decoder->path,
-                decoder->kind == DATA_TEXT ? phrase(", or name its encoding with %s", encoding_option).chars
-                                           : "");
+                decoder->kind == DATA_TEXT
+                    ? phrase(", or name its encoding with %s", option_name("data.encoding").chars).chars
+                    : "");
 }
 
 bool decode_file(const char *path, Text *content, Error *error) {

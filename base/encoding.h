@@ -15,8 +15,8 @@ typedef enum {
     DATA_TEXT, /* in the encoding that the user has named, or else UTF-8 */
 } TextKind;
 
-/* For the data that is read from now on: one of iconv's names, or "". Messages point to the option. */
-bool use_encoding(const char *name, const char *option, Error *error);
+/* For the data that is read from now on: one of iconv's names, or "". */
+bool use_encoding(const char *name, Error *error);
 
 /* Start from {path, kind}. */
 typedef struct {

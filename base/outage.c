@@ -3,6 +3,7 @@
 #include "base/activity.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/option_names.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -60,7 +61,9 @@ static void give_up(GivingUp why, const Wait *wait, const char *path, int cause)
     if (!is_called_off()) {
         error_set(&reason, "cannot read %s: %s; its storage has been down for %s%s", path, strerror(cause),
                   as_duration(wait->seconds).chars,
-                  why == GAVE_UP_PAST_PATIENCE ? ", which is longer than data.outage_patience" : "");
+                  why == GAVE_UP_PAST_PATIENCE
+                      ? phrase(", which is longer than %s", option_name("data.outage_patience").chars).chars
+                      : "");
         given_up = why;
     }
     pthread_mutex_unlock(&lock);
@@ -99,10 +102,9 @@ static void announce(Wait *wait, const char *path, int cause) {
     const bool is_first = waiting_threads++ == 0;
     pthread_mutex_unlock(&lock);
     if (is_first)
-        log_at(
-            LOG_RANK_WARNING,
-            "cannot read %s: %s. Its storage seems to be down; waiting for up to %s (data.outage_patience)",
-            path, strerror(cause), as_duration(patience).chars);
+        log_at(LOG_RANK_WARNING,
+               "cannot read %s: %s. Its storage seems to be down; waiting for up to %s (%s)", path,
+               strerror(cause), as_duration(patience).chars, option_name("data.outage_patience").chars);
 }
 
 bool wait_for_storage(Wait *wait, const char *path, int cause) {

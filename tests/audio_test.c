@@ -5,6 +5,7 @@
 #include "tests/support/sounds.h"
 
 #include <FLAC/stream_encoder.h>
+#include <inttypes.h>
 #include <math.h>
 #include <sndfile.h>
 #include <stdlib.h>
@@ -76,6 +77,26 @@ Test(audio, files_whose_headers_mislead_are_read_whole) {
     cr_expect_float_eq(read_whole("gsm.wav", whole), SAMPLES, 2400);
 }
 
+/* The files have holes, so they take no room. */
+Test(audio, a_wav_too_large_for_its_header_is_read_to_its_end) {
+    static const char *const SIZES[] = {"\\xff\\xff\\xff\\xff", "\\0\\xf0\\xff\\x7f", "\\0\\x77\\1\\0"};
+    static float plain[3 * SAMPLES], end[SAMPLES];
+    write_sound("a.wav", (Sound){3, 16000, 1, SF_FORMAT_WAV | SF_FORMAT_PCM_16});
+    read_whole("a.wav", plain);
+    for (int i = 0; i < 4; i++) {
+        const int64_t silence = i < 3 ? INT64_C(1) << 31 : INT64_C(5) << 28;
+        must_run("set -e; " PATCH "head -c 44 a.wav >a; patch a huge.wav 40 '%s'; truncate -s +%" PRId64
+                 " huge.wav;"
+                 "tail -c +45 a.wav >>huge.wav",
+                 SIZES[i < 3 ? i : 1], 2 * silence);
+        AudioFacts facts;
+        cr_assert_eq(audio_measure((AudioFile){"huge.wav"}, &facts), AUDIO_OK);
+        cr_assert(facts.frames == silence + SAMPLES && !facts.is_cut, "case %d", i);
+        cr_assert_eq(audio_read((AudioFile){"huge.wav"}, silence, SAMPLES, end), AUDIO_OK);
+        cr_expect_eq(largest_difference(end, plain, SAMPLES), 0);
+    }
+}
+
 static AudioProblem problem_in(const char *path) {
     return problem_of((AudioFile){path});
 }
@@ -90,7 +111,7 @@ Test(audio, each_fault_gets_its_own_cause) {
         "head -c 44 audio/0.wav >cut.wav; head -c 200 whole.flac >cut.flac;"
         "printf '\\0\\0\\0\\x18ftypM4A  and so on' >aac.m4a");
     must_run("set -e; " PATCH "patch audio/0.wav g722.wav 20 '\\x8f\\x02'");
-    cr_expect_eq(problem_in("g722.wav"), AUDIO_UNSUPPORTED); /* no FFmpeg module lies beside this program */
+    cr_expect_eq(problem_in("g722.wav"), AUDIO_NEEDS_FFMPEG); /* no FFmpeg module lies beside this program */
     cr_expect_eq(problem_in("absent.wav"), AUDIO_MISSING);
     cr_expect_eq(problem_in("empty.wav"), AUDIO_EMPTY);
     cr_expect_eq(problem_in("text.wav"), AUDIO_UNRECOGNISED);
@@ -98,7 +119,7 @@ Test(audio, each_fault_gets_its_own_cause) {
     cr_expect_eq(problem_in("header.wav"), AUDIO_BAD_HEADER);
     cr_expect_eq(problem_in("cut.wav"), AUDIO_TRUNCATED);
     cr_expect_eq(problem_in("cut.flac"), AUDIO_TRUNCATED);
-    cr_expect_eq(problem_in("aac.m4a"), AUDIO_UNSUPPORTED);
+    cr_expect_eq(problem_in("aac.m4a"), AUDIO_NEEDS_FFMPEG);
     cr_expect_eq(problem_in("nan.wav"), AUDIO_NOT_FINITE);
     cr_expect_eq(problem_in("scaled.wav"), AUDIO_OUT_OF_RANGE);
     cr_expect_eq(problem_in("no-samples.wav"), AUDIO_NO_SAMPLES);
@@ -153,9 +174,11 @@ Test(audio, what_its_own_libraries_would_misread_is_refused) {
         "cat a.mp3 zeros a.mp3 >gap.mp3; cat a.mp3 zeros a.flac >picture.mp3;"
         "{ head -c 9000 b.mp3; head -c 300 zeros; tail -c +9301 b.mp3; } >hole.mp3");
     for (size_t i = 0; i < sizeof IRREGULAR / sizeof *IRREGULAR; i++)
-        cr_expect_eq(problem_in(IRREGULAR[i]), AUDIO_IRREGULAR, "%s", IRREGULAR[i]);
+        cr_expect_eq(problem_in(IRREGULAR[i]), AUDIO_NEEDS_FFMPEG, "%s", IRREGULAR[i]);
     cr_expect_eq(problem_in("rates.flac"), AUDIO_FORMAT_CHANGES);
     cr_expect_eq(problem_in("twice.flac"), AUDIO_JOINED);
+    static float crop[SAMPLES / 4];
+    cr_expect_eq(audio_read((AudioFile){"twice.flac"}, SAMPLES / 2, SAMPLES / 4, crop), AUDIO_JOINED);
     cr_expect_eq(problem_in("picture.mp3"), AUDIO_OK);
 }
 

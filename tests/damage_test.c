@@ -5,6 +5,7 @@
 #include "tests/support/programs.h"
 #include "tests/support/sounds.h"
 
+#include <math.h>
 #include <sndfile.h>
 #include <stdlib.h>
 
@@ -74,6 +75,10 @@ Test(damage, a_cut_is_found_and_what_is_before_it_is_read) {
 
 Test(damage, a_tag_or_padding_at_the_end_is_no_cut) {
     static const char *const TAGGED[] = {"a.flac", "a.mp3", "a.ogg", "a.wav", "voice-16000.aac"};
+    if (HAS_MODULE) {
+        must_run("{ cat voice.wv; printf 'TAG%%125s'; } >tagged");
+        cr_expect_not(is_cut("tagged"));
+    }
     for (int64_t i = 0; i < COUNT_OF(TAGGED) - !HAS_MODULE; i++) {
         must_run("{ cat %s; printf 'TAG%%125s'; } >tagged && { cat %s; head -c 9999 /dev/zero; } >padded",
                  TAGGED[i], TAGGED[i]);
@@ -84,23 +89,29 @@ Test(damage, a_tag_or_padding_at_the_end_is_no_cut) {
     }
 }
 
-/* These say where each frame belongs. */
-Test(damage, what_follows_damage_is_at_its_time) {
-    static const char *const DAMAGED[] = {"a.flac",     "a.opus",    "a.ogg",
-                                          "voice.webm", "voice.mpg", "voice.m4a"};
+/* These say where each frame belongs. A codec's noise is another after damage, and WebM's times are rounded.
+ */
+Test(damage, each_clip_of_a_damaged_file_is_refused_or_at_its_time) {
+    enum { CLIP = SAMPLE_RATE / 4, MOST_LAG = SAMPLE_RATE / 500, FILTER_REACH = SAMPLE_RATE / 100 };
+    static const char *const DAMAGED[] = {"a.flac",     "a.opus",    "a.ogg",    "voice.m4a",
+                                          "voice.webm", "voice.mpg", "flac.mka", "voice.wv"};
+    float clip[CLIP];
     for (int64_t i = 0; i < (HAS_MODULE ? COUNT_OF(DAMAGED) : 1); i++) {
-        const char *name = DAMAGED[i];
-        const Wave whole = read_wave((AudioFile){name});
-        must_run(DAMAGE "damage %s damaged 700", name);
-        const AudioFile file = {"damaged"};
-        const int64_t last = whole.count - 2 * SAMPLE_RATE;
-        float *samples = NEW(float, last);
-        cr_expect_eq(audio_read(file, 0, last, samples), AUDIO_DAMAGED, "%s", name);
-        for (int64_t first = 0; first <= last; first += last) {
-            cr_expect_eq(audio_read(file, first, SAMPLE_RATE, samples), AUDIO_OK, "%s", name);
-            cr_expect_lt(largest_difference(samples, whole.samples + first, SAMPLE_RATE), 0.1, "%s", name);
+        const Wave whole = read_wave((AudioFile){DAMAGED[i]});
+        must_run(DAMAGE "damage %s damaged 700", DAMAGED[i]);
+        int64_t refused = 0;
+        AudioProblem problem = AUDIO_OK;
+        for (int64_t first = CLIP; first + 2 * CLIP < whole.count; first += CLIP) {
+            problem = audio_read((AudioFile){"damaged"}, first, CLIP, clip);
+            refused += problem == AUDIO_DAMAGED;
+            double least = INFINITY;
+            for (int64_t lag = -MOST_LAG; lag <= MOST_LAG; lag++)
+                least =
+                    fmin(least, largest_difference(clip, whole.samples + first + lag, CLIP - FILTER_REACH));
+            cr_expect(problem == AUDIO_DAMAGED || (!problem && least < 0.1), "%s from %d: %g", DAMAGED[i],
+                      (int)first, least);
         }
-        free(samples);
+        cr_expect(refused > 0 && !problem, "%s", DAMAGED[i]);
         free(whole.samples);
     }
 }

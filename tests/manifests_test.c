@@ -25,6 +25,7 @@ Test(manifests, tables_give_the_features_and_the_error_rates_of_the_clips) {
         TABLE("path\tbeginTime\tduration\tchannel\ttext\ncall.wav\t0:01\t1,0\ta\tb "
               "b\ncall.wav\t00:00:02.0\t2,0\tb\tbé b a\n"),
         TABLE("filename,onset,offset,channel,text\ncall.wav,1,2,0,b b\ncall.wav,2,4,1,bé b a\n"),
+        TABLE("path,start_ts,end_ts,text\nclips/u.wav,71.5,72.5,b b\nclips/v.wav,80,82,bé b a\n"),
         TABLE("path,original,text\nclips/u.wav,/a/longer/name.wav,b b\nclips/v.wav,/a/longer/name.wav,bé b "
               "a\n"),
         TABLE("wav,start,stop,duration,channel,wrd\ncall.wav,1000,2000,1.0,A,b "
@@ -66,6 +67,9 @@ Test(manifests, json_gives_the_same) {
               "NaN, \"text\": \"b b\"}\n"
               "{\"audio_filepath\": \"call.wav\", \"start\": 2, \"end\": 4, \"channel\": \"B\", \"text\": "
               "\"b\\u00e9 b a\"}\n"),
+        TABLE("{\"wav\": \"call.wav\", \"offset\": 1, \"duration\": 1, \"channel_selector\": 0, \"text\": "
+              "\"b b\"}\n"
+              "{\"wav\": \"clips/v.wav\", \"channel_selector\": \"average\", \"text\": \"bé b a\"}\n"),
         TABLE("[\n {\"audio\": {\"path\": \"clips/u.wav\"}, \"sentence\": \"b b\"},\n"
               " {\"audio\": {\"path\": \"clips/v.wav\"}, \"duration\": NaN, \"sentence\": \"bé b a\"}\n]\n"),
         TABLE("{\n \"u\": {\n  \"wav\": {\"file\": \"{data_root}/call.wav\", \"start\": 16000, \"stop\": "
@@ -173,6 +177,11 @@ Test(manifests, a_whole_file_with_one_transcript_after_another_needs_an_offset) 
     expect_printed_once("a.csv:3: call.wav comes again with another transcript");
     must_run("sed -i '1s/id/offset/; s/^call_[^,]*/0/' a.csv && w2v-eval transcribe" MODEL "--data a.csv");
     expect_printed_once("on 2 clips");
+}
+
+Test(manifests, a_duration_shows_that_a_file_which_comes_again_is_meant_whole) {
+    write_file("a.csv", "path,duration,rating\nclips/u.wav,1.0,3\nclips/u.wav,1.0,4\n");
+    must_run("w2v-eval transcribe" MODEL "--data a.csv");
 }
 
 Test(manifests, where_only_the_text_is_wanted_its_times_do_not_matter) {
@@ -288,6 +297,8 @@ Test(manifests, a_refusal_names_only_the_options_of_its_command) {
         must_run("w2v-eval" MODEL "--data %s --min-seconds 0.5", *source);
         expect_not_printed("choose");
     }
+    expect_status(2, "w2v-eval" MODEL "--data clips/u.wav --min-seconds 3");
+    expect_printed_once("(--min-seconds is 3)");
     expect_status(2, "w2v-eval compare a.csv --data clips.csv");
     expect_printed_once("with --answer-column");
     must_run("printf 'path,start,end\\ncall.wav,1.0,2.0\\n' >b.csv && w2v-eval transcribe" MODEL

@@ -1,5 +1,6 @@
 /* Files that were cut, joined or remuxed: every sound is at its time, and a gap is silence. */
 #include "base/numbers.h"
+#include "base/text.h"
 #include "tests/support/decoding.h"
 #include "tests/support/programs.h"
 #include "tests/support/sounds.h"
@@ -75,8 +76,8 @@ Test(times, joined_files_follow_one_another) {
     write_sound("long.flac", (Sound){31, 16000, 1, SF_FORMAT_FLAC | SF_FORMAT_PCM_16});
     for (int64_t i = 0; i < COUNT_OF(FILES); i++) {
         const char *name = FILES[i].second;
-        must_run("cat %s %s >joined", FILES[i].first, name);
-        const Wave wave = read_wave((AudioFile){"joined"});
+        must_run("cat %s %s >joined-%s", FILES[i].first, name, name);
+        const Wave wave = read_wave((AudioFile){phrase("joined-%s", name).chars});
         cr_assert_float_eq(seconds_of(wave), FILES[i].end, 0.1, "%s", name);
         expect_voice(name, wave, FILES[i].join + 1, 1);
         free(wave.samples);

@@ -7,9 +7,12 @@
 
 enum { MAX_CHUNKS = 64 };
 
-/* A program that writes to a pipe leaves sizes of at least these, in 32 and 64 bits. */
-#define PLACEHOLDER INT64_C(0x7f000000)
-#define LONG_PLACEHOLDER (INT64_C(1) << 62)
+/* A program that writes to a pipe leaves 0 for a size, or nearly the most that its field can hold, with or
+ * without a sign. */
+static bool is_placeholder(uint64_t size, int64_t field_bytes) {
+    const uint64_t top_byte = size >> 8 * (field_bytes - 1);
+    return size == 0 || (top_byte & 0x7f) == 0x7f || size == UINT64_C(1) << (8 * field_bytes - 1);
+}
 
 bool skip_id3_tags(ByteRange *range) {
     enum { HEADER = 10, HAS_FOOTER = 0x10 };
@@ -24,6 +27,12 @@ bool skip_id3_tags(ByteRange *range) {
         range->size -= size;
     }
     return found;
+}
+
+void drop_id3v1_tag(ByteRange *range) {
+    enum { TAG_BYTES = 128 };
+    if (range->size > TAG_BYTES && range_has_text(range, range->size - TAG_BYTES, "TAG"))
+        range->size -= TAG_BYTES;
 }
 
 /* Eleven bits of sync, and a layer, which AAC lacks. FF FE is how UTF-16 text begins. */
@@ -56,35 +65,73 @@ static uint64_t wav_codec(ByteRange *range) {
     return format ? range_little_endian(range, format, 2) : 0;
 }
 
-/* libsndfile takes a size of 0 at its word. A program writing to a pipe leaves 0, or a size near 2 or 4 GiB,
- * and means "to the end". */
-static bool is_cut_wav(ByteRange *range) {
+typedef struct {
+    int64_t start; /* 0 in an odd file, which is left to the library */
+    int64_t size_at, size_bytes;
+    uint64_t stated, found;
+    bool is_huge;         /* too large for its field */
+    bool runs_to_the_end; /* whatever is stated */
+} WavData;
+
+/* A printable name, and a size that fits. */
+static bool is_wav_chunk(ByteRange *range, int64_t offset) {
+    uint8_t name[4];
+    range_peek(range, offset, name, sizeof name);
+    for (size_t i = 0; i < sizeof name; i++)
+        if (name[i] < ' ' || name[i] > '~')
+            return false;
+    return (int64_t)range_little_endian(range, offset + 4, 4) <= range->size - offset - 8;
+}
+
+/* A WAV of over 4 GiB may also have the lowest 32 bits of its size. */
+static WavData wav_data(ByteRange *range) {
     enum { RF64_DATA_SIZE = 28 };
-    const bool is_rf64 = range_has_text(range, 0, "RF64");
-    const int64_t data = find_wav_chunk(range, "data");
-    if (!data)
-        return false; /* the library has its own ways with odd files */
-    const int64_t size_at = is_rf64 ? RF64_DATA_SIZE : data - 4, size_bytes = is_rf64 ? 8 : 4;
-    const uint64_t stated = range_little_endian(range, size_at, size_bytes),
-                   found = (uint64_t)max64(range->size - data, 0);
-    if (stated == 0 && !range_has_text(range, data, "LIST")) {
-        const uint64_t mended = is_rf64 || found < UINT32_MAX ? found : UINT32_MAX;
-        range_patch(range, size_at, &mended, size_bytes);
-    }
-    return stated > found + 1 && stated < (is_rf64 ? LONG_PLACEHOLDER : PLACEHOLDER);
+    const int64_t start = is_wav(range) ? find_wav_chunk(range, "data") : 0;
+    if (!start)
+        return (WavData){0};
+    WavData data = range_has_text(range, 0, "RF64") ? (WavData){start, RF64_DATA_SIZE, 8}
+                                                    : (WavData){start, start - 4, 4};
+    data.stated = range_little_endian(range, data.size_at, data.size_bytes);
+    data.found = (uint64_t)max64(range->size - start, 0);
+    data.is_huge = data.size_bytes == 4 && data.found > UINT32_MAX;
+    data.runs_to_the_end =
+        (data.is_huge || is_placeholder(data.stated, data.size_bytes)) &&
+        !(data.stated < data.found && is_wav_chunk(range, start + round_up((int64_t)data.stated, 2)));
+    return data;
+}
+
+static void narrow_to_data(ByteRange *range, WavData data) {
+    range->start += data.start;
+    range->size = (int64_t)(data.runs_to_the_end || data.found < data.stated ? data.found : data.stated);
+    range->position = range->patch_size = 0;
+}
+
+void mend_wav_size(ByteRange *range) {
+    const WavData data = wav_data(range);
+    if (data.runs_to_the_end && !data.is_huge)
+        range_patch(range, data.size_at, &data.found, data.size_bytes);
 }
 
 bool unwrap_mp3(ByteRange *range) {
     enum { LAYER_2 = 0x50, LAYER_3 = 0x55 };
     const uint64_t codec = wav_codec(range);
-    const int64_t data = codec == LAYER_2 || codec == LAYER_3 ? find_wav_chunk(range, "data") : 0;
-    if (!data || data >= range->size)
-        return false;
-    const int64_t stated = (int64_t)range_little_endian(range, data - 4, 4);
-    range->size = stated < PLACEHOLDER ? min64(stated, range->size - data) : range->size - data;
-    range->start += data;
-    range->patch_size = 0;
-    return true;
+    const WavData data = codec == LAYER_2 || codec == LAYER_3 ? wav_data(range) : (WavData){0};
+    if (data.found > 0)
+        narrow_to_data(range, data);
+    return data.found > 0;
+}
+
+bool unwrap_huge_wav(ByteRange *range) {
+    const WavData data = range->size > UINT32_MAX ? wav_data(range) : (WavData){0};
+    const bool is_huge = data.is_huge && data.runs_to_the_end;
+    if (is_huge)
+        narrow_to_data(range, data);
+    return is_huge;
+}
+
+static bool is_cut_wav(ByteRange *range) {
+    const WavData data = wav_data(range);
+    return !data.runs_to_the_end && data.stated > data.found + 1;
 }
 
 static bool is_wav_of_rare_codec(ByteRange *range) {
@@ -134,14 +181,14 @@ static bool is_cut_caf(ByteRange *range) {
     for (int i = 0; i < MAX_CHUNKS && chunk + CHUNK_HEADER <= range->size; i++) {
         const uint64_t size = range_big_endian(range, chunk + 4, 8);
         if (size > (uint64_t)(range->size - chunk - CHUNK_HEADER))
-            return size < LONG_PLACEHOLDER && range_has_text(range, chunk, "data");
+            return !is_placeholder(size, 8) && range_has_text(range, chunk, "data");
         chunk += CHUNK_HEADER + (int64_t)size;
     }
     return false;
 }
 
-static bool is_past_the_end(const ByteRange *range, uint64_t stated, uint64_t placeholder) {
-    return stated > (uint64_t)range->size && stated < placeholder;
+static bool is_past_the_end(const ByteRange *range, uint64_t stated, int64_t field_bytes) {
+    return stated > (uint64_t)range->size && !is_placeholder(stated, field_bytes);
 }
 
 bool is_cut_container(ByteRange *range) {
@@ -152,21 +199,19 @@ bool is_cut_container(ByteRange *range) {
     if (range_has_text(range, 0, "caff"))
         return is_cut_caf(range);
     if (range_has_text(range, 0, "FORM") || range_has_text(range, 0, "RIFX"))
-        return is_past_the_end(range, range_big_endian(range, 4, 4), PLACEHOLDER);
+        return is_past_the_end(range, range_big_endian(range, 4, 4), 4);
     if (range_has_text(range, 0, ".snd")) /* the sizes of its header and of its audio */
-        return is_past_the_end(range, range_big_endian(range, 4, 4) + range_big_endian(range, 8, 4),
-                               PLACEHOLDER);
+        return !is_placeholder(range_big_endian(range, 8, 4), 4) &&
+               is_past_the_end(range, range_big_endian(range, 4, 4) + range_big_endian(range, 8, 4), 4);
     if (range_has_text(range, 0, "riff")) /* Wave64 */
-        return is_past_the_end(range, range_little_endian(range, 16, 8), LONG_PLACEHOLDER);
+        return is_past_the_end(range, range_little_endian(range, 16, 8), 8);
     return range_has_text(range, 8, "AVI ") && /* its size is of the first gigabyte or so */
-           is_past_the_end(range, range_little_endian(range, 4, 4), PLACEHOLDER);
+           is_past_the_end(range, range_little_endian(range, 4, 4), 4);
 }
 
 AudioProblem why_refused(ByteRange *range, bool is_media) {
-    static const char *const SUPPORTED[] = {"RIFF", "RF64", "FORM", "NIST_1A"};
-    for (int64_t i = 0; i < COUNT_OF(SUPPORTED); i++)
-        if (range_has_text(range, 0, SUPPORTED[i]))
-            return is_wav_of_rare_codec(range) || range_has_text(range, 8, "AVI ") ? AUDIO_UNSUPPORTED
-                                                                                   : AUDIO_BAD_HEADER;
-    return is_media ? AUDIO_UNSUPPORTED : AUDIO_UNRECOGNISED;
+    const bool is_libsndfiles = is_wav(range)
+                                    ? !is_wav_of_rare_codec(range)
+                                    : range_has_text(range, 0, "FORM") || range_has_text(range, 0, "NIST_1A");
+    return is_libsndfiles ? AUDIO_BAD_HEADER : is_media ? AUDIO_NEEDS_FFMPEG : AUDIO_UNRECOGNISED;
 }

@@ -67,8 +67,8 @@ static inline void begin_decoded(Decoder *decoder, int64_t frame) {
 /* Room for more frames of the piece. */
 float *extend_decoded(Decoder *decoder, int64_t frames);
 
-/* Each returns AUDIO_UNRECOGNISED if it does not take the file, and AUDIO_IRREGULAR if its library would get
- * the length or the times wrong. */
+/* Each returns AUDIO_UNRECOGNISED if it does not take the file, and AUDIO_NEEDS_FFMPEG if its library would
+ * get the length or the times wrong. */
 AudioProblem open_with_flac(Decoder *decoder);
 AudioProblem open_with_sndfile(Decoder *decoder);
 AudioProblem open_with_mpg123(Decoder *decoder);

@@ -14,7 +14,7 @@ static AudioProblem open_ogg(Decoder *decoder, bool *is_cut) {
     if (survey.end == 0)
         return AUDIO_BAD_HEADER;
     if (!survey.is_regular)
-        return AUDIO_IRREGULAR;
+        return AUDIO_NEEDS_FFMPEG;
     decoder->bytes.size = survey.end;
     return open_with_sndfile(decoder);
 }
@@ -25,6 +25,7 @@ static AudioProblem open_without_ffmpeg(Decoder *decoder, bool *is_cut) {
     ByteRange *bytes = &decoder->bytes;
     const bool may_be_mp3 = skip_id3_tags(bytes) || has_extension(decoder->file.path, "mp3");
     *is_cut = is_cut_container(bytes);
+    mend_wav_size(bytes);
     if (unwrap_mp3(bytes) || is_mp3_frame(bytes, 0))
         return open_with_mpg123(decoder);
     if (range_has_text(bytes, 0, "fLaC"))
@@ -45,16 +46,19 @@ static AudioProblem open_with_ffmpeg(Decoder *decoder, AudioProblem problem) {
     const FfmpegModule *module = ffmpeg_module();
     if (module && !format)
         format = media_format_named(module->guess_demuxer(&decoder->bytes));
+    if (module && !format && problem == AUDIO_NEEDS_FFMPEG)
+        return AUDIO_UNSUPPORTED;
     if (!module || !format)
         return problem == AUDIO_UNRECOGNISED ? why_refused(&decoder->bytes, format != NULL) : problem;
     decoder_reset(decoder);
+    drop_id3v1_tag(&decoder->bytes);
     return module->open(decoder, format);
 }
 
 static AudioProblem open_content(Decoder *decoder) {
     bool is_cut;
     AudioProblem problem = open_without_ffmpeg(decoder, &is_cut);
-    if (problem == AUDIO_UNRECOGNISED || problem == AUDIO_IRREGULAR || decoder->is_second_choice)
+    if (problem == AUDIO_UNRECOGNISED || problem == AUDIO_NEEDS_FFMPEG || decoder->is_second_choice)
         problem = open_with_ffmpeg(decoder, problem);
     decoder->facts.is_cut |= is_cut;
     return problem;

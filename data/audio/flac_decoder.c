@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "data/audio/flac_frames.h"
+#include "data/audio/scan_cache.h"
 
 #include <FLAC/stream_decoder.h>
 #include <math.h>
@@ -42,9 +43,7 @@ static FLAC__StreamDecoderWriteStatus take_frame(const FLAC__StreamDecoder *flac
                   first = (int64_t)header->number.sample_number - reader->stream.first.samples.begin;
     if ((int64_t)header->sample_rate != decoder->facts.rate || channels != decoder->facts.channels)
         note_fault(decoder, AUDIO_FORMAT_CHANGES);
-    /* Short files of one length that were joined look like one of them, until here. */
-    if (first < reader->next_frame ||
-        (first + frames == decoder->facts.frames && decoder->bytes.position <= reader->stream.last.offset))
+    if (first < reader->next_frame)
         note_fault(decoder, AUDIO_JOINED);
     if (decoder->fault)
         return FLAC__STREAM_DECODER_WRITE_STATUS_ABORT;
@@ -72,8 +71,13 @@ static bool decode_more(Decoder *decoder) {
     return true;
 }
 
+/* Short files of one length that were joined look like one of them. To find that out when they are measured
+ * would mean reading all of every corpus of clips. */
 static int64_t seek(Decoder *decoder, int64_t frame) {
     Reader *reader = decoder->library;
+    if (decoder->wanted.end > 0 && !is_long_file(decoder->facts) &&
+        !flac_frames_are_in_order(&decoder->bytes, &reader->stream))
+        note_fault(decoder, AUDIO_JOINED);
     const int64_t origin = reader->stream.first.samples.begin;
     const FlacFrame found = flac_frame_before(&decoder->bytes, &reader->stream, origin + frame);
     REQUIRE(FLAC__stream_decoder_flush(reader->flac));

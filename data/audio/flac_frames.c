@@ -120,7 +120,7 @@ static FlacFrame last_frame(ByteRange *bytes, const FlacStream *stream) {
     return last;
 }
 
-static bool all_frames_are_in_order(ByteRange *bytes, const FlacStream *stream) {
+bool flac_frames_are_in_order(ByteRange *bytes, const FlacStream *stream) {
     Walk walk = {bytes, stream, stream->first.offset, bytes->size};
     for (FlacFrame before = stream->first, frame; size_of(frame = next_frame(&walk)) > 0; before = frame)
         if (frame.samples.begin < before.samples.end)
@@ -140,6 +140,21 @@ static bool some_frames_are_in_order(ByteRange *bytes, const FlacStream *stream)
         before = max64(before, frame.samples.begin);
     }
     return true;
+}
+
+/* A file begins with its signature, and the header of a block of type 0 and 34 bytes. */
+int64_t end_of_flac_link(ByteRange *bytes, int64_t offset) {
+    enum { SIGNATURE = 4, HEADER = 4 };
+    char window[WINDOW + SIGNATURE - 1];
+    for (offset++; offset < bytes->size;) {
+        range_peek(bytes, offset, window, sizeof window);
+        const char *found = memmem(window, sizeof window, "fLaC", SIGNATURE);
+        if (found &&
+            (range_big_endian(bytes, offset + (found - window) + SIGNATURE, HEADER) & INT32_MAX) == 34)
+            return offset + (found - window);
+        offset += found ? found - window + 1 : WINDOW;
+    }
+    return bytes->size;
 }
 
 static int64_t end_of_metadata(ByteRange *bytes) {
@@ -174,13 +189,13 @@ static AudioProblem find_ends(ByteRange *bytes, FlacStream *stream) {
         return AUDIO_BAD_HEADER;
     stream->first = next_header(&(Walk){bytes, stream, start, start + 1});
     if (size_of(stream->first) == 0)
-        return start == bytes->size ? AUDIO_NO_SAMPLES : AUDIO_IRREGULAR;
+        return start == bytes->size ? AUDIO_NO_SAMPLES : AUDIO_NEEDS_FFMPEG;
     stream->last = last_frame(bytes, stream);
     stream->facts.frames = stream->last.samples.end - stream->first.samples.begin;
-    const bool is_in_order = stream->facts.frames != stated ? all_frames_are_in_order(bytes, stream)
+    const bool is_in_order = stream->facts.frames != stated ? flac_frames_are_in_order(bytes, stream)
                              : is_long_file(stream->facts)  ? some_frames_are_in_order(bytes, stream)
                                                             : true;
-    return is_in_order ? AUDIO_OK : AUDIO_IRREGULAR;
+    return is_in_order ? AUDIO_OK : AUDIO_NEEDS_FFMPEG;
 }
 
 AudioProblem survey_flac(ByteRange *bytes, FlacStream *stream) {

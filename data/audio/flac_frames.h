@@ -17,8 +17,14 @@ typedef struct {
     FlacFrame first, last;
 } FlacStream;
 
-/* AUDIO_IRREGULAR if the numbers go back somewhere, as where files were joined. */
+/* AUDIO_NEEDS_FFMPEG if the numbers go back somewhere, as where files were joined. */
 AudioProblem survey_flac(ByteRange *bytes, FlacStream *stream);
+
+/* Reads the whole file. */
+bool flac_frames_are_in_order(ByteRange *bytes, const FlacStream *stream);
+
+/* Of files that were joined, the end of the one that begins at `offset`. */
+int64_t end_of_flac_link(ByteRange *bytes, int64_t offset);
 
 /* One that begins at that sample, or shortly before it. */
 FlacFrame flac_frame_before(ByteRange *bytes, const FlacStream *stream, int64_t sample);

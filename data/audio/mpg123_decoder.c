@@ -180,7 +180,7 @@ static AudioProblem find_length(Decoder *decoder) {
     const int64_t lead_out = has_header && !is_cut ? max64(padding - DECODER_DELAY, 0) : 0;
     decoder->facts.frames = max64(found - decoder->lead_in - lead_out, 0);
     decoder->facts.is_cut = is_cut;
-    return is_irregular ? AUDIO_IRREGULAR : AUDIO_OK;
+    return is_irregular ? AUDIO_NEEDS_FFMPEG : AUDIO_OK;
 }
 
 /* Needed before version 1.27, where it is not thread-safe. */

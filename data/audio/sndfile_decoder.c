@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "data/audio/containers.h"
 
 #include <pthread.h>
 #include <sndfile.h>
@@ -67,17 +68,29 @@ static AudioKind kind_of(int format) {
     }
 }
 
-AudioProblem open_with_sndfile(Decoder *decoder) {
+static SNDFILE *open_bytes(ByteRange *bytes, SF_INFO *info) {
     static pthread_mutex_t open_lock = PTHREAD_MUTEX_INITIALIZER; /* opening writes libsndfile's globals */
     SF_VIRTUAL_IO io = {bytes_size, bytes_seek, bytes_read, NULL, bytes_tell};
-    SF_INFO info = {0};
     pthread_mutex_lock(&open_lock);
-    decoder->library = sf_open_virtual(&io, SFM_READ, &info, &decoder->bytes);
+    SNDFILE *file = sf_open_virtual(&io, SFM_READ, info, bytes);
     pthread_mutex_unlock(&open_lock);
+    return file;
+}
+
+AudioProblem open_with_sndfile(Decoder *decoder) {
+    SF_INFO info = {0};
+    decoder->library = open_bytes(&decoder->bytes, &info);
+    const AudioKind kind = kind_of(info.format);
+    if (decoder->library && unwrap_huge_wav(&decoder->bytes)) {
+        sf_close(decoder->library);
+        info.format = SF_FORMAT_RAW | SF_ENDIAN_LITTLE | (info.format & SF_FORMAT_SUBMASK);
+        if (!(decoder->library = open_bytes(&decoder->bytes, &info)))
+            return AUDIO_UNSUPPORTED;
+    }
     if (!decoder->library)
         return AUDIO_UNRECOGNISED;
     decoder->facts = (AudioFacts){info.frames == SF_COUNT_MAX ? -1 : info.frames, info.samplerate,
-                                  (int16_t)info.channels, (uint8_t)kind_of(info.format)};
+                                  (int16_t)info.channels, (uint8_t)kind};
     /* It takes ALAC's packets to be of one size, and the length of a piped file to be 0. */
     const int codec = info.format & SF_FORMAT_SUBMASK;
     decoder->is_second_choice =

@@ -13,7 +13,8 @@ typedef struct {
 /* The cache's format keeps a problem in the place of the frames, negated. A transient one is not kept, nor
  * one that installing FFmpeg would end. */
 static inline Measurement failed_measurement(uint64_t key, AudioProblem problem) {
-    const bool may_pass = is_transient(problem) || problem == AUDIO_UNSUPPORTED || problem == AUDIO_IRREGULAR;
+    const bool may_pass =
+        is_transient(problem) || problem == AUDIO_UNSUPPORTED || problem == AUDIO_NEEDS_FFMPEG;
     return (Measurement){may_pass ? 0 : key, {.frames = -(int64_t)problem}};
 }
 

@@ -160,7 +160,7 @@ Columns choose_columns(Header header, LabelRequest request) {
     at[FIELD_LABEL] = find(header, labels.items, IN_ANY_CASE);
     find_segments(header, &columns);
     find_units(header, &columns);
-    at[FIELD_CHANNEL] = find(header, NAMES("channel"), IN_ANY_SPELLING);
+    at[FIELD_CHANNEL] = find(header, NAMES("channel", "channel_selector"), IN_ANY_SPELLING);
     if (at[FIELD_CHANNEL] == at[FIELD_LABEL]) /* a probe may be asked to tell the channels apart */
         at[FIELD_CHANNEL] = NO_COLUMN;
     if (header.is_json) {

@@ -108,7 +108,8 @@ static bool read_number(RowReader *reader, Field field, const char *text, double
 
 /* A column that names no channel from its first value on may be something else, such as a broadcaster. */
 static bool read_channel(RowReader *reader, const char *text, int64_t line, uint8_t *channel, Error *error) {
-    if (reader->ignores_channels || is_missing(text) || parse_channel(text, channel))
+    if (reader->ignores_channels || is_missing(text) || strcmp(text, "average") == 0 /* NeMo's */ ||
+        parse_channel(text, channel))
         return true;
     if (reader->listing->channels)
         return FAIL(error, "expected a channel (0, 1 and so on, or A or B), not \"%.40s\"", text);

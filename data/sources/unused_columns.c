@@ -2,7 +2,6 @@
 
 #include "base/numbers.h"
 #include "data/sources/field_values.h"
-#include "data/sources/file_facts.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -13,9 +12,8 @@
 
 enum { WATCHED_FILES = 2048 };
 
-#define ADVICE                                                                                             \
-    "Name the columns of a segment \"start\" and \"end\" (or start_ms and end_ms), and that of a channel " \
-    "\"channel\""
+#define TIME_ADVICE "Name the columns of a segment \"start\" and \"end\", or start_ms and end_ms"
+#define CHANNEL_ADVICE "To pick a channel of the audio, write 0, 1 and so on, or A or B, under \"channel\""
 
 /* Such as 1.5, 0:02, 1500ms, 1.5-2.5 or [1.5, 2.5]; but not a date, or a clock's count of seconds. */
 static bool could_be_position(const char *text) {
@@ -75,6 +73,17 @@ static void watch_names(UnusedColumns *unused, Header header, Header values, int
     }
 }
 
+/* Clips that were cut out of a recording often keep their times in it. */
+static void keep_span(UnusedColumns *unused, Header values) {
+    double bounds[2], *bound = bounds;
+    bool is_clock;
+    for (int64_t i = 0; i < unused->count && bound < bounds + COUNT_OF(bounds); i++)
+        if (unused->items[i].likeness == LIKE_A_BOUND || unused->items[i].likeness == LIKE_A_TIME)
+            bound += parse_time(value_in(values, unused->items[i]), bound, &is_clock);
+    if (bound == bounds + COUNT_OF(bounds))
+        unused->spans[unused->rows] = bounds[1] - bounds[0];
+}
+
 /* Other transcripts alone prove nothing, since a recording may have several. */
 static void watch_repeats(UnusedColumns *unused, Header header, Header values, ListedFile entry) {
     const uint64_t key = XXH3_64bits_withSeed(entry.name, strlen(entry.name),
@@ -112,6 +121,9 @@ static void watch_repeats(UnusedColumns *unused, Header header, Header values, L
 
 void watch_row(UnusedColumns *unused, Header header, const Columns *columns, Header values,
                ListedFile entry) {
+    if (unused->rows < SAMPLED_FILES)
+        keep_span(unused, values);
+    unused->rows++;
     if (unused->count == 0)
         return;
     watch_names(unused, header, values, entry.place.line);
@@ -141,43 +153,59 @@ static Sample sample_files(const Listing *listing) {
     return sample;
 }
 
+static bool spans_fill_their_files(const UnusedColumns *unused, const Listing *listing) {
+    const double padding = 0.08; /* of codecs */
+    int64_t count = 0, filling = 0;
+    AudioFacts facts;
+    for (int64_t i = 0; i < min64(listing->count, SAMPLED_FILES); i++)
+        if (measure_file(listing, i, &facts)) {
+            const double span = unused->spans[i], file = seconds_of_file(facts);
+            count++;
+            filling += span > 0 && fmin(fabs(span - file), fabs(span / 1000 - file)) <= padding;
+        }
+    return count > 0 && filling == count;
+}
+
 static bool refuse_repeats(const UnusedColumns *unused, const Listing *listing, Error *error) {
     Text names = {0};
     const char *name;
     const json_t *nothing;
     json_object_foreach (unused->differing, name, nothing)
         text_append(&names, "%s\"%.40s\"", names.length ? ", " : "", name);
-    error_set(
-        error,
-        "%s:%" PRId64
-        ": the file comes again with other values under %.400s, so the rows may mean parts of it. " ADVICE
-        ". If the rows mean whole files, remove those columns",
-        listing->manifests.items[0], unused->first_differing_line, names.chars);
+    error_set(error,
+              "%s:%" PRId64 ": the file comes again with other values under %.400s, so the rows may mean "
+              "parts of it. " TIME_ADVICE ". " CHANNEL_ADVICE
+              ". If the rows mean whole files, remove those columns",
+              listing->manifests.items[0], unused->first_differing_line, names.chars);
     free(names.chars);
     return false;
 }
 
-static bool refuse_suspect(const Listing *listing, Suspect suspect, const char *likeness, Error *error) {
+static bool refuse_suspect(const Listing *listing, Suspect suspect, const char *likeness, const char *advice,
+                           Error *error) {
     return FAIL(error,
-                "%s:%" PRId64 ": \"%s\" looks like %s, but is not understood. " ADVICE
-                " (0, 1 and so on, or A or B). If it means something else, rename or remove it",
-                listing->manifests.items[0], suspect.line, suspect.name.chars, likeness);
+                "%s:%" PRId64
+                ": \"%s\" looks like %s, but is not understood. %s. If it means something else, "
+                "rename or remove it",
+                listing->manifests.items[0], suspect.line, suspect.name.chars, likeness, advice);
 }
 
-/* Durations that agree with the files prove that the rows mean all of them, and one channel leaves no choice.
+/* Lengths that agree with the files prove that the rows mean all of them, and one channel leaves no choice.
  */
 bool check_unused_columns(const UnusedColumns *unused, const Listing *listing, Error *error) {
-    if (is_common(unused->differing_rows, unused->watched_rows))
-        return refuse_repeats(unused, listing, error);
-    if (!unused->time.line && !unused->channel.line)
+    const bool repeats = is_common(unused->differing_rows, unused->watched_rows);
+    if (!repeats && !unused->time.line && !unused->channel.line)
         return true;
     const Sample sample = sample_files(listing);
     const bool are_whole =
-        sample.count > 0 && !is_common(sample.count - sample.as_long_as_stated, sample.count);
+        (sample.count > 0 && !is_common(sample.count - sample.as_long_as_stated, sample.count)) ||
+        spans_fill_their_files(unused, listing);
+    if (repeats && (!are_whole || sample.with_channels > 0))
+        return refuse_repeats(unused, listing, error);
     if (unused->time.line && !are_whole)
-        return refuse_suspect(listing, unused->time, "a time", error);
+        return refuse_suspect(listing, unused->time, "a time", TIME_ADVICE, error);
     return !unused->channel.line || sample.with_channels == 0 ||
-           refuse_suspect(listing, unused->channel, "a channel", error);
+           refuse_suspect(listing, unused->channel, "a channel", CHANNEL_ADVICE, error);
 }
 
 void unused_columns_free(UnusedColumns *unused) {

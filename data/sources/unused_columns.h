@@ -5,6 +5,7 @@
 
 #include "base/key_index.h"
 #include "data/sources/columns.h"
+#include "data/sources/file_facts.h"
 
 typedef struct {
     Label name;
@@ -21,6 +22,8 @@ typedef struct {
     UnusedColumn *items; /* of the present header */
     int64_t count, capacity;
     Suspect time, channel;
+    int64_t rows;
+    double spans[SAMPLED_FILES]; /* in the first rows, from one unknown time to the next; or 0 */
 
     /* The first files are watched for coming again. */
     KeyIndex files; /* the place of each in `values` */

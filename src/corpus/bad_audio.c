@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
+#include "base/option_names.h"
 #include "dist/world.h"
 #include "src/corpus/storage.h"
 
@@ -103,8 +104,8 @@ bool check_bad_share(const Recordings *recordings, const char *source, double ma
                     "%.0f%% of the files of %s are bad, which is more than data.max_bad_fraction (%g): %s",
                     100 * bad_share(&tally), source, max_bad_fraction, causes.chars);
     if (tally.by_problem[AUDIO_TOO_SHORT] > 0)
-        return FAIL(error, "%s holds no usable audio: %s (data.min_seconds is %g)", source, causes.chars,
-                    min_seconds);
+        return FAIL(error, "%s holds no usable audio: %s (%s is %g)", source, causes.chars,
+                    option_name("data.min_seconds").chars, min_seconds);
     return FAIL(error, "%s holds no usable audio: %s", source, causes.chars);
 }
 

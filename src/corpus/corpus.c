@@ -13,8 +13,7 @@ static bool are_distinct(const StringList *sources, Error *error) {
     for (int64_t i = 0; i < sources->count; i++)
         for (int64_t j = 0; j < i; j++)
             if (strcmp(sources->items[i], sources->items[j]) == 0)
-                return FAIL(error, "%s is named twice; data.weights gives a corpus a larger share",
-                            sources->items[i]);
+                return FAIL(error, "%s is named twice", sources->items[i]);
     return true;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
+#include "base/option_names.h"
 #include "base/text.h"
 #include "dist/world.h"
 #include "kernels/cpu/cpu.h"
@@ -57,11 +58,10 @@ static bool has_own_gpu(Device *device, Error *error) {
         device->sharing_ranks += memcmp(seats[rank].card, own.card, sizeof own.card) == 0;
     }
     free(seats);
-    return gpus == ranks ||
-           FAIL(error,
-                "%d ranks on one host share %d GPU%s, and each needs its own; start %d "
-                "there, which makes the same updates, or set run.device=cpu (for w2v-eval, --device cpu)",
-                ranks, gpus, plural(gpus), gpus);
+    return gpus == ranks || FAIL(error,
+                                 "%d ranks on one host share %d GPU%s, and each needs its own; start %d "
+                                 "there, which makes the same updates, or set %s to cpu",
+                                 ranks, gpus, plural(gpus), gpus, option_name("run.device").chars);
 }
 
 GpuOptions gpu_options(const RunSettings *run) {
@@ -93,15 +93,19 @@ static void open_cpu(Hardware *hardware, Precision asked) {
 
 static bool open_device(Hardware *hardware, const RunSettings *run, Error *error) {
     const bool may_use_gpu = run->device != DEVICE_CPU && run->precision != PRECISION_INT8;
-    error_set(error, run->device == DEVICE_CPU ? "run.device is cpu" : "that precision is only for a CPU");
+    const Label option = option_name("run.device");
+    if (run->device == DEVICE_CPU)
+        error_set(error, "%s is cpu", option.chars);
+    else
+        error_set(error, "that precision is only for a CPU");
     hardware->device = may_use_gpu ? try_gpu(run, error) : NULL;
     if (hardware->device) {
         snprintf(hardware->reason, sizeof hardware->reason, "%s", hardware->device->software);
         return world_agree(has_own_gpu(hardware->device, error), error);
     }
     if (run->device == DEVICE_CUDA)
-        return may_use_gpu ? FAIL_IN(error, "run.device is cuda, but there is no usable GPU")
-                           : FAIL(error, "--device is cuda, but int8 runs only on the CPU");
+        return may_use_gpu ? FAIL_IN(error, "%s is cuda, but there is no usable GPU", option.chars)
+                           : FAIL(error, "%s is cuda, but int8 runs only on the CPU", option.chars);
     hardware->has_idle_card = may_use_gpu && world_any(gpu_is_present());
     snprintf(hardware->reason, sizeof hardware->reason, "%s", error->message);
     keep_to_own_cores(hardware->cores, (int)hardware->threads);

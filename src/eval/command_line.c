@@ -3,6 +3,7 @@
 #include "base/edits.h"
 #include "base/encoding.h"
 #include "base/numbers.h"
+#include "base/option_names.h"
 #include "base/text.h"
 #include "data/sources/forms.h"
 #include "src/eval/options.h"
@@ -37,8 +38,7 @@ static bool set_value(Request *request, const Option *option, const char *value,
     if (option->kind == PRECISION)
         return set_precision(request, value, error);
     if (option->kind == ENCODING)
-        return use_encoding(value, option->name, error) &&
-               settings_set(&request->settings, "data.encoding", value, error);
+        return use_encoding(value, error) && settings_set(&request->settings, "data.encoding", value, error);
     request->has_channel |= option->kind == CHANNEL;
     if (option->kind == PATIENCE || option->kind == CHANNEL)
         return settings_set(&request->settings,
@@ -162,8 +162,8 @@ bool parse_request(int argc, char **argv, Request *request, Error *error) {
                             OPTIONS[i].kind == FLAG ? optional_argument : required_argument, NULL, i};
     Parser parser = {request};
     Operands words;
-    if (!use_encoding("", "--encoding", error) ||
-        !read_command_line(argc, argv, "w2v-eval", options, take_option, &parser, &words, error))
+    use_dashed_options();
+    if (!read_command_line(argc, argv, "w2v-eval", options, take_option, &parser, &words, error))
         return false;
     take_command(request, words);
     use_label_option(SPELLING & 1 << request->command ? "--column" : NULL);

@@ -25,7 +25,7 @@ static bool read_settings(const Arguments *arguments, Settings *settings, Error 
     }
     use_label_option("data.label_column");
     return load_run_settings(settings, arguments->config, overrides.items, overrides.count, error) &&
-           use_encoding(settings->data.encoding, "data.encoding", error) &&
+           use_encoding(settings->data.encoding, error) &&
            (arguments->command == BENCH || arguments->dry_run.cards.count > 0 ||
             require_corpus(settings, error));
 }

@@ -12,6 +12,12 @@ static const AVCodec *find_codec(enum AVCodecID id) {
                : avcodec_find_decoder(id);
 }
 
+/* Not MP3 or AAC: some encoders write theirs wrong. */
+static bool has_checksums(enum AVCodecID id) {
+    return id == AV_CODEC_ID_FLAC || id == AV_CODEC_ID_WAVPACK || id == AV_CODEC_ID_AC3 ||
+           id == AV_CODEC_ID_EAC3;
+}
+
 bool codec_open(Codec *codec, const AVStream *track, AudioFacts *facts) {
     const AVCodec *kind = find_codec(track->codecpar->codec_id);
     if (!kind)
@@ -22,6 +28,7 @@ bool codec_open(Codec *codec, const AVStream *track, AudioFacts *facts) {
     context->pkt_timebase = track->time_base;
     context->request_sample_fmt = AV_SAMPLE_FMT_FLT;
     context->thread_count = 1;
+    context->err_recognition = has_checksums(kind->id) ? AV_EF_CRCCHECK | AV_EF_EXPLODE : 0;
     if (avcodec_open2(context, kind, NULL) < 0)
         codec_close(codec);
     return codec->context != NULL;

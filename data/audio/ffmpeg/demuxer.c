@@ -1,6 +1,7 @@
 #include "data/audio/ffmpeg/demuxer.h"
 
 #include "base/alloc.h"
+#include "data/audio/flac_frames.h"
 #include "data/audio/ogg_pages.h"
 
 #include <math.h>
@@ -78,8 +79,9 @@ const char *guess_demuxer(ByteRange *bytes) {
 }
 
 Range link_at(ByteRange *bytes, const MediaFormat *format, int64_t offset) {
-    return (Range){offset,
-                   format == media_format_named("ogg") ? end_of_ogg_link(bytes, offset) : bytes->size};
+    return (Range){offset, format == media_format_named("ogg")    ? end_of_ogg_link(bytes, offset)
+                           : format == media_format_named("flac") ? end_of_flac_link(bytes, offset)
+                                                                  : bytes->size};
 }
 
 static void read_header(Demuxer *demuxer, Range link) {

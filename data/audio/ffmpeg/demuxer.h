@@ -9,7 +9,7 @@
 typedef struct {
     const MediaFormat *format;
     ByteRange *bytes;
-    Range link;       /* those that FFmpeg takes for the file: all, except in a chain of Ogg files */
+    Range link;       /* those that FFmpeg takes for the file: all, unless Ogg or FLAC files were joined */
     int64_t position; /* in the link */
     AVIOContext *io;
     AVFormatContext *container;

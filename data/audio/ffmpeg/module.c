@@ -38,10 +38,8 @@ static void approach_block(Decoder *decoder, const Mark *block) {
 static void pass_mark(Decoder *decoder) {
     Reader *reader = decoder->library;
     const Mark *mark = reader->mark;
-    const int64_t reached = decoder->decoded.frames.end;
-    if (reader->codec.context && mark->follows_damage)
-        note_damage(decoder, (Range){min64(reached, mark->frame - 1), mark->frame + 1});
-    else if (reader->codec.context && reached != mark->frame - mark->gap)
+    if (reader->codec.context && mark->damage.end == 0 &&
+        decoder->decoded.frames.end != mark->frame - mark->gap)
         note_damage(decoder, (Range){mark[-1].frame, mark->frame});
     begin_decoded(decoder, mark->frame);
     reader->mark = mark_after(reader->timeline, mark);
@@ -91,8 +89,6 @@ static bool decode_more(Decoder *decoder) {
     if (demuxer->has_ended) {
         if (!reader->block || is_in_link(demuxer, reader->block))
             return false;
-        if (reader->block->follows_damage)
-            note_damage(decoder, (Range){reader->block->frame - 1, reader->block->frame + 1});
         approach_block(decoder, reader->block);
         return true;
     }
@@ -107,6 +103,8 @@ static bool decode_more(Decoder *decoder) {
 
 static int64_t seek(Decoder *decoder, int64_t frame) {
     const Timeline *timeline = ((Reader *)decoder->library)->timeline;
+    for (const Mark *mark = timeline->marks; mark; mark = mark_after(timeline, mark))
+        note_damage(decoder, mark->damage);
     const Mark *block = &timeline->marks[timeline->count - 1];
     while (block > timeline->marks && (!block->begins_block || block->frame > frame))
         block--;

@@ -26,6 +26,8 @@ typedef struct {
     int64_t frame;   /* where the next packet's samples go, unless its time is another */
     bool has_begun;  /* some packet has given samples */
     bool is_damaged; /* since the last that did */
+    bool is_flagged; /* as corrupt, since then; so is a packet where two streams were joined */
+    Range doubt;     /* frames in which a gap belongs to a loss at their start */
     int64_t packets_lost, packets_at_other_rate;
 
     AVPacket *decoded;             /* the last packet that was */
@@ -126,6 +128,21 @@ static bool is_block_due(const Scan *scan, int64_t frame) {
            scan->into_block - scan->lead_in_begins >= scan->facts->rate / LEAD_INS_A_SECOND;
 }
 
+/* A loss may show in the times only later: Ogg has one for each page, and MPEG for each run of packets. */
+static Range damage_before(Scan *scan, int64_t frame) {
+    enum { DOUBTFUL_SECONDS = 10 };
+    if (!scan->has_begun)
+        return (Range){0};
+    if (scan->is_damaged || scan->is_flagged) {
+        if (scan->frame >= scan->doubt.end)
+            scan->doubt.begin = scan->frame;
+        scan->doubt.end = scan->frame + (int64_t)DOUBTFUL_SECONDS * scan->facts->rate;
+    }
+    if (frame > scan->frame && scan->frame < scan->doubt.end)
+        return (Range){scan->doubt.begin - 1, frame + 1};
+    return scan->is_damaged ? (Range){min64(scan->frame, frame) - 1, frame + 1} : (Range){0};
+}
+
 static void place_packet(Scan *scan, int64_t number, Yield yield) {
     int64_t frame = frame_at_time(&scan->clock, yield.time, scan->frame, scan->facts->rate,
                                   !scan->has_begun || scan->is_damaged);
@@ -135,15 +152,15 @@ static void place_packet(Scan *scan, int64_t number, Yield yield) {
                        number,
                        frame,
                        frame - scan->frame,
-                       scan->has_begun && scan->is_damaged,
+                       damage_before(scan, frame),
                        !scan->has_begun || is_block_due(scan, frame),
                        scan->lead_in};
-    if (mark.begins_block || mark.follows_damage || mark.gap != 0)
+    if (mark.begins_block || mark.damage.end > 0 || mark.gap != 0)
         APPEND(scan->marks, mark);
     if (mark.begins_block)
         scan->into_block = scan->lead_in_begins = 0;
     scan->has_begun = true;
-    scan->is_damaged = false;
+    scan->is_damaged = scan->is_flagged = false;
     scan->into_block += yield.frames;
     scan->frame = frame + yield.frames;
     scan->facts->frames = max64(scan->facts->frames, scan->frame);
@@ -186,6 +203,7 @@ static AudioProblem scan_packets(Scan *scan) {
         av_packet_move_ref(packet, demuxer->packet);
         demuxer_advance(demuxer);
         ends_short = is_short(scan, packet);
+        scan->is_flagged |= (packet->flags & AV_PKT_FLAG_CORRUPT) != 0;
         const Yield yield = measure_packet(scan, packet);
         problem = take_packet(scan, number, yield);
         of_last = yield.problem;
@@ -224,11 +242,11 @@ AudioProblem find_timeline(Demuxer *demuxer, Timeline **timeline) {
     Marks marks = {0};
     AudioProblem problem = scan_link(demuxer, &facts, &marks);
     while (!problem && demuxer_go_to_next_link(demuxer)) {
-        const int64_t first_mark = marks.count;
+        const int64_t first_mark = marks.count, join = facts.frames;
         const bool follows_cut = facts.is_cut;
         const AudioProblem of_link = scan_link(demuxer, &facts, &marks);
-        if (marks.count > first_mark)
-            marks.items[first_mark].follows_damage = follows_cut;
+        if (follows_cut && marks.count > first_mark)
+            marks.items[first_mark].damage = (Range){join - 1, marks.items[first_mark].frame + 1};
         if (of_link == AUDIO_FORMAT_CHANGES || of_link == AUDIO_UNSUPPORTED)
             problem = of_link;
         facts.is_cut |= of_link != AUDIO_OK;

@@ -201,7 +201,7 @@ static bool keep_those_of_run(ScoredClips *scored, const Pretrained *run, const 
 bool open_clips(ScoredClips *scored, Evaluation *evaluation, Error *error) {
     const Settings *settings = &evaluation->settings;
     *scored = (ScoredClips){0};
-    if (!use_encoding(settings->data.encoding, "--encoding", error) ||
+    if (!use_encoding(settings->data.encoding, error) ||
         !find_clips(scored, settings,
                     evaluation->source.trained_here ? LABELS_TRANSCRIPTS : LABELS_ANY_TRANSCRIPTS, error) ||
         (evaluation->run && !keep_those_of_run(scored, evaluation->run, &settings->data, error)))
