@@ -23,11 +23,12 @@ typedef struct {
     Marks *marks;
     Codec codec;
     TrackClock clock;
-    int64_t frame;   /* where the next packet's samples go, unless its time is another */
-    bool has_begun;  /* some packet has given samples */
-    bool is_damaged; /* since the last that did */
-    bool is_flagged; /* as corrupt, since then; so is a packet where two streams were joined */
-    Range doubt;     /* frames in which a gap belongs to a loss at their start */
+    int64_t frame;        /* where the next packet's samples go, unless its time is another */
+    bool has_begun;       /* some packet has given samples */
+    bool is_damaged;      /* since the last that did */
+    bool is_flagged;      /* as corrupt, since then; so is a packet where two streams were joined */
+    Range doubt;          /* frames in which a gap belongs to a loss at their start */
+    int64_t strict_until; /* the end of those, if the loss is certain */
     int64_t packets_lost, packets_at_other_rate;
 
     AVPacket *decoded;             /* the last packet that was */
@@ -99,8 +100,10 @@ static bool has_usual_size(const Scan *scan, const AVPacket *packet) {
 }
 
 static Yield measure_packet(Scan *scan, const AVPacket *packet) {
-    if (has_usual_size(scan, packet))
+    if (has_usual_size(scan, packet)) {
+        scan->last_size = 0; /* so the packet after an odd one is decoded too */
         return (Yield){scan->usual_size, packet->pts};
+    }
     const Yield yield = codec_decode(&scan->codec, packet, NULL);
     const bool is_again = yield.frames == scan->last_size && packet->duration == scan->decoded->duration;
     scan->usual_size = is_again && !yield.problem ? yield.frames : 0;
@@ -138,14 +141,16 @@ static Range damage_before(Scan *scan, int64_t frame) {
             scan->doubt.begin = scan->frame;
         scan->doubt.end = scan->frame + (int64_t)DOUBTFUL_SECONDS * scan->facts->rate;
     }
+    const int64_t recovered = frame + scan->facts->rate / 5; /* the codec's state, too, was lost */
     if (frame > scan->frame && scan->frame < scan->doubt.end)
-        return (Range){scan->doubt.begin - 1, frame + 1};
-    return scan->is_damaged ? (Range){min64(scan->frame, frame) - 1, frame + 1} : (Range){0};
+        return (Range){scan->doubt.begin - 1, recovered};
+    return scan->is_damaged ? (Range){min64(scan->frame, frame) - 1, recovered} : (Range){0};
 }
 
 static void place_packet(Scan *scan, int64_t number, Yield yield) {
-    int64_t frame = frame_at_time(&scan->clock, yield.time, scan->frame, scan->facts->rate,
-                                  !scan->has_begun || scan->is_damaged);
+    const bool is_strict = !scan->has_begun || scan->is_damaged ||
+                           (scan->clock.kind == CLOCK_BROADCAST && scan->frame < scan->strict_until);
+    int64_t frame = frame_at_time(&scan->clock, yield.time, scan->frame, scan->facts->rate, is_strict);
     if (!scan->has_begun && scan->packets_lost > 0) /* as in ffmpeg, what could not be decoded takes time */
         frame = max64(frame, scan->frame + scan->packets_lost * yield.frames);
     const Mark mark = {scan->demuxer->link,
@@ -159,6 +164,8 @@ static void place_packet(Scan *scan, int64_t number, Yield yield) {
         APPEND(scan->marks, mark);
     if (mark.begins_block)
         scan->into_block = scan->lead_in_begins = 0;
+    if (scan->is_damaged)
+        scan->strict_until = scan->doubt.end;
     scan->has_begun = true;
     scan->is_damaged = scan->is_flagged = false;
     scan->into_block += yield.frames;

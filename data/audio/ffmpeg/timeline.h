@@ -12,7 +12,7 @@ typedef struct {
     Range link;            /* the demuxer's */
     int64_t packet, frame; /* the first samples of that packet are at this frame */
     int64_t gap;           /* frames since those of the packet before; negative if they overlap */
-    Range damage;          /* frames up to here that are lost or out of place; or empty */
+    Range damage;          /* frames around here that are lost or out of place; or empty */
     bool begins_block;     /* the first mark of a link always does */
     Bookmark lead_in;      /* where the codec of that block starts */
 } Mark;
