@@ -44,10 +44,10 @@ Test(media, a_webm_keeps_in_step_from_where_its_clock_starts) {
     need_module();
     const Wave wave = read_wave((AudioFile){"voice.webm"});
     const int64_t lag = lag_of_voice(wave.samples + SAMPLE_RATE, 1, SAMPLE_RATE / 70);
-    cr_assert(wave.count - lag >= 12 * SAMPLE_RATE && wave.count - lag < 12 * SAMPLE_RATE + 1024);
+    cr_assert_float_eq(wave.count - lag, 12 * SAMPLE_RATE, 16);
     for (int second = 1; second < 12; second++)
-        cr_expect_lt(distance_from_voice(wave.samples + second * SAMPLE_RATE + lag, second, SAMPLE_RATE), 0.6,
-                     "at %d s", second);
+        cr_expect_lt(distance_from_voice(wave.samples + second * SAMPLE_RATE + lag, second, SAMPLE_RATE - 16),
+                     0.6, "at %d s", second);
     free(wave.samples);
 }
 

@@ -9,8 +9,6 @@
 #include <string.h>
 #include <vorbis/codec.h>
 
-enum { OPUS_RATE = 48000 };
-
 typedef struct {
     ByteRange *bytes;
     int64_t read_to;

@@ -3,6 +3,8 @@
 
 #include "data/audio/byte_range.h"
 
+enum { OPUS_RATE = 48000 };
+
 typedef struct {
     /* One stream of Vorbis or Opus, with no page lost, whose pages have the times that its packets add up to.
      * libsndfile gets any other wrong. */

@@ -14,7 +14,7 @@ TrackClock start_track_clock(const Demuxer *demuxer, int64_t first_frame) {
     if (first_frame > 0 && demuxer->track->codecpar->codec_id == AV_CODEC_ID_VORBIS)
         clock.origin = (double)packet_time(demuxer->packet) * clock.tick;
     else if (clock.kind != CLOCK_NONE)
-        clock.origin = demuxer_start_time(demuxer);
+        clock.origin = round(demuxer_start_time(demuxer) / clock.tick) * clock.tick;
     return clock;
 }
 
