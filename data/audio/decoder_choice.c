@@ -15,6 +15,8 @@ static AudioProblem open_ogg(Decoder *decoder, bool *is_cut) {
         return AUDIO_BAD_HEADER;
     if (!survey.is_regular)
         return AUDIO_NEEDS_FFMPEG;
+    if (!survey.has_audio) /* libsndfile leaks memory if the headers are cut */
+        return survey.is_cut ? AUDIO_TRUNCATED : AUDIO_NO_SAMPLES;
     decoder->bytes.size = survey.end;
     return open_with_sndfile(decoder);
 }

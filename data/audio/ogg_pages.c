@@ -98,6 +98,7 @@ static OggSurvey go_through(ByteRange *bytes, AudioFacts *facts) {
         has_ended = ogg_page_eos(&pages.page);
     }
     survey.is_cut = range_has_text(bytes, survey.end, "O") || (!has_ended && survey.end < bytes->size);
+    survey.has_audio = track.frames > 0;
     *facts = (AudioFacts){track.frames, track.is_opus ? OPUS_RATE : (int32_t)track.vorbis.rate};
     vorbis_comment_clear(&track.comment);
     vorbis_info_clear(&track.vorbis);

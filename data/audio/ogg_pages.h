@@ -9,7 +9,7 @@ typedef struct {
     /* One stream of Vorbis or Opus, with no page lost, whose pages have the times that its packets add up to.
      * libsndfile gets any other wrong. */
     bool is_regular;
-    bool is_cut;
+    bool is_cut, has_audio;
     int64_t end; /* of the last whole page */
 } OggSurvey;
 
