@@ -39,6 +39,11 @@ void codec_close(Codec *codec) {
     av_frame_free(&codec->frame);
 }
 
+bool codec_is_stateless(const Codec *codec) {
+    const enum AVCodecID id = codec->context ? codec->context->codec_id : AV_CODEC_ID_NONE;
+    return id == AV_CODEC_ID_FLAC || id == AV_CODEC_ID_ALAC || id == AV_CODEC_ID_WAVPACK;
+}
+
 static int channels_of(const AVFrame *frame) {
 #if LIBAVUTIL_VERSION_INT >= AV_VERSION_INT(57, 28, 100)
     return frame->ch_layout.nb_channels;

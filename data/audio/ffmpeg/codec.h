@@ -24,6 +24,9 @@ typedef struct {
 bool codec_open(Codec *codec, const AVStream *track, AudioFacts *facts);
 void codec_close(Codec *codec);
 
+/* Whether it is open, and a packet's samples do not depend on the packets before. */
+bool codec_is_stateless(const Codec *codec);
+
 /* A NULL packet gives the frames that are still held back. They extend the piece of `keeper`, unless that is
  * NULL. */
 Yield codec_decode(Codec *codec, const AVPacket *packet, Decoder *keeper);

@@ -45,9 +45,11 @@ static void pass_mark(Decoder *decoder) {
     reader->mark = mark_after(reader->timeline, mark);
     if (!mark->begins_block)
         return;
-    codec_close(&reader->codec);
-    reader->codec = reader->next_codec;
-    reader->next_codec = (Codec){0};
+    if (reader->next_codec.context) {
+        codec_close(&reader->codec);
+        reader->codec = reader->next_codec;
+        reader->next_codec = (Codec){0};
+    }
     for (reader->block = reader->mark; reader->block && !reader->block->begins_block;)
         reader->block = mark_after(reader->timeline, reader->block);
 }
@@ -62,12 +64,13 @@ static void decode_packet(Decoder *decoder, const AVPacket *packet) {
     }
 }
 
-/* The next block's codec gets the packets from its lead-in on. */
+/* The next block's codec gets the packets from its lead-in on, unless the present one serves as well. */
 static void lead_in(Decoder *decoder) {
     Reader *reader = decoder->library;
     const Demuxer *demuxer = reader->demuxer;
     const Mark *block = reader->block;
-    if (!is_in_link(demuxer, block) || demuxer->number < block->lead_in.number)
+    if (!is_in_link(demuxer, block) || demuxer->number < block->lead_in.number ||
+        codec_is_stateless(&reader->codec))
         return;
     const bool is_first = !reader->next_codec.context;
     if (is_first && !codec_open(&reader->next_codec, demuxer->track, &decoder->facts))

@@ -121,6 +121,7 @@ static void plan_lead_in(Scan *scan) {
     if (!scan->lead_in_begins && scan->into_block > (LEAD_INS_IN_A_BLOCK - 1) * lead_in &&
         demuxer_bookmark(scan->demuxer, &scan->lead_in)) {
         scan->lead_in_begins = scan->into_block;
+        scan->last_size = max64(scan->last_size, scan->usual_size);
         scan->usual_size = 0;
     }
 }
