@@ -106,8 +106,8 @@ static bool decode_more(Decoder *decoder) {
 
 static int64_t seek(Decoder *decoder, int64_t frame) {
     const Timeline *timeline = ((Reader *)decoder->library)->timeline;
-    for (const Mark *mark = timeline->marks; mark; mark = mark_after(timeline, mark))
-        note_damage(decoder, mark->damage);
+    for (int64_t i = 0; i < timeline->count; i++)
+        note_damage(decoder, timeline->marks[i].damage);
     const Mark *block = &timeline->marks[timeline->count - 1];
     while (block > timeline->marks && (!block->begins_block || block->frame > frame))
         block--;
