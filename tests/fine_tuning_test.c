@@ -118,7 +118,7 @@ Test(fine_tuning, a_run_that_gives_only_blanks_says_so_once) {
     for (int i = 0; i < 16000; i++)
         hum[i] = 0.3 * sin(2 * M_PI * i / 160);
     write_samples("hum.wav", hum, 16000);
-    must_run("printf 'hum.wav,%%s\\n' abc bca cab cba >hum.csv && " TRAIN
+    must_run("{ echo path,offset,text; printf 'hum.wav,0,%%s\\n' abc bca cab cba; } >hum.csv && " TRAIN
              "data.train=hum.csv data.valid=hum.csv data.batches_per_update=1 optimizer.lr=0.02 "
              "optimizer.freeze_finetune_updates=350 optimizer.max_update=350 run.log_interval=1000 "
              "run.validate_interval_updates=0 run.save_interval_updates=0 model.encoder_layerdrop=0 "

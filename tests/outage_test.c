@@ -246,7 +246,8 @@ Test(outage, verifying_and_evaluating_wait_too) {
         set_faults(phrase("open EIO audio/ skip=%d rank=1", (skip - 10) / 2 + 3).chars);
         expect_status(1, "ranks 2 faulty %s %s >found; status=$?; test -s found || exit $status",
                       COMMANDS[i][0], COMMANDS[i][1]);
-        expect_printed_once("which is longer than data.outage_patience");
+        expect_printed_once(strstr(COMMANDS[i][0], "w2v-eval") ? "which is longer than --outage-patience"
+                                                               : "which is longer than data.outage_patience");
         expect_not_printed("skipping");
     }
 }
