@@ -184,17 +184,17 @@ static bool is_at_audio(const Demuxer *demuxer) {
            demuxer->packet->size > 0;
 }
 
-/* Matroska states the rate before encoding, and its reader would count the padding in that. The parser puts
- * it back after each packet. */
-static void correct_opus_rate(AVStream *track) {
-    if (track && track->codecpar->codec_id == AV_CODEC_ID_OPUS)
-        track->codecpar->sample_rate = OPUS_RATE;
+/* Matroska states the rate before encoding, and its reader would count the padding in that. ffmpeg, too, has
+ * the true one only after the first packet. The parser puts the stated one back each time. */
+static void correct_opus_rate(Demuxer *demuxer) {
+    if (demuxer->number >= 0 && demuxer->track && demuxer->track->codecpar->codec_id == AV_CODEC_ID_OPUS)
+        demuxer->track->codecpar->sample_rate = OPUS_RATE;
 }
 
 void demuxer_advance(Demuxer *demuxer) {
     demuxer->follows_damage = false;
     do {
-        correct_opus_rate(demuxer->track);
+        correct_opus_rate(demuxer);
         demuxer->has_ended = !read_packet(demuxer);
         if (!demuxer->track)
             choose_track(demuxer);
