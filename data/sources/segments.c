@@ -44,7 +44,7 @@ static void weigh_segment(Evidence *evidence, Segment segment, AudioFacts facts)
         const bool fits = start < file && start + length <= file + OVERSHOOT,
                    agrees = is_as_long(length, segment.duration);
         evidence->fit[unit] += fits;
-        evidence->fill[unit] += fabs(length - file) <= 4 * ROUNDING; /* codecs pad the ends */
+        evidence->fill[unit] += fills_file(length, facts);
         evidence->as_duration[unit] += agrees && (fits || (unit != UNIT_SECONDS && !is_files));
         if (unit == UNIT_SECONDS && !fits)
             evidence->misfit = segment.entry;

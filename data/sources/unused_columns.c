@@ -154,14 +154,13 @@ static Sample sample_files(const Listing *listing) {
 }
 
 static bool spans_fill_their_files(const UnusedColumns *unused, const Listing *listing) {
-    const double padding = 0.08; /* of codecs */
     int64_t count = 0, filling = 0;
     AudioFacts facts;
     for (int64_t i = 0; i < min64(listing->count, SAMPLED_FILES); i++)
         if (measure_file(listing, i, &facts)) {
-            const double span = unused->spans[i], file = seconds_of_file(facts);
+            const double span = unused->spans[i];
             count++;
-            filling += span > 0 && fmin(fabs(span - file), fabs(span / 1000 - file)) <= padding;
+            filling += span > 0 && (fills_file(span, facts) || fills_file(span / 1000, facts));
         }
     return count > 0 && filling == count;
 }
