@@ -4,6 +4,7 @@
 #include "tests/support/programs.h"
 
 #define MODEL " '" SOURCE_DIR "/tests/data/models/transformers5/ctc' --threads 1 "
+#define MARK "\xef\xbb\xbf" /* the byte-order mark of UTF-8 */
 #define DRY_RUN "w2v-train --dry-run --json micro.ini data.valid=audio data.train="
 
 /* For a suite's .init. call.wav, .flac and .sph last 4 s, with a speaker on each channel. clips/u.wav is the
