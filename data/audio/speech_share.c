@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/numbers.h"
+#include "data/audio/loudness.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -12,22 +13,11 @@ enum {
     BACKGROUND_PERCENTILE = 10,
 };
 
-#define HIGH_PASS_POLE 0.9 /* 270 Hz: rumble and hum are no speech */
-
 /* Powers. */
 #define DIGITAL_SILENCE 1e-10 /* −100 dBFS, which tells nothing of the room */
 #define NEVER_SPEECH 1e-7     /* −70 dBFS */
 #define ALWAYS_SPEECH 1e-3    /* −30 dBFS: a clip with no pause has no background to go by */
 #define OVER_BACKGROUND 10.0  /* 10 dB */
-
-static void measure_powers(const float *samples, int64_t frames, double *powers) {
-    double before = samples[0], filtered = 0;
-    for (int64_t i = 0; i < frames * FRAME; i++) {
-        filtered = HIGH_PASS_POLE * filtered + samples[i] - before;
-        before = samples[i];
-        powers[i / FRAME] += filtered * filtered / FRAME;
-    }
-}
 
 static double background_of(const double *powers, int64_t frames) {
     double *sorted = NEW(double, frames);
@@ -46,7 +36,7 @@ double speech_share(const float *samples, int64_t count) {
     if (frames == 0)
         return 0;
     double *powers = NEW(double, frames);
-    measure_powers(samples, frames, powers);
+    measure_powers(samples, frames, FRAME, powers);
     const double threshold =
         fmin(fmax(OVER_BACKGROUND * background_of(powers, frames), NEVER_SPEECH), ALWAYS_SPEECH);
     int64_t speech = 0, counted_to = 0;

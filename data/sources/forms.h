@@ -29,6 +29,9 @@ typedef struct {
     const char *column; /* optional: the name of the labels, in place of the usual ones */
     bool of_phones;     /* labels whose name says so come first */
     bool only_text;     /* so it does not matter which audio they belong to */
+    const char *tier;   /* optional: of a TextGrid or of ELAN's file */
+    bool whole_texts;   /* subtitles and tiers give a recording one text, with a line for each interval */
+    bool own_segments;  /* the command makes them, so subtitles and tiers beside the audio are passed over */
 } LabelRequest;
 
 static inline bool reads_audio(LabelRequest labels) {
