@@ -1,15 +1,11 @@
 /* What kind of character each is, and what a body of text shows of its writing system. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "data/text/unspaced.h"
 
 /* Letters, their marks, and digits; also whatever is newer than the library's Unicode, or private. */
 bool is_of_word(int32_t character);
 bool is_combining(int32_t character);
-
-/* Of a script that needs no spaces between words, such as Chinese, Japanese or Thai. */
-bool is_unspaced(int32_t character);
 
 /* Whether a reader sees them as one character, which no line or word time may part. */
 bool belong_together(int32_t before, int32_t character);
