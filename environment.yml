@@ -19,6 +19,7 @@ dependencies:
   - libopus
   - soxr
   - jansson
+  - expat
   - xxhash
   - libzip
   - zlib

@@ -5,7 +5,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 build_packages=(build-essential cmake ninja-build pkg-config libopenmpi-dev openmpi-bin libsndfile1-dev libsoxr-dev
     libflac-dev libmpg123-dev libogg-dev libvorbis-dev libopus-dev libavformat-dev libjansson-dev libxxhash-dev
-    libzip-dev libutf8proc-dev libyaml-dev zlib1g-dev)
+    libzip-dev libutf8proc-dev libyaml-dev libexpat1-dev zlib1g-dev)
 if [[ $(uname -m) == x86_64 ]]; then
     build_packages+=(libdnnl-dev)
 else

@@ -4,6 +4,7 @@
 #include "kernels/cpu/cpu.h"
 
 #include <FLAC/format.h>
+#include <expat.h>
 #include <jansson.h>
 #include <sndfile.h>
 #include <soxr.h>
@@ -38,6 +39,7 @@ void print_version(const char *name) {
     print_row("libsoxr", after_name(soxr_version()));
     print_row("jansson", jansson_version_str());
     print_row("libyaml", yaml_get_version_string());
+    print_row("expat", after_name(XML_ExpatVersion()));
     print_row("libzip", zip_libzip_version());
     print_row("utf8proc", utf8proc_version());
     print_row("xxHash", phrase("%u.%u.%u", xxhash / 10000, xxhash / 100 % 100, xxhash % 100).chars);

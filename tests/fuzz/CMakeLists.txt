@@ -17,6 +17,7 @@ set(store ${PROJECT_SOURCE_DIR}/src/store)
 add_library(fuzzed_store STATIC ${store}/pretrained.c ${store}/state_file.c ${store}/checkpoint_names.c)
 target_link_libraries(fuzzed_store PUBLIC files settings)
 
+add_fuzzer(annotations sources)
 add_fuzzer(arpa search)
 add_fuzzer(audio audio)
 add_fuzzer(config settings)
