@@ -5,12 +5,13 @@
 #include "base/log.h"
 #include "base/numbers.h"
 #include "base/patient_files.h"
+#include "data/sources/annotation_files.h"
 #include "data/sources/fairseq_labels.h"
 #include "data/sources/folder_scan.h"
 #include "data/sources/forms.h"
 #include "data/sources/librispeech.h"
 #include "data/sources/manifest.h"
-#include "data/sources/sidecars.h"
+#include "data/sources/neighbours.h"
 #include "data/sources/source_names.h"
 
 #include <errno.h>
@@ -162,32 +163,9 @@ static bool read_metadata(const FolderFiles *files, LabelRequest request, Listin
 
 /* ---- File by file ---- */
 
-typedef struct {
-    const char *root;
-    json_t *names; /* has a key for each file that is not audio */
-} Neighbours;
-
-static bool read_neighbour(void *context, ListedFile recording, const char *name, Text *content,
-                           Error *error) {
-    (void)recording; /* a folder has each name once */
-    const Neighbours *neighbours = context;
-    if (!json_object_get(neighbours->names, name))
-        return true;
-    content->chars = read_text(in_folder(neighbours->root, name).chars, DATA_TEXT, MAX_ROW_BYTES, error);
-    return content->chars != NULL;
-}
-
 static bool add_labels(const FolderFiles *files, LabelRequest labels, Listing *listing, Error *error) {
-    if (!add_librispeech_transcripts(listing, &files->transcripts, error))
-        return false;
-    if (listing->labels.count > 0)
-        return true;
-    Neighbours neighbours = {listing->root, json_object()};
-    for (int64_t i = 0; i < files->others.count; i++)
-        json_object_set_new_nocheck(neighbours.names, files->others.items[i], json_null());
-    const bool ok = add_sidecar_labels(listing, labels, read_neighbour, &neighbours, error);
-    json_decref(neighbours.names);
-    return ok;
+    return add_librispeech_transcripts(listing, &files->transcripts, error) &&
+           (listing->labels.count > 0 || add_labels_beside(&files->others, labels, listing, error));
 }
 
 /* What may hold audio, or say where it is, is not passed over in silence. */
@@ -199,7 +177,8 @@ static bool tell_of_other_files(const char *folder, const FolderFiles *files, Er
         if (is_columnar_file(name) ||
             fnmatch("*.@(zip|tgz|7z|rar|tar.*)", name, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
             packed = count++ == 0 ? name : packed;
-        else if (!manifest && fnmatch("@(wav.scp|*.tsv|*.jsonl?(.gz))", path_name(name), FNM_EXTMATCH) == 0)
+        else if (!manifest && (is_annotation_file(name) ||
+                               fnmatch("@(wav.scp|*.tsv|*.jsonl?(.gz))", path_name(name), FNM_EXTMATCH) == 0))
             manifest = name;
     }
     if (files->audio.count == 0 && packed && is_columnar_file(packed))

@@ -13,6 +13,11 @@ static const char *const READABLE[] = {
     "mpga", "mts", "nist", "oga",  "ogg",  "ogv",  "opus", "qt",  "rf64", "snd",  "sph",  "spx",
     "ts",   "vob", "w64",  "wav",  "wave", "weba", "webm", "wma", "wmv",  "wv",   "wv1",  "wv2"};
 
+/* Of those. */
+static const char *const VIDEO[] = {"3g2",  "3gp", "3gpp", "asf", "avi", "f4v",  "flv",
+                                    "m2ts", "m4v", "mkv",  "mov", "mp4", "mpeg", "mpg",
+                                    "mts",  "ogv", "qt",   "ts",  "vob", "webm", "wmv"};
+
 static const char *const FOREIGN[] = {"aa",    "aax",  "alaw", "ape",  "dsf",  "ds2", "dss",  "dts",
                                       "dv",    "g722", "g729", "gsm",  "m4p",  "mpc", "mxf",  "pcm",
                                       "qcp",   "ra",   "raw",  "rm",   "rmvb", "shn", "silk", "sln",
@@ -29,6 +34,10 @@ static bool has_one_of(const char *name, const char *const *extensions, int64_t 
 
 bool has_audio_extension(const char *name) {
     return has_one_of(name, READABLE, COUNT_OF(READABLE));
+}
+
+bool has_video_extension(const char *name) {
+    return has_one_of(name, VIDEO, COUNT_OF(VIDEO));
 }
 
 bool has_foreign_audio_extension(const char *name) {

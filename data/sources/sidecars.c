@@ -39,15 +39,17 @@ static bool read_label(Sidecars *sidecars, ListedFile entry, const char *name, c
     return ok;
 }
 
-/* In an archive, WebDataset's key ends at the first dot of a name. */
+/* In an archive, WebDataset's key ends at the first dot of a name. On a disk, talk.wav may have talk.wav.txt.
+ */
 static bool find_label(Sidecars *sidecars, ListedFile entry, char **label, Error *error) {
     const LabelRequest labels = sidecars->labels;
     const char *extensions[] = {labels.column                   ? labels.column
                                 : labels.kind == LABELS_CLASSES ? "cls"
                                                                 : "txt",
                                 "json"};
-    const char *base = path_name(entry.name), *dots[] = {strrchr(base, '.'), strchr(base, '.')};
-    const int stems = !dots[0] ? 0 : entry.member.archive && dots[0] != dots[1] ? 2 : 1;
+    const char *base = path_name(entry.name),
+               *dots[] = {strrchr(base, '.'), entry.member.archive ? strchr(base, '.') : strchr(base, '\0')};
+    const int stems = !dots[0] ? 0 : dots[0] != dots[1] ? 2 : 1;
     for (int stem = 0; stem < stems; stem++)
         for (int i = 0; i < COUNT_OF(extensions) && !*label; i++)
             if (!read_label(

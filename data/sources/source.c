@@ -3,12 +3,15 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/patient_files.h"
+#include "data/sources/annotated.h"
+#include "data/sources/annotation_files.h"
 #include "data/sources/archives.h"
 #include "data/sources/folder.h"
 #include "data/sources/folder_scan.h"
 #include "data/sources/kaldi.h"
 #include "data/sources/manifest.h"
 #include "data/sources/media_names.h"
+#include "data/sources/neighbours.h"
 #include "data/sources/patterns.h"
 #include "data/sources/supervisions.h"
 #include "data/sources/tar.h"
@@ -18,6 +21,12 @@ static void list_one_file(const char *path, Listing *listing) {
     listing_add(listing, (ListedFile){keep_name(listing, path_name(path))});
 }
 
+/* Whoever names a recording to have it transcribed means all of it, whatever lies beside it. */
+static bool label_named_recordings(LabelRequest request, Listing *listing, Error *error) {
+    const bool looks = labels_are_required(request) || (wants_labels(request) && request.tier);
+    return !looks || find_labels_beside(request, listing, error);
+}
+
 /* An archive is one entry so far. Transcripts that are optional are not looked for in a pipe. */
 static bool read_path(const char *path, LabelRequest request, Listing *listing, Error *error) {
     if (finds_folder(path))
@@ -25,7 +34,15 @@ static bool read_path(const char *path, LabelRequest request, Listing *listing, 
     const bool is_file = finds_regular_file(path);
     if (is_file && (has_audio_extension(path) || is_tar(path))) {
         list_one_file(path, listing);
-        return true;
+        return !has_audio_extension(path) || label_named_recordings(request, listing, error);
+    }
+    if (is_file && is_annotation_file(path)) {
+        StringList paths = {0};
+        string_list_take(&paths, copy_string(path));
+        listing->root = path_parent(path);
+        const bool ok = list_annotation_files(&paths, request, listing, error);
+        string_list_free(&paths);
+        return ok;
     }
     if (is_file && is_compressed(path))
         return FAIL(error, "%s is compressed, and audio is read in place; unpack it, or make it a plain tar",
@@ -35,19 +52,48 @@ static bool read_path(const char *path, LabelRequest request, Listing *listing, 
     return read_manifest(path, request, listing, error);
 }
 
+/* Annotations that the pattern matches too count as lying beside them, so that no speech is there twice. */
+static bool label_matched_recordings(const StringList *annotation_files, LabelRequest request,
+                                     Listing *listing, Error *error) {
+    if (annotation_files->count == 0)
+        return label_named_recordings(request, listing, error);
+    StringList others = {0};
+    for (int64_t i = 0; i < annotation_files->count; i++)
+        string_list_take(&others, path_absolute(annotation_files->items[i]));
+    const bool ok = !wants_labels(request) || add_labels_beside(&others, request, listing, error);
+    string_list_free(&others);
+    return ok;
+}
+
+/* Recordings and annotations are taken all at once, so that each folder is searched only once. */
 static bool read_pattern(const char *pattern, LabelRequest request, Listing *listing, Error *error) {
-    StringList paths = {0};
+    StringList paths = {0}, annotation_files = {0};
     listing->root = pattern_root(pattern);
+    Listing recordings = {copy_string(listing->root)};
     bool ok = expand_pattern(pattern, &paths, error);
     for (int64_t i = 0; ok && i < paths.count; i++) {
+        const char *path = paths.items[i];
+        if (is_annotation_file(path)) {
+            string_list_take(&annotation_files, copy_string(path));
+            continue;
+        }
         Listing part = {0};
-        if (has_audio_extension(paths.items[i]) || has_extension(paths.items[i], "tar"))
-            list_one_file(paths.items[i], &part);
+        const bool is_audio = has_audio_extension(path);
+        if (is_audio || has_extension(path, "tar"))
+            list_one_file(path, &part);
         else
-            ok = read_path(paths.items[i], request, &part, error);
-        ok = ok && (merge_listing(listing, &part, error) || FAIL_IN(error, "%s", paths.items[i]));
+            ok = read_path(path, request, &part, error);
+        ok = ok &&
+             (merge_listing(is_audio ? &recordings : listing, &part, error) || FAIL_IN(error, "%s", path));
         listing_free(&part);
     }
+    if (recordings.count == 0)
+        ok = ok && list_annotation_files(&annotation_files, request, listing, error);
+    else
+        ok = ok && label_matched_recordings(&annotation_files, request, &recordings, error) &&
+             merge_listing(listing, &recordings, error);
+    listing_free(&recordings);
+    string_list_free(&annotation_files);
     string_list_free(&paths);
     return ok;
 }
@@ -57,11 +103,16 @@ static void say_why_no_labels(const char *source, const Listing *listing, Error 
         error_set(error,
                   "%s has no labels: in a tar archive, they are in a .txt or .json beside each recording",
                   source);
+    else if (finds_regular_file(source) && has_audio_extension(source))
+        error_set(error,
+                  "%s has no labels beside it: a .txt, subtitles, a TextGrid or an .eaf of the same name",
+                  source);
     else if (finds_regular_file(source) && listing->count > 0)
         error_set(error, "%s is not a text file of labels", source);
     else
         error_set(error,
-                  "%s holds no audio with LibriSpeech's *.trans.txt, a metadata.jsonl or a .txt beside it; "
+                  "%s holds no audio with LibriSpeech's *.trans.txt, a metadata.jsonl, or a .txt, subtitles "
+                  "or tiers beside it; "
                   "give a CSV or TSV of labels",
                   source);
 }
@@ -134,8 +185,8 @@ bool is_surely_a_source(const char *path) {
     struct stat status;
     if (patient_stat(path, &status) != 0)
         return is_pattern(path);
-    return S_ISDIR(status.st_mode) ||
-           (S_ISREG(status.st_mode) && (has_audio_extension(path) || is_tar(path)));
+    return S_ISDIR(status.st_mode) || (S_ISREG(status.st_mode) && (has_audio_extension(path) ||
+                                                                   is_annotation_file(path) || is_tar(path)));
 }
 
 static bool names_audio(char *line) {

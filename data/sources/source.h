@@ -1,5 +1,5 @@
 /* The one way in to a source of audio, for training and for evaluation: a folder, a manifest, a tar archive,
- * one audio file, or a pattern for many of these. */
+ * subtitles or tiers, one audio file, or a pattern for many of these. */
 #pragma once
 
 #include "data/sources/forms.h"

@@ -56,9 +56,9 @@ static bool has_transcripts(const Corpus *corpus) {
 }
 
 LabelRequest labels_wanted(const Settings *settings, LabelKind transcripts) {
-    const char *column = settings->data.label_column;
+    const char *column = settings->data.label_column, *tier = settings->data.tier;
     return (LabelRequest){is_recogniser(&settings->model) ? transcripts : LABELS_NONE,
-                          *column ? column : NULL, asks_for_phones(settings)};
+                          *column ? column : NULL, asks_for_phones(settings), .tier = *tier ? tier : NULL};
 }
 
 static bool open_corpus(Corpus *corpus, const char *sources, const Settings *settings, LabelKind transcripts,

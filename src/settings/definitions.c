@@ -104,6 +104,9 @@ const Setting SETTINGS[] = {
      "CP932. If empty, it is UTF-8. A byte-order mark overrides it."},
     {DATA(label_column), VALUE_NAME, "",
      "The column or key that holds the transcripts. If empty, the usual names are tried.", .used_by = "ctc"},
+    {DATA(tier), VALUE_NAME, "",
+     "The tier to read from TextGrids and ELAN's files, or a shell pattern for several, such as tx@*. If "
+     "empty, only one tier may have text."},
     {DATA(verbatim), VALUE_FLAG, "false", "Keep the case and the punctuation of transcripts.", .flags = FIXED,
      .used_by = "ctc"},
     {DATA(keep), VALUE_NAME, "",

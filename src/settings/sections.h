@@ -48,7 +48,7 @@ typedef struct {
 
 typedef struct {
     Sources train, valid;
-    Name encoding, label_column, keep;
+    Name encoding, label_column, tier, keep;
     bool verbatim;
     CorpusWeights weights;
     double mix_exponent;

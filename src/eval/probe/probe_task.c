@@ -205,7 +205,9 @@ static bool any_left(const Labels *labels, Error *error) {
 
 static bool labels_open(Labels *labels, const char *source, bool is_scored, const Request *request,
                         const FrozenModel *frozen, Error *error) {
-    const LabelRequest wanted = {request->ctc ? LABELS_TRANSCRIPTS : LABELS_CLASSES, request->column};
+    const char *tier = request->settings.data.tier;
+    const LabelRequest wanted = {request->ctc ? LABELS_TRANSCRIPTS : LABELS_CLASSES, request->column,
+                                 .tier = *tier ? tier : NULL};
     labels->source = source;
     StringList paths = {0};
     const bool ok =

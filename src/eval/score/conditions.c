@@ -83,6 +83,8 @@ static bool set_conditions(Evaluation *evaluation, const Evaluation *all, const 
         data->channel = request->settings.data.channel;
     if (request->data || request->settings.data.encoding[0])
         memcpy(data->encoding, request->settings.data.encoding, sizeof data->encoding);
+    if (request->settings.data.tier[0])
+        memcpy(data->tier, request->settings.data.tier, sizeof data->tier);
     if (request->data)
         data->min_speech = 0;
     data->max_bad_fraction = 1; /* every bad file is named, and the rest are scored */
@@ -100,7 +102,8 @@ static bool same_audio(const DataSettings *a, const DataSettings *b) {
     const bool same_hold_out = strcmp(a->train, b->train) == 0 && a->valid_fraction == b->valid_fraction &&
                                a->valid_max_hours == b->valid_max_hours;
     return a->channel == b->channel && a->min_speech == b->min_speech && strcmp(a->valid, b->valid) == 0 &&
-           strcmp(a->encoding, b->encoding) == 0 && (a->valid[0] || same_hold_out);
+           strcmp(a->encoding, b->encoding) == 0 && strcmp(a->tier, b->tier) == 0 &&
+           (a->valid[0] || same_hold_out);
 }
 
 static bool same_lengths(const DataSettings *a, const DataSettings *b) {
