@@ -18,9 +18,14 @@ typedef struct {
     int64_t count, capacity;
 } SpokenClips;
 
+/* Of the frames between two tokens. In a pause, the loud ones count for less: they may be a word's last
+ * sound, or music. */
+double loud_seconds(Contour contour, Range gap);
+double pause_seconds(Contour contour, Range gap);
+
 /* Appends a clip of the words in `run`, or several that part at the best pauses if it would be over
  * `longest_frames`. `room` is from the last token of the speech before to the first of the speech after, or
- * to the recording's ends. The clips of neighbouring runs never overlap. */
+ * to the recording's ends. The clips of neighbouring runs never overlap. A single word is never parted. */
 void add_clips(SpokenClips *clips, Contour contour, const Range *words, Range run, Range room,
                int64_t longest_frames);
 
