@@ -6,7 +6,7 @@
 #include "src/recognition/contour.h"
 #include "src/spelling/alphabet.h"
 
-#define ALIGNMENT_LEAST_LOG_PROBABILITY (-7.0) /* for add_choices() */
+#define ALIGNMENT_LEAST_LOG_PROBABILITY LEAST_LOG_PROBABILITY /* for add_choices() */
 #define USUAL_MIN_SCORE 0.5
 
 typedef struct {
