@@ -382,6 +382,16 @@ Test(alignment, the_same_for_a_weak_model) {
     expect_book(book_with_holes(), 0.97);
 }
 
+Test(alignment, a_model_that_mishears_most_letters_still_keeps_its_place) {
+    load_tape(LATIN);
+    tape.error_rate = 0.7;
+    Book book = {0};
+    add_lines(&book, 300, false, true);
+    add_chapter(&book, 20);
+    add_lines(&book, 300, true, false);
+    expect_book(book, 0.8);
+}
+
 Test(alignment, nothing_of_a_wrong_text_is_trusted) {
     load_tape(LATIN);
     Book book = {0};

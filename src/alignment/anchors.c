@@ -7,7 +7,7 @@
 
 /* In nats. */
 #define NGRAM_INFORMATION 10.5 /* four letters of English, or two Chinese characters */
-#define ANCHOR_EVIDENCE 11.0f
+#define ANCHOR_EVIDENCE 4.0f
 
 enum {
     LONGEST_NGRAM = 12,
