@@ -127,6 +127,11 @@ Test(annotations, textgrids_are_read_as_praat_writes_them) {
     expect_refused("m", TRANSCRIPTS, "m/talk.TextGrid is in Praat's binary form");
 }
 
+Test(annotations, the_backslash_codes_of_praat_become_their_symbols) {
+    write_file("m/talk.TextGrid", GRID("0", "4", "1\n1 2 \"\\sh\\sw\\:f \\a\"\" a\\~^ \\bs \\qq \\ x\\s\""));
+    expect_listed("m", TRANSCRIPTS, "talk.wav 1-2 ʃəː ä a\u0303 \\ \\qq \\ x\\s;");
+}
+
 Test(annotations, the_times_of_an_extracted_part_suit_its_audio) {
     write_file("m/talk.TextGrid", GRID("10", "14", "1 ! 2 \"a comment\"\n11 12 \"part\""));
     expect_listed("m", TRANSCRIPTS, "talk.wav 1-2 part;");

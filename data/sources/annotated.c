@@ -213,8 +213,12 @@ static bool take_beside(Pairing *pairing, const char *file, Annotations *annotat
     if (!wants_file(pairing, file, medium))
         return true;
     bool is_empty;
-    if (!(has_links ? is_read : read_annotations(file, annotations, error)) ||
-        !choose(collection, file, annotations, &is_empty, error))
+    if (!(has_links ? is_read : read_annotations(file, annotations, error))) {
+        if (collection->request.whole_texts) /* as for a bad text */
+            log_warning("%s", error->message);
+        return collection->request.whole_texts;
+    }
+    if (!choose(collection, file, annotations, &is_empty, error))
         return false;
     if (is_empty)
         return true;
@@ -283,6 +287,10 @@ static bool pair_files(const StringList *files, const StringList *others, LabelR
         tell_of_unused(&pairing.orphans, LOG_WARNING);
         tell_of_unused(&pairing.outranked, LOG_NOTE);
     }
+    if (ok && segments.count > 0 && !labels_are_required(request) && !request.tier)
+        log_note("only the annotated segments are taken of recordings with subtitles or tiers beside them, "
+                 "such as %s; --segments takes them whole",
+                 segments.names[0]);
     if (ok && segments.count > 0) {
         drop_covered(&pairing, listing);
         ok = merge_listing(listing, &segments, error);

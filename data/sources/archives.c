@@ -75,7 +75,7 @@ bool open_archives(Listing *listing, bool all_are_archives, LabelRequest request
 
 /* ---- Members that a manifest names ---- */
 
-enum { IN_SHARD = -1, IN_ZIP = -2 }; /* as Member.archive */
+enum { IN_SHARD = -1, IN_TAR = -3, IN_ZIP = -2 }; /* as Member.archive */
 
 Member member_of_shard(int64_t number) {
     return (Member){IN_SHARD, number};
@@ -95,6 +95,17 @@ int64_t parse_zip_slice(const char *name, Member *member) {
         return 0;
     *member = (Member){IN_ZIP, strtoll(offset, NULL, 10), strtoll(size, NULL, 10)};
     return offset - 1 - name;
+}
+
+/* Where the member's own name begins, or NULL. */
+static const char *name_in_tar(const char *name) {
+    const char *extension = strchr(name, ':') ? strcasestr(name, ".tar:") : NULL;
+    return extension ? extension + strlen(".tar:") : NULL;
+}
+
+void parse_tar_member(const char *name, Member *member) {
+    if (name_in_tar(name))
+        *member = (Member){IN_TAR};
 }
 
 /* For Member.archive. `numbers` has those that are known, by path. */
@@ -126,6 +137,10 @@ static char *folder_of_shards(const Listing *listing, ListedFile entry, Error *e
     return folder;
 }
 
+static Phrase exact_key(int64_t archive, const char *name) {
+    return phrase("%" PRId64 ":%s", archive, name);
+}
+
 /* Without the extension, which NeMo changes in the archive alone when it converts the audio. */
 static Phrase member_key(int64_t archive, const char *name) {
     const char *dot = strrchr(path_name(name), '.');
@@ -134,6 +149,9 @@ static Phrase member_key(int64_t archive, const char *name) {
 
 /* NeMo calls further segments of a member NAME-sub1, NAME-sub2 and so on. */
 static const json_t *look_up_member(const json_t *members, int64_t archive, const char *name) {
+    const json_t *exact = json_object_get(members, exact_key(archive, name).chars);
+    if (exact)
+        return exact;
     Phrase key = member_key(archive, name);
     char *suffix = strrchr(key.chars, '-');
     if (!json_object_get(members, key.chars) && suffix && starts_with(suffix, "-sub") &&
@@ -149,9 +167,11 @@ static bool find_in_shards(Listing *listing, Error *error) {
     const bool ok = add_members(&held, 0, (LabelRequest){LABELS_NONE}, &has_labels, error);
     held.archives = (StringList){0};
     json_t *members = json_object();
-    for (int64_t i = 0; i < held.count; i++)
-        json_object_set_new_nocheck(members, member_key(held.members[i].archive, held.names[i]).chars,
-                                    json_integer(i));
+    for (int64_t i = 0; i < held.count; i++) {
+        const int64_t archive = held.members[i].archive;
+        json_object_set_new_nocheck(members, member_key(archive, held.names[i]).chars, json_integer(i));
+        json_object_set_new_nocheck(members, exact_key(archive, held.names[i]).chars, json_integer(i));
+    }
     for (int64_t i = 0; listing->members && i < listing->count; i++) {
         Member *member = &listing->members[i];
         if (!member->archive || member->offset)
@@ -169,7 +189,7 @@ static bool find_in_shards(Listing *listing, Error *error) {
 bool find_members(Listing *listing, bool found_files, Error *error) {
     json_t *numbers = json_object();
     char *shards = NULL;
-    bool ok = true;
+    bool ok = true, names_tars = false;
     for (int64_t i = 0; ok && listing->members && i < listing->count; i++) {
         Member *member = &listing->members[i];
         if (member->archive == IN_ZIP) {
@@ -177,6 +197,13 @@ bool find_members(Listing *listing, bool found_files, Error *error) {
                 archive_number(listing, numbers, in_folder(listing->root, listing->names[i]).chars);
             listing->names[i] =
                 keep_name(listing, phrase("%" PRId64 ":%" PRId64, member->offset, member->size).chars);
+        } else if (member->archive == IN_TAR) {
+            const char *whole = listing->names[i], *name = name_in_tar(whole);
+            const Phrase archive = phrase("%.*s", (int)(name - 1 - whole), whole);
+            *member =
+                (Member){archive_number(listing, numbers, in_folder(listing->root, archive.chars).chars)};
+            listing->names[i] = name;
+            names_tars = true;
         } else if (member->archive == IN_SHARD && found_files) {
             *member = (Member){0};
         } else if (member->archive == IN_SHARD) {
@@ -187,7 +214,7 @@ bool find_members(Listing *listing, bool found_files, Error *error) {
                     listing, numbers, phrase("%s/audio_%" PRId64 ".tar", shards, member->offset).chars)};
         }
     }
-    ok = ok && (!shards || find_in_shards(listing, error));
+    ok = ok && (!(shards || names_tars) || find_in_shards(listing, error));
     free(shards);
     json_decref(numbers);
     return ok;

@@ -14,5 +14,8 @@ Member member_of_shard(int64_t number); /* of NeMo's audio_NUMBER.tar */
  * name. */
 int64_t parse_zip_slice(const char *name, Member *member);
 
+/* ARCHIVE.tar:NAME, as w2v writes it. For any other name, the member stays as it is. */
+void parse_tar_member(const char *name, Member *member);
+
 /* After the manifest's files have been located. If any was found as it is named, shards are not needed. */
 bool find_members(Listing *listing, bool found_files, Error *error);

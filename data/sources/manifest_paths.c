@@ -23,10 +23,14 @@ bool add_written_entry(Listing *listing, ListedFile entry, Error *error) {
     if (!tidy_written_path(&entry.name, error))
         return false;
     const int archive_size = (int)parse_zip_slice(entry.name, &entry.member);
+    parse_tar_member(entry.name, &entry.member);
     listing_add(listing, entry); /* copies the label, which keeping the name may overwrite */
+    /* In a table of ours, bytes that are not UTF-8 are escaped. Windows has no path that starts so. */
+    char *bytes = *entry.name == '/' && strchr(entry.name, '\\') ? from_json_text(entry.name) : NULL;
     listing->names[listing->count - 1] =
         archive_size ? keep_name(listing, phrase("%.*s", archive_size, entry.name).chars)
-                     : keep_name(listing, entry.name);
+                     : keep_name(listing, bytes ? bytes : entry.name);
+    free(bytes);
     return true;
 }
 

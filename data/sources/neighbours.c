@@ -1,6 +1,7 @@
 #include "data/sources/neighbours.h"
 
 #include "base/files.h"
+#include "base/log.h"
 #include "base/patient_files.h"
 #include "data/sources/annotated.h"
 #include "data/sources/annotation_files.h"
@@ -13,7 +14,7 @@ enum { MAX_WHOLE_TEXT_BYTES = 64 << 20 };
 typedef struct {
     const char *root;
     json_t *names; /* has a key for each file that may hold a label */
-    int64_t limit;
+    bool are_whole_texts;
 } Neighbours;
 
 static bool read_neighbour(void *context, ListedFile recording, const char *name, Text *content,
@@ -22,13 +23,15 @@ static bool read_neighbour(void *context, ListedFile recording, const char *name
     const Neighbours *neighbours = context;
     if (!json_object_get(neighbours->names, name))
         return true;
-    content->chars = read_text(in_folder(neighbours->root, name).chars, DATA_TEXT, neighbours->limit, error);
-    return content->chars != NULL;
+    content->chars = read_text(in_folder(neighbours->root, name).chars, DATA_TEXT,
+                               neighbours->are_whole_texts ? MAX_WHOLE_TEXT_BYTES : MAX_ROW_BYTES, error);
+    if (!content->chars && neighbours->are_whole_texts) /* one bad file must not hold up an archive */
+        log_warning("%s", error->message);
+    return content->chars || neighbours->are_whole_texts;
 }
 
 bool add_labels_beside(const StringList *others, LabelRequest request, Listing *listing, Error *error) {
-    Neighbours neighbours = {listing->root, json_object(),
-                             request.whole_texts ? MAX_WHOLE_TEXT_BYTES : MAX_ROW_BYTES};
+    Neighbours neighbours = {listing->root, json_object(), request.whole_texts};
     for (int64_t i = 0; i < others->count; i++)
         if (!is_annotation_file(others->items[i]))
             json_object_set_new_nocheck(neighbours.names, others->items[i], json_null());

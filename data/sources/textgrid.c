@@ -2,7 +2,7 @@
  * are comments, and so is the rest of a line after "!". */
 #include "data/sources/textgrid.h"
 
-#include "base/log.h"
+#include "data/sources/trigraphs.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -12,8 +12,7 @@
 typedef struct {
     const char *at;
     int64_t line;
-    Text value;            /* the last one read */
-    int64_t trigraph_line; /* the first with a backslash, or 0 */
+    Text value; /* the last one read */
     Error *error;
 } Reader;
 
@@ -99,9 +98,9 @@ static bool read_interval(Reader *reader, Tier *tier, bool is_point) {
     const int64_t line = reader->line;
     if (!read_number(reader, "the end of an interval", &end) || !read_quoted(reader, "a text in quotes"))
         return false;
-    if (!reader->trigraph_line && strchr(reader->value.chars, '\\'))
-        reader->trigraph_line = reader->line;
-    add_interval(tier, start, end, line, reader->value.chars);
+    char *text = without_trigraphs(reader->value.chars);
+    add_interval(tier, start, end, line, text);
+    free(text);
     return true;
 }
 
@@ -151,10 +150,6 @@ static bool read_grid(Reader *reader, Annotations *annotations) {
 bool parse_textgrid(const char *path, const char *text, Annotations *annotations, Error *error) {
     Reader reader = {text, 1, .error = error};
     const bool ok = read_grid(&reader, annotations) || FAIL_IN(error, "%s:%" PRId64, path, reader.line);
-    if (ok && reader.trigraph_line)
-        log_warning("%s:%" PRId64 ": a backslash is read as it is. If it stands for a symbol, use Praat's "
-                    "\"Convert to Unicode\"",
-                    path, reader.trigraph_line);
     free(reader.value.chars);
     return ok;
 }
