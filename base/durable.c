@@ -42,7 +42,7 @@ static void pass_permissions_on(const char *path, int descriptor) {
 }
 
 FileWriter writer_open(const char *path) {
-    FileWriter writer = {.path = copy_string(path), .partial_path = format_string("%s" PARTIAL_SUFFIX, path)};
+    FileWriter writer = {.path = copy_string(path), .partial_path = path_with_suffix(path, PARTIAL_SUFFIX)};
     unlink(writer.partial_path); /* one that a crash has left may be read-only */
     writer.descriptor = open(writer.partial_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     writer.failure = writer.descriptor < 0 ? errno : 0;
@@ -52,7 +52,7 @@ FileWriter writer_open(const char *path) {
 }
 
 static void sync_written(FileWriter *writer) {
-    if (!writer->failure && fsync(writer->descriptor) != 0)
+    if (!writer->failure && !writer->skips_sync && fsync(writer->descriptor) != 0)
         writer->failure = errno;
     writer->unsynced = 0;
     activity_pulse();
@@ -73,12 +73,23 @@ void writer_seek(FileWriter *writer, int64_t offset) {
         writer->failure = errno;
 }
 
+bool writer_close(FileWriter *writer, Error *error) {
+    if (writer->descriptor >= 0) {
+        sync_written(writer);
+        if (close(writer->descriptor) != 0 && !writer->failure)
+            writer->failure = errno;
+        writer->descriptor = -1;
+    }
+    return !writer->failure || FAIL_ERRNO(error, writer->failure, "cannot write %s", writer->path);
+}
+
+static bool rename_path(const char *from, const char *to, Error *error) {
+    return rename(from, to) == 0 || FAIL_ERRNO(error, errno, "cannot rename %s to %s", from, to);
+}
+
 bool writer_commit(FileWriter *writer, Error *error) {
-    sync_written(writer);
-    if (writer->descriptor >= 0 && close(writer->descriptor) != 0 && !writer->failure)
-        writer->failure = errno;
-    const bool ok = writer->failure ? FAIL_ERRNO(error, writer->failure, "cannot write %s", writer->path)
-                                    : rename_durably(writer->partial_path, writer->path, error);
+    const bool ok = writer_close(writer, error) && (writer->skips_sync ? rename_path : rename_durably)(
+                                                       writer->partial_path, writer->path, error);
     if (!ok)
         unlink(writer->partial_path);
     free(writer->path);
@@ -99,8 +110,8 @@ bool write_text_file(const char *path, const char *text, Error *error) {
 }
 
 bool rename_durably(const char *from, const char *to, Error *error) {
-    if (rename(from, to) != 0)
-        return FAIL_ERRNO(error, errno, "cannot rename %s to %s", from, to);
+    if (!rename_path(from, to, error))
+        return false;
     activity_pulse();
     char *parent = path_parent(to);
     const int folder = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -16,11 +16,13 @@ typedef struct {
     int descriptor;
     int failure;      /* an errno, or 0 */
     int64_t unsynced; /* bytes */
+    bool skips_sync;  /* for one of many files, which can be made again after a power cut */
 } FileWriter;
 
 FileWriter writer_open(const char *path);
 void writer_put(FileWriter *writer, const void *bytes, int64_t size);
 void writer_seek(FileWriter *writer, int64_t offset); /* where the next bytes go */
+bool writer_close(FileWriter *writer, Error *error);  /* optional: the partial file is then whole */
 bool writer_commit(FileWriter *writer, Error *error); /* releases the writer either way */
 void writer_abandon(FileWriter *writer); /* and so does this, leaving the destination as it was */
 

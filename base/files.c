@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,6 +52,17 @@ char *path_absolute(const char *path) {
     free(joined);
     free(current);
     return clean.chars ? clean.chars : copy_string("/");
+}
+
+char *path_with_suffix(const char *path, const char *suffix) {
+    const char *name = path_name(path);
+    if (strlen(name) + strlen(suffix) <= NAME_MAX)
+        return format_string("%s%s", path, suffix);
+    const Phrase end = phrase("~%016" PRIx64 "%s", (uint64_t)XXH3_64bits(name, strlen(name)), suffix);
+    const char *cut = name + NAME_MAX - strlen(end.chars);
+    while (cut > name && (*cut & 0xc0) == 0x80)
+        cut--;
+    return format_string("%.*s%s", (int)(cut - path), path, end.chars);
 }
 
 char *path_parent(const char *path) {

@@ -23,6 +23,9 @@ PathText module_path(const char *name);
 /* Relative to the current folder, without "./" or a trailing slash. Links stay, and it need not exist. */
 char *path_absolute(const char *path);
 
+/* If the file's name would be too long, its end gives way to a hash of it. */
+char *path_with_suffix(const char *path, const char *suffix);
+
 char *path_parent(const char *path);
 const char *path_name(const char *path);
 bool has_extension(const char *path, const char *extension); /* without its dot, in any case */

@@ -70,7 +70,8 @@ static void write_last_words(char text[MAX_MESSAGE_BYTES]) {
         snprintf(text + length, room, " (rank %d, update %" PRId64 ", in %s)", now.rank, now.update,
                  now.phase);
     else if (now.phase)
-        snprintf(text + length, room, " (rank %d, starting up, in %s)", now.rank, now.phase);
+        snprintf(text + length, room, " (rank %d, %sin %s)", now.rank, now.update == 0 ? "starting up, " : "",
+                 now.phase);
     const Line line =
         line_of(options.live_line && isatty(STDERR_FILENO) ? ERASE_LINE "error: " : "error: ", text);
     while (write(STDERR_FILENO, line.chars, line.length) < 0 && errno == EINTR)

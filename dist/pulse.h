@@ -10,5 +10,16 @@ void pulse_start(bool (*is_told_to_stop)(void));
 /* Before world_stop(). */
 void pulse_stop(void);
 
+/* While ranks work apart, the others would go on for hours without one that has stalled. So in that time,
+ * each has to show progress of its own. */
+void pulse_call_roll(bool is_on);
+
+typedef struct {
+    float seconds;
+    int rank;
+} Silence;
+
+Silence pulse_longest_silence(void);
+
 /* Whether another rank has answered a pulse by saying that it was told to stop. */
 bool pulse_heard_stop(void);

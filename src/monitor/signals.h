@@ -1,4 +1,4 @@
-/* The signals that ask training to save and stop. */
+/* The signals that ask a job to save and stop. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,7 +6,7 @@
 /* SIGUSR1. Call this before MPI starts, since the default is to die. */
 void catch_stop_signal(void);
 
-/* SIGTERM, SIGHUP and the first Ctrl-C too, from now on. Before training starts, there is nothing to save. */
+/* SIGTERM, SIGHUP and the first Ctrl-C too, from now on. Before the work starts, there is nothing to save. */
 void catch_termination(void);
 
 /* The number of the last one that came, or 0. */

@@ -3,6 +3,8 @@
 #include "base/activity.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "base/option_names.h"
+#include "dist/pulse.h"
 #include "src/monitor/signals.h"
 
 #include <inttypes.h>
@@ -42,12 +44,17 @@ static void *watch(void *timeout_seconds) {
         seen = now.changes;
         const double limit = now.phase ? timeout : fmax(timeout, LEAST_SECONDS_TO_JOIN);
         if (timeout > 0 && (double)naps > limit * NAPS_A_SECOND)
-            fatal("no progress for %g s (run.timeout): %s", limit,
+            fatal("no progress for %g s (%s): %s", limit, option_name("run.timeout").chars,
                   now.phase ? "this rank, or one that it waits for, has stalled"
                             : "not every rank has joined the job");
+        const Silence silence = pulse_longest_silence();
+        if (timeout > 0 && silence.seconds > timeout)
+            fatal("no progress for %g s (%s): rank %d has stalled", timeout, option_name("run.timeout").chars,
+                  silence.rank);
         /* When a rank dies, the launcher sends the others SIGTERM, and soon SIGKILL. Two speak, in case one
          * is it. */
-        if (stop_signal() == SIGTERM && naps >= NAPS_BEFORE_TELLING && !told && now.rank < RANKS_THAT_TELL) {
+        if (stop_signal() == SIGTERM && naps >= NAPS_BEFORE_TELLING && !told && now.update != NOT_TRAINING &&
+            now.rank < RANKS_THAT_TELL) {
             start_thread(tell_of_termination, NULL);
             told = true;
         }
