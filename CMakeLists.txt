@@ -121,11 +121,13 @@ add_folder(monitor src/monitor store)
 add_folder(selftest src/selftest engine)
 add_folder(program src dist cpu PkgConfig::AUDIO PkgConfig::ZIP PkgConfig::YAML PkgConfig::EXPAT)
 add_folder(train src/train program monitor selftest recipe)
-add_folder(eval src/eval program store search alignment selftest)
+add_folder(outputs src/outputs base)
+add_folder(jobs src/jobs monitor search outputs)
+add_folder(eval src/eval program jobs alignment selftest)
 add_folder(eval_maths src/eval/maths base)
 add_folder(eval_probe src/eval/probe eval eval_maths)
 add_folder(eval_score src/eval/score eval eval_maths)
-add_folder(eval_report src/eval/report store)
+add_folder(eval_report src/eval/report store outputs)
 
 # What --version says of the build.
 add_custom_target(commit BYPRODUCTS commit.c VERBATIM COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR}

@@ -17,6 +17,10 @@
 
 extern const char BUILD_COMMIT[]; /* cmake/commit.cmake writes it */
 
+const char *build_commit(void) {
+    return BUILD_COMMIT;
+}
+
 static void print_row(const char *part, const char *version) {
     printf("%-11s %s\n", part, version);
 }

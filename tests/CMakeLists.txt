@@ -96,6 +96,8 @@ foreach(name compare features lm probe score search transcribe)
     add_suite(eval_${name} programs)
 endforeach()
 
+add_suite(jobs programs)
+add_suite(long_recordings programs)
 add_suite(toolkits programs)
 add_suite(manual programs)
 add_suite(objectives programs)

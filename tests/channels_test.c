@@ -32,8 +32,8 @@ TestSuite(channels, .init = write_calls, .fini = leave_workspace);
 
 Test(channels, features_are_of_the_mix_or_one_channel_or_each) {
     must_run("for side in left right mix; do " FEATURES "--data $side --out of-$side || exit; done");
-    must_run(FEATURES "--data calls --out usual && diff -r usual of-mix");
-    must_run(FEATURES "--data calls --out second --channel 1 && diff -r second of-right");
+    must_run(FEATURES "--data calls --out usual && diff -r -x .w2v usual of-mix");
+    must_run(FEATURES "--data calls --out second --channel 1 && diff -r -x .w2v second of-right");
     must_run("cp mix/0.wav calls/1mono.wav && ranks 2 " FEATURES
              "--data calls --out each --channel each --json");
     cr_expect_eq(printed_number("files_used"), 2 * CALLS + 1);

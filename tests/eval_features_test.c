@@ -24,9 +24,11 @@ static void write_voice(const char *path, double seconds) {
 }
 
 static void expect_files(const char *folder, const char *names) {
-    cr_expect_str_eq(
-        shell("cd %s && printf %%s \"$(find . -type f | cut -c 3- | LC_ALL=C sort | xargs)\"", folder).out,
-        names);
+    cr_expect_str_eq(shell("cd %s && printf %%s \"$(find . -name .w2v -prune -o -type f -print | cut -c 3- | "
+                           "LC_ALL=C sort | xargs)\"",
+                           folder)
+                         .out,
+                     names);
 }
 
 Test(eval_features, a_clips_features_depend_on_nothing_else) {
@@ -36,7 +38,7 @@ Test(eval_features, a_clips_features_depend_on_nothing_else) {
     cr_expect(features.rows == (9760 - 400) / 320 + 1 && features.cols == 16);
     free(features.values);
     must_run(FEATURES " --data audio/deeper/7.wav --out one && cmp one/7.wav.npy all/deeper/7.wav.npy");
-    must_run("ranks 3 " FEATURES " --data audio --out shared && diff -r all shared");
+    must_run("ranks 3 " FEATURES " --data audio --out shared && diff -r -x .w2v all shared");
     must_run("ranks 3 " FEATURES " --data audio/0.wav --out few && cmp few/0.wav.npy all/0.wav.npy");
 }
 
@@ -57,7 +59,7 @@ Test(eval_features, short_clips_that_share_a_pack_get_what_they_get_alone) {
 
 Test(eval_features, the_default_layer_is_the_last) {
     must_run("for n in 0 1 2; do " FEATURES " --data audio/0.wav --out $n --layer $n || exit; done");
-    must_run(FEATURES " --data audio/0.wav --out last && diff -r last 2");
+    must_run(FEATURES " --data audio/0.wav --out last && diff -r -x .w2v last 2");
     expect_status(1, "cmp {1,2}/0.wav.npy");
     expect_status(1, "cmp {0,1}/0.wav.npy");
     expect_status(2, FEATURES " --data audio --out f --layer 3");

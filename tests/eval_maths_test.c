@@ -266,7 +266,7 @@ Test(eval_maths, the_interval_does_not_depend_on_the_order_of_the_clips) {
 
 static void expect_view(const char *reference, const char *answer, const char *expected) {
     json_t *pairs = aligned_words(reference, answer);
-    char *view = aligned_view(pairs);
+    char *view = aligned_view(pairs, NULL);
     cr_expect_str_eq(view, expected, "\n%s", view);
     free(view);
     json_decref(pairs);

@@ -9,7 +9,6 @@
 #include "tests/support/spoken.h"
 
 #include <math.h>
-#include <sndfile.h>
 #include <stdlib.h>
 
 #define TRANSCRIBE "w2v-eval transcribe model --threads 1 --precision fp32" /* as `features` is */
@@ -20,7 +19,10 @@ static void start(void) {
     must_run(
         "cp -r '%s/tests/data/models/transformers5/ctc' model && mkdir three && cp audio/{0,2,22}.wav three",
         SOURCE_DIR);
-    write_sound("long.wav", (Sound){4, 16000, 1, SF_FORMAT_WAV | SF_FORMAT_PCM_16, 3});
+    static float unbroken[4 * SAMPLE_RATE]; /* so that its windows are those of `features` */
+    for (int i = 0; i < COUNT_OF(unbroken); i++)
+        unbroken[i] = voice_at(3, (double)i / SAMPLE_RATE) + 0.2f * sinf(0.9f * i);
+    write_samples("long.wav", unbroken, COUNT_OF(unbroken));
     write_file("words.arpa", "\\data\\\nngram 1=6\nngram 2=1\n\\1-grams:\n-99 <s> -0.5\n-1 </s>\n-2 <unk>\n"
                              "-0.5 AB -0.2\n-0.8 BB\n-0.9 CAB\n\\2-grams:\n-0.1 AB BB\n\\end\\\n");
 }
@@ -204,7 +206,7 @@ Test(eval_search, words_come_as_json_and_as_subtitles) {
     expect_printed_once("0.wav\", \"text\": \"B B\", \"words\": [{\"word\": \"B\", \"start\": 0.06, \"end\": "
                         "0.08, \"confidence\": 0.45");
     must_run("test -s subtitles/22.wav.srt");
-    cr_expect_str_eq(shell("cat subtitles/0.wav.srt").out, "1\n00:00:00,060 --> 00:00:00,400\nB B\n\n");
+    cr_expect_str_eq(shell("cat subtitles/0.wav.srt").out, "1\n00:00:00,000 --> 00:00:00,380\nB B\n\n");
     must_run(TRANSCRIBE " --data three/0.wav --srt new/one.srt && cmp new/one.srt subtitles/0.wav.srt");
     expect_status(1, "mkdir -p blocked/2.wav.srt && " TRANSCRIBE " --data three --srt blocked");
     expect_printed("blocked/2.wav.srt");

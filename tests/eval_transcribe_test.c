@@ -79,11 +79,11 @@ Test(eval_transcribe, errors_are_given_by_kind_and_by_corpus) {
 Test(eval_transcribe, the_worst_clips_are_shown_aligned_with_any_number_of_ranks) {
     write_two_corpora();
     must_run(TRANSCRIBE TWO_CORPORA " --worst 2 --json | tee one");
-    expect_printed_once("2.wav: 3 errors in 1 word\n"
+    expect_printed_once("2.wav: 3 errors in 1 word, from 0.00 to 0.46 s\n"
                         "  reference  b * * *\n"
                         "  answer     b b b b\n"
                         "               I I I\n");
-    expect_printed_once("22.wav: 2 errors in 5 words\n");
+    expect_printed_once("22.wav: 2 errors in 5 words, from 0.00 to 1.06 s\n");
     expect_not_printed("0.wav: 1 error");
     expect_printed_once("\"word_errors\": 3, \"words\": 1, \"alignment\": [[\"b\", \"b\"], [null, \"b\"], ");
     must_run("ranks 2 " TRANSCRIBE TWO_CORPORA " --worst 2 --json | diff one -");

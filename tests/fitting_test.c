@@ -75,8 +75,9 @@ Test(fitting, a_resumed_run_keeps_what_it_chose_until_its_length_is_given) {
 /* ---- The head ---- */
 
 #define STAGES ADAPT NEW_HEAD "optimizer.max_update=25 optimizer.lr=1e-3 run.log_interval=1 run.patience=0 "
-#define SAME_FEATURES                                                                                      \
-    "rm -rf now && w2v-eval features run/checkpoints/last --data audio/0.wav --out now && diff -r before " \
+#define SAME_FEATURES                                                                                       \
+    "rm -rf now && w2v-eval features run/checkpoints/last --data audio/0.wav --out now && diff -r -x .w2v " \
+    "before "                                                                                               \
     "now"
 
 Test(fitting, a_new_head_learns_first_at_its_own_rate_and_resumes_exactly) {

@@ -90,7 +90,8 @@ Test(media, a_member_of_an_archive_is_read_as_the_file_is) {
     need_module();
     must_run(
         "unset W2V_FFMPEG_MODULE; mkdir in && mv voice.{mov,ogv} in && tar -cf in.tar -C in . && " FEATURES
-        "--data in --out files && " FEATURES "--data in.tar --out members && diff -r files members && "
+        "--data in --out files && " FEATURES
+        "--data in.tar --out members && diff -r -x .w2v files members && "
         "test -s files/voice.mov.npy");
 }
 

@@ -236,16 +236,19 @@ Test(outage, verifying_and_evaluating_wait_too) {
              ">labels.csv && sed -n '1p; 2~2p' labels.csv >some.csv && sed -n '1~2p' labels.csv >others.csv");
     for (int i = 0; i < COUNT_OF(COMMANDS); i++) {
         const int skip = 34;
-        must_run("%s >expected", COMMANDS[i][0]);
+        must_run("%s >expected && rm -rf features", COMMANDS[i][0]);
         set_faults(phrase("open ENOENT audio/ skip=%d times=100", skip).chars);
         must_run("faulty %s >found && sed -i 's/\"peak_memory_mib[^,]*//; s/\"estimated_seconds[^,]*//; "
                  "s/\"warnings.*//' expected found "
                  "&& cmp expected found",
                  COMMANDS[i][0]);
         expect_printed("the storage is back");
-        set_faults(phrase("open EIO audio/ skip=%d rank=1", (skip - 10) / 2 + 3).chars);
-        expect_status(1, "ranks 2 faulty %s %s >found; status=$?; test -s found || exit $status",
-                      COMMANDS[i][0], COMMANDS[i][1]);
+        const bool is_one_task =
+            strstr(COMMANDS[i][0], " features ") || strstr(COMMANDS[i][0], " transcribe ");
+        set_faults(phrase("open EIO audio/ skip=%d rank=%d", (skip - 10) / 2 + 3, !is_one_task).chars);
+        expect_status(
+            1, "rm -rf features; ranks 2 faulty %s %s >found; status=$?; test -s found || exit $status",
+            COMMANDS[i][0], COMMANDS[i][1]);
         expect_printed_once(strstr(COMMANDS[i][0], "w2v-eval") ? "which is longer than --outage-patience"
                                                                : "which is longer than data.outage_patience");
         expect_not_printed("skipping");

@@ -31,7 +31,7 @@ static const struct {
     [AUDIO_UNOPENABLE] = {"cannot be opened"},
     [AUDIO_CHANGED] = {"changed since it was indexed", "; the next start reads it as it is then"},
     [AUDIO_OUTAGE] = {"its storage is away"},
-    [AUDIO_TOO_LONG] = {"too long", "; cut it and its transcript into segments"},
+    [AUDIO_TOO_LONG] = {"too long", "; `w2v-eval align` cuts it and its transcript into clips"},
     [AUDIO_NO_TRANSCRIPT] = {"empty transcript"},
     [AUDIO_UNALIGNABLE] = {"transcript too long for its audio"},
     [AUDIO_UNKNOWN_CHARACTER] = {"character outside the vocabulary"},

@@ -66,6 +66,11 @@ static inline bool has_segments(const Recordings *recordings) {
     return recordings->listing.starts != NULL;
 }
 
+/* The same, or its source may end them early. */
+static inline bool lists_segments(const Recordings *recordings) {
+    return has_segments(recordings) || recordings->listing.lengths_cut;
+}
+
 static inline int64_t recording_start(const Recordings *recordings, int64_t index) {
     return listing_entry(&recordings->listing, index).start;
 }

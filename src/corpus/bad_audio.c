@@ -116,13 +116,16 @@ bool check_any_usable(const Recordings *recordings, const char *source, Error *e
     return any || FAIL(error, "%s has no usable audio: %s", source, describe_tally(&tally).chars);
 }
 
+void skip_undecodable_file(Recordings *recordings, BadClip bad) {
+    skip_recording(recordings, bad.clip, bad.problem);
+    warn_of_file(recordings, bad.clip);
+}
+
 bool skip_undecodable(Recordings *recordings, const BadList *own, Error *error) {
     const BadList all = gather(own);
     for (const BadClip *bad = all.items; bad < all.items + all.count; bad++)
-        if (bad->problem != AUDIO_OUTAGE) {
-            skip_recording(recordings, bad->clip, bad->problem);
-            warn_of_file(recordings, bad->clip);
-        }
+        if (bad->problem != AUDIO_OUTAGE)
+            skip_undecodable_file(recordings, *bad);
     free(all.items);
     return check_storage(error);
 }

@@ -38,6 +38,7 @@ bool check_any_usable(const Recordings *recordings, const char *source, Error *e
 /* Collective. Warns of the recordings that any rank failed to decode, and skips them on every rank. Fails if
  * one met an outage. */
 bool skip_undecodable(Recordings *recordings, const BadList *own, Error *error);
+void skip_undecodable_file(Recordings *recordings, BadClip bad); /* the same for one, on this rank */
 
 /* ---- Clips. Each is reported once for the whole job. ---- */
 

@@ -27,9 +27,9 @@ static Phrase remedy_for(AudioProblem problem, const DataSettings *data) {
     if (problem == AUDIO_TOO_SHORT)
         return phrase("Lower data.min_seconds (%g)", data->min_seconds);
     if (problem == AUDIO_TOO_LONG)
-        return phrase(
-            "Raise data.max_seconds (%g), or cut the recordings and their transcripts into segments",
-            data->max_seconds);
+        return phrase("Raise data.max_seconds (%g), or cut the recordings and their transcripts into clips "
+                      "with `w2v-eval align`",
+                      data->max_seconds);
     return phrase("Check the transcripts and the vocabulary");
 }
 

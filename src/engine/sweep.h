@@ -1,26 +1,15 @@
 /* Inference: takes recordings through a model, in order, with the audio decoded ahead.
  *
- * Short ones go through together, in the packs of model/hidden_states.h. A long one goes in overlapping
- * windows, each normalised by itself. Each frame is kept from one window, in which it has a sixth of the
- * window on either side. */
+ * Short ones go through together, in the packs of model/hidden_states.h. A long one goes in the windows of
+ * windows.h, each normalised by itself. */
 #pragma once
 
 #include "base/meter.h"
 #include "data/loader.h"
-#include "model/hidden_states.h"
+#include "src/engine/parts.h"
 
-/* A model that has been planned for it, and what is wanted of that. */
-typedef struct {
-    Model *model;
-    bool normalize;
-    int64_t window_frames; /* the most that go through at once */
-    int64_t workers;
-    Range states;
-    bool scores_frames; /* in place of hidden states, the one state is the head's score_frames() */
-    int64_t width;      /* of a state */
-} Inference;
-
-/* The next frames of a recording. */
+/* The next frames of a recording. If that is cut at pauses, they may leave a gap, and each part ends with a
+ * piece that has all its frames and their loudness, and no values. */
 typedef struct {
     int64_t recording;
     Range frames;
@@ -28,27 +17,44 @@ typedef struct {
     int64_t width;        /* of a state */
     float *values;        /* [state, frame, width], until the next piece */
     AudioProblem problem; /* if set, there are no values and the recording's earlier pieces are void */
+    int64_t part;         /* among those of the sweep */
+    bool follows_pause;   /* or the recording's start */
+    bool ends_stretch;    /* a pause or the end of the part follows */
+    Loudness *loudness;   /* until the next piece */
 } Piece;
 
-typedef struct Window Window;
+typedef struct Load Load;
+typedef struct PackedPiece PackedPiece;
 
 typedef struct {
     Inference inference;
-    const Recordings *recordings;
-    Range share;     /* the recordings that it takes */
-    Window *windows; /* of those, in order */
-    int64_t window_count, loaded, handed_over;
+    const Recordings *sources;
+    Range share; /* the recordings that it takes, if it has one source */
+    Parts parts;
+    Load *loads; /* of those, in order */
+    int64_t load_count, loads_taken;
+    Loader *loader;
+
+    Load *in_hand;     /* not all of whose windows are in a pack yet; or NULL */
+    const float *wave; /* of its next window */
+    int64_t windows_taken;
+
     ClipPack pack; /* the latest, whose states are in the model */
     Tensor scores; /* its result, if the head scores the frames */
     int64_t packs_done;
-    Loader *loader;
+    struct {
+        PackedPiece *items;
+        int64_t count, capacity;
+    } pieces; /* of that pack */
+    int64_t handed_over;
+
     Meter meter;
     int64_t samples_done;
     float *values;
     int64_t capacity;
-    float *means;        /* [state, width] */
-    int64_t named_up_to; /* the damaged recordings before this one have been warned of */
-    BadList bad;         /* recordings, in order */
+    float *means;                /* [state, width] */
+    const Part *failed, *warned; /* the latest with a problem, and the latest with damage; or NULL */
+    BadList bad;                 /* recordings, in order */
 } Sweep;
 
 /* Takes the recordings that are in use, and shows its progress. Ranks take consecutive runs. */
@@ -62,10 +68,12 @@ bool sweep_next_mean(Sweep *sweep, Piece *piece);
  * outage has cut the sweep short. */
 bool sweep_finish(Sweep *sweep, Recordings *recordings, Error *error);
 
-/* In place of the start and the finish: these recordings, on this rank and in silence. */
+/* In place of the start and the finish: on this rank and in silence. The second takes the parts over. */
 Sweep sweep_alone(const Inference *inference, const Recordings *recordings, Range share);
+Sweep sweep_parts(const Inference *inference, const Recordings *sources, Parts parts);
 void sweep_free(Sweep *sweep);
 
+/* Of a sweep that does not cut at pauses. */
 static inline bool is_last_piece(const Piece *piece) {
     return piece->frames.end == piece->total;
 }

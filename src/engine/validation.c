@@ -52,13 +52,16 @@ static AudioProblem decode_long_clip(Validation *validation, Clip clip) {
                                  .window_frames = frame_count(config, validation->max_samples),
                                  .states = {0, 1},
                                  .scores_frames = true,
-                                 .width = config->classes};
+                                 .width = config->classes,
+                                 .cuts_at_pauses = true};
     DecodedClips *decoded = &validation->decoded;
     Sweep sweep = sweep_alone(&inference, recordings_of(recipe->clips, clip),
                               (Range){clip.recording, clip.recording + 1});
     Piece piece = {0};
     while (sweep_next(&sweep, &piece) && !piece.problem) {
-        decode_logits(&decoded->clip, decoded->vocabulary, piece.values, piece_rows(&piece));
+        if (piece.values)
+            decode_window(&decoded->clip.emissions, decoded->vocabulary, piece.values, piece.frames,
+                          piece.follows_pause);
         activity_pulse();
     }
     sweep_free(&sweep);

@@ -70,10 +70,11 @@ static bool take_json_line(const char *line, Answers *answers) {
     const char *path, *text;
     double seconds = 0;
     int channel = -1;
-    const bool is_answer = json_unpack(json, "{s:s, s:s, s?F, s?i, s?o, s?o, s?o !}", "path", &path, "text",
-                                       &text, "offset", &seconds, "channel", &channel, "reference", &ignored,
-                                       "word_errors", &ignored, "words", &ignored) == 0 &&
-                           seconds >= 0 && seconds <= MOST_SECONDS;
+    const bool is_answer =
+        json_unpack(json, "{s:s, s:s, s?F, s?i, s?o, s?o, s?o, s?o, s?o !}", "path", &path, "text", &text,
+                    "offset", &seconds, "channel", &channel, "reference", &ignored, "word_errors", &ignored,
+                    "words", &ignored, "end", &ignored, "confidence", &ignored) == 0 &&
+        seconds >= 0 && seconds <= MOST_SECONDS;
     if (is_answer)
         APPEND(answers,
                (Answer){from_json_text(path), copy_string(text), llround(seconds * SAMPLE_RATE), channel});

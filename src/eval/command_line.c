@@ -24,27 +24,30 @@ static bool set_precision(Request *request, const char *value, Error *error) {
     return FAIL(error, "--precision must be auto, fp32, bf16 or int8, not \"%s\"", value);
 }
 
+/* --outage-patience is data.outage_patience. */
+static Label setting_of(const Option *option) {
+    Label name;
+    snprintf(name.chars, sizeof name, "%s.%s", option->kind == RUN_SETTING ? "run" : "data",
+             option->name + strlen("--"));
+    for (char *dash; (dash = strchr(name.chars, '-'));)
+        *dash = '_';
+    return name;
+}
+
 static bool set_value(Request *request, const Option *option, const char *value, Error *error) {
     void *field = (char *)request + option->offset;
     if (option->kind == TEXT) {
         *(const char **)field = value;
         return true;
     }
-    if (option->kind == RUN_SETTING) {
-        char name[32];
-        snprintf(name, sizeof name, "run.%s", option->name + strlen("--"));
-        return settings_set(&request->settings, name, value, error) || FAIL_IN(error, "%s", option->name);
-    }
+    request->has_channel |= option->kind == CHANNEL;
+    if (option->kind == RUN_SETTING || option->kind == DATA_SETTING || option->kind == CHANNEL)
+        return settings_set(&request->settings, setting_of(option).chars, value, error) ||
+               FAIL_IN(error, "%s", option->name);
     if (option->kind == PRECISION)
         return set_precision(request, value, error);
     if (option->kind == ENCODING)
         return use_encoding(value, error) && settings_set(&request->settings, "data.encoding", value, error);
-    request->has_channel |= option->kind == CHANNEL;
-    if (option->kind == PATIENCE || option->kind == CHANNEL)
-        return settings_set(&request->settings,
-                            option->kind == CHANNEL ? "data.channel" : "data.outage_patience", value,
-                            error) ||
-               FAIL_IN(error, "%s", option->name);
     const bool is_layer = field == &request->layer;
     for (Output output = OUTPUT_ALL_LAYERS; is_layer && output < OUTPUT_COUNT; output++)
         if (strcmp(value, OUTPUT_NAMES[output]) == 0) {
@@ -111,7 +114,7 @@ static bool check_first_word(Operands words, Error *error) {
 static bool check_search(const Request *request, Error *error) {
     const bool has_alpha = !isnan(request->alpha), has_beta = !isnan(request->beta);
     if (request->command == COMMAND_TRANSCRIBE && !request->data &&
-        (!request->tune || request->words || request->srt))
+        (!request->tune || request->words || request->srt || request->out || request->segments))
         return FAIL(error, "transcribe needs --data; see w2v-eval transcribe --help");
     if (!request->lm && (request->tune || has_alpha || has_beta))
         return FAIL(error, "%s needs --lm", request->tune ? "--tune" : has_alpha ? "--alpha" : "--beta");
@@ -151,6 +154,7 @@ bool parse_request(int argc, char **argv, Request *request, Error *error) {
                          .hours = AUTO,
                          .min_seconds = AUTO,
                          .max_seconds = AUTO,
+                         .min_score = AUTO,
                          .beam = AUTO,
                          .alpha = NAN,
                          .beta = NAN};

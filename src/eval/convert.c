@@ -13,26 +13,29 @@
 #include "src/eval/lm_packing.h"
 #include "src/eval/model_card.h"
 #include "src/eval/recogniser.h"
+#include "src/outputs/staging.h"
 #include "src/store/pretrained.h"
+#include "src/store/state_file.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 enum { MAX_TOKENIZER_BYTES = 64 << 20 };
 
-static const char *const TOKENIZER_FILES[] = {VOCABULARY_FILE, ADDED_TOKENS_FILE, TOKENIZER_CONFIG_FILE,
-                                              SPECIAL_TOKENS_FILE};
+#define TOKENIZER_NAMES VOCABULARY_FILE, ADDED_TOKENS_FILE, TOKENIZER_CONFIG_FILE, SPECIAL_TOKENS_FILE
 
-/* Nothing is overwritten, so a slip cannot cost a model. */
-static bool check_destination(const char *out, Error *error) {
-    if (!is_folder(out))
-        return true;
-    StringList names;
-    bool ok = list_folder(out, &names, error);
-    if (ok && names.count > 0)
-        ok = FAIL(error, "the folder %s is not empty", out);
-    string_list_free(&names);
-    return ok;
+static const char *const TOKENIZER_FILES[] = {TOKENIZER_NAMES};
+
+/* Those that not every model has, so that an earlier model's would stay. */
+static const char *const OPTIONAL_FILES[] = {TOKENIZER_NAMES, LANGUAGE_MODEL_FOLDER, ALPHABET_JSON, NULL};
+
+/* A slip must not cost a run or the model itself, even with --overwrite. */
+static bool check_destination(const Request *request, const Pretrained *source, Error *error) {
+    const char *out = request->out;
+    if (!request->overwrite)
+        return check_is_empty(out, error);
+    return !(is_same_file(out, source->folder) || is_run_folder(out) || folder_has(out, STATE_FILE)) ||
+           FAIL(error, "%s is the model itself, a run or a checkpoint, so it is not replaced", out);
 }
 
 static Phrase class_name(const Pretrained *model) {
@@ -85,48 +88,61 @@ static bool write_card(const Pretrained *model, const char *out, Error *error) {
 }
 
 /* What the model lacks stays out: transformers then says so, where random values would pass for learnt. */
-static bool write_weights(const Pretrained *model, const float *flat, const char *out, Error *error) {
+static bool write_weights(const Pretrained *model, const float *flat, const char *folder, int64_t *count,
+                          Error *error) {
     const Parameters *parameters = &model->match.parameters;
     const ParameterSource *sources = model->match.sources;
     SafetensorsPlan plan = {0};
-    int64_t count = 0;
     for (int64_t i = 0; i < parameters->entry_count; i++) {
         const ParameterEntry *entry = &parameters->entries[i];
         if (sources[i].kind != SOURCE_SEED) {
             safetensors_declare(&plan, entry->name, entry->shape, entry->axes);
-            count++;
+            ++*count;
         }
     }
-    FileWriter writer = safetensors_begin(&plan, in_folder(out, WEIGHTS_FILE).chars);
+    FileWriter writer = safetensors_begin(&plan, in_folder(folder, WEIGHTS_FILE).chars);
     for (int64_t i = 0; i < parameters->entry_count; i++)
         if (sources[i].kind != SOURCE_SEED)
             put_parameter(&writer, &parameters->entries[i], flat);
-    if (!writer_commit(&writer, error))
+    return writer_commit(&writer, error);
+}
+
+/* The language model is optional. */
+static bool write_model(const Pretrained *model, const float *flat, const PackedLm *lm, const char *out,
+                        Error *error) {
+    const PathText staging = staging_of(out);
+    const char *folder = staging.chars;
+    int64_t count = 0;
+    if (!staging_start(out, error) || !write_configs(model, folder, error) ||
+        !write_tokenizer(model, folder, error) || !write_card(model, folder, error) ||
+        !(lm ? pack_language_model(lm, folder, out, error)
+             : copy_language_model(model->folder, folder, error)) ||
+        !write_weights(model, flat, folder, &count, error) ||
+        !staging_commit(out, OPTIONAL_FILES, WEIGHTS_FILE, error)) {
+        staging_abandon(out);
         return false;
+    }
     log_tensor_names("ignored", &model->match.ignored, "");
     log_info("wrote    %" PRId64 " tensors of %s to %s, as a %s", count, model->weights_path, out,
              class_name(model).chars);
     return true;
 }
 
-bool convert_model(const Request *request, Error *error) {
-    const char *out = request->out;
+ExitStatus convert_model(const Request *request, Error *error) {
     Pretrained source;
     PackedLm lm = {0};
-    bool ok = pretrained_open(request->paths[0], &source, error) && check_destination(out, error) &&
-              (!request->lm || (accept_recogniser(&source, request, error) &&
-                                open_lm_to_pack(&lm, request, &source.vocabulary, error)));
+    const bool is_open = pretrained_open(request->paths[0], &source, error) &&
+                         check_destination(request, &source, error) &&
+                         (!request->lm || (accept_recogniser(&source, request, error) &&
+                                           open_lm_to_pack(&lm, request, &source.vocabulary, error)));
     const Parameters *parameters = &source.match.parameters;
-    float *flat = NEW(float, ok ? parameters->length : 0);
-    /* The weights come last, so a folder that has them is whole. */
-    ok = ok && pretrained_read(&source, parameters, 0, flat, error) && make_folders(out, error) &&
-         write_configs(&source, out, error) && write_tokenizer(&source, out, error) &&
-         write_card(&source, out, error) &&
-         (request->lm ? pack_language_model(&lm, out, error)
-                      : copy_language_model(source.folder, out, error)) &&
-         write_weights(&source, flat, out, error);
+    float *flat = NEW(float, is_open ? parameters->length : 0);
+    ExitStatus status = STATUS_BAD_INPUT;
+    if (is_open && pretrained_read(&source, parameters, 0, flat, error) && make_folders(request->out, error))
+        status = write_model(&source, flat, request->lm ? &lm : NULL, request->out, error) ? STATUS_OK
+                                                                                           : STATUS_FAILED;
     free(flat);
     language_model_free(&lm.model);
     pretrained_close(&source);
-    return ok;
+    return status;
 }

@@ -4,4 +4,4 @@
 #include "src/eval/request.h"
 
 /* Not collective: one rank calls it. */
-bool convert_model(const Request *request, Error *error);
+ExitStatus convert_model(const Request *request, Error *error);

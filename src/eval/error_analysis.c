@@ -2,7 +2,6 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "dist/world.h"
 #include "src/recognition/aligned_view.h"
 
 #include <math.h>
@@ -13,8 +12,7 @@ static int64_t count_in(const json_t *clip, const char *key) {
     return json_integer_value(json_object_get(clip, key));
 }
 
-/* Its place in a list of the worst. It comes after its equals, so that the ranks' lists merge to that of one
- * rank. */
+/* Its place in a list of the worst. It comes after its equals. */
 static int64_t place_among(const json_t *worst, int64_t word_errors) {
     size_t place = json_array_size(worst);
     while (place > 0 && count_in(json_array_get(worst, place - 1), "word_errors") < word_errors)
@@ -22,56 +20,31 @@ static int64_t place_among(const json_t *worst, int64_t word_errors) {
     return (int64_t)place;
 }
 
-/* Takes the clip. */
-static void keep_if_worst(json_t **worst, int64_t wanted, json_t *clip) {
-    *worst = *worst ? *worst : json_array();
-    json_array_insert_new(*worst, (size_t)place_among(*worst, count_in(clip, "word_errors")), clip);
-    if ((int64_t)json_array_size(*worst) > wanted)
-        json_array_remove(*worst, (size_t)wanted);
+static json_t *describe_clip(JudgedClip clip) {
+    const ErrorCounts errors = clip.texts->errors;
+    json_t *alignment = aligned_words(clip.texts->reference_words, clip.texts->answer_words);
+    return json_pack("{s:o, s:I, s:I, s:o, s:o, s:f, s:f}", "clip", json_text(clip.place), "word_errors",
+                     (json_int_t)errors.word_errors, "words", (json_int_t)errors.words, "alignment",
+                     alignment, "times", times_of_pairs(alignment, clip.answer), "start",
+                     (double)clip.samples.begin / SAMPLE_RATE, "end", (double)clip.samples.end / SAMPLE_RATE);
 }
 
-void analysis_add(ErrorAnalysis *analysis, int64_t worst_wanted, const char *place,
-                  const ComparedTexts *texts) {
-    const ErrorCounts errors = texts->errors;
-    APPEND(&analysis->own, errors);
-    if (errors.word_errors > 0 && place_among(analysis->own_worst, errors.word_errors) < worst_wanted)
-        keep_if_worst(&analysis->own_worst, worst_wanted,
-                      json_pack("{s:o, s:I, s:I, s:o}", "clip", json_text(place), "word_errors",
-                                (json_int_t)errors.word_errors, "words", (json_int_t)errors.words,
-                                "alignment", aligned_words(texts->reference_words, texts->answer_words)));
-}
-
-/* The clips travel as lines of JSON. */
-static void merge_worst(ErrorAnalysis *analysis, int64_t worst_wanted) {
-    Text own = {0};
-    for (size_t i = 0; i < json_array_size(analysis->own_worst); i++) {
-        char *line = json_line(json_incref(json_array_get(analysis->own_worst, i)));
-        text_append(&own, "%s", line);
-        free(line);
-    }
-    json_array_clear(analysis->own_worst);
-    if (worst_wanted > 0 && !analysis->worst)
-        analysis->worst = json_array();
-    int64_t size;
-    char *lines = world_concatenate(own.chars, own.length, 1, &size);
-    for (const char *line = lines, *end; line < lines + size; line = end + 1) {
-        end = rawmemchr(line, '\n');
-        keep_if_worst(&analysis->worst, worst_wanted, json_loadb(line, (size_t)(end - line), 0, NULL));
-    }
-    free(lines);
-    free(own.chars);
+void analysis_add(ErrorAnalysis *analysis, int64_t worst_wanted, JudgedClip clip) {
+    const ErrorCounts errors = clip.texts->errors;
+    APPEND(&analysis->all, errors);
+    const int64_t place = place_among(analysis->worst, errors.word_errors);
+    if (errors.word_errors == 0 || place >= worst_wanted)
+        return;
+    analysis->worst = analysis->worst ? analysis->worst : json_array();
+    json_array_insert_new(analysis->worst, (size_t)place, describe_clip(clip));
+    json_array_remove(analysis->worst, (size_t)worst_wanted); /* if there are more */
 }
 
 void analysis_end_source(ErrorAnalysis *analysis, int64_t worst_wanted) {
-    int64_t count;
-    ErrorCounts *clips = world_concatenate(analysis->own.items, analysis->own.count, sizeof *clips, &count);
-    for (int64_t i = 0; i < count; i++)
-        APPEND(&analysis->all, clips[i]);
-    free(clips);
-    analysis->own.count = 0;
     RESERVE(analysis->source_ends, analysis->source_capacity, analysis->source_count + 1);
     analysis->source_ends[analysis->source_count++] = analysis->all.count;
-    merge_worst(analysis, worst_wanted);
+    if (worst_wanted > 0 && !analysis->worst)
+        analysis->worst = json_array();
 }
 
 static Phrase counted(int64_t count, const char *noun) {
@@ -129,10 +102,13 @@ static json_t *report_on_sources(const ErrorAnalysis *analysis, const StringList
 static void show_worst(const json_t *worst) {
     for (size_t i = 0; i < json_array_size(worst); i++) {
         const json_t *clip = json_array_get(worst, i);
-        char *view = aligned_view(json_object_get(clip, "alignment")), *cursor = view;
-        log_info("%s: %s in %s", json_string_value(json_object_get(clip, "clip")),
+        char *view = aligned_view(json_object_get(clip, "alignment"), json_object_get(clip, "times")),
+             *cursor = view;
+        log_info("%s: %s in %s, from %.2f to %.2f s", json_string_value(json_object_get(clip, "clip")),
                  counted(count_in(clip, "word_errors"), "error").chars,
-                 counted(count_in(clip, "words"), "word").chars);
+                 counted(count_in(clip, "words"), "word").chars,
+                 json_number_value(json_object_get(clip, "start")),
+                 json_number_value(json_object_get(clip, "end")));
         for (const char *line; (line = next_line(&cursor));)
             log_info("%s", line);
         free(view);
@@ -151,9 +127,7 @@ json_t *analysis_report(const ErrorAnalysis *analysis, const StringList *names, 
 }
 
 void analysis_free(ErrorAnalysis *analysis) {
-    free(analysis->own.items);
     free(analysis->all.items);
     free(analysis->source_ends);
-    json_decref(analysis->own_worst);
     json_decref(analysis->worst);
 }

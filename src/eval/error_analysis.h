@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "src/recognition/bootstrap.h"
 #include "src/recognition/comparison.h"
+#include "src/recognition/emissions.h"
 
 typedef struct {
     ErrorCounts *items;
@@ -14,21 +15,22 @@ typedef struct {
 
 /* Start from {0}. */
 typedef struct {
-    ErrorsByClip own;                                    /* this rank's, of the current source */
-    ErrorsByClip all;                                    /* of the sources that have ended */
+    ErrorsByClip all;
     int64_t *source_ends, source_count, source_capacity; /* in `all` */
-    json_t *own_worst, *worst;                           /* lists, worst first; NULL until they are wanted */
+    json_t *worst;                                       /* a list, worst first; NULL until it is wanted */
 } ErrorAnalysis;
 
-/* Takes the next clip of this rank. */
-void analysis_add(ErrorAnalysis *analysis, int64_t worst_wanted, const char *place,
-                  const ComparedTexts *texts);
+typedef struct {
+    const char *place;
+    Range samples; /* in its file */
+    const ComparedTexts *texts;
+    const TimedWords *answer;
+} JudgedClip;
 
-/* Collective. */
+void analysis_add(ErrorAnalysis *analysis, int64_t worst_wanted, JudgedClip clip);
 void analysis_end_source(ErrorAnalysis *analysis, int64_t worst_wanted);
 
-/* For the leader, if there were any clips. Logs the figures, and returns them. `names` are those of the
- * sources. */
+/* If there were any clips. Logs the figures, and returns them. `names` are those of the sources. */
 json_t *analysis_report(const ErrorAnalysis *analysis, const StringList *names, ErrorRate main_rate);
 
 /* The same for any clips, without the worst. */

@@ -5,25 +5,16 @@
 #include "src/eval/recogniser.h"
 #include "src/eval/sentences.h"
 #include "src/ngrams/arpa_writer.h"
+#include "src/outputs/outputs.h"
 #include "src/search/language_model.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-static bool check_destination(const Request *request, const StringList *texts, Error *error) {
+static bool check_destination(const Outputs *outputs, const StringList *texts, Error *error) {
     for (int64_t i = 0; i < texts->count; i++)
-        if (is_same_file(request->out, texts->items[i]))
-            return FAIL(error, "--out %s is the text itself", request->out);
-    if (access(request->out, F_OK) == 0 && !is_regular_file(request->out))
-        return FAIL(error, "--out %s is not a file; name one such as words.arpa", request->out);
-    if (is_regular_file(request->out) && !request->overwrite)
-        return FAIL(error, "%s exists already; --overwrite replaces it", request->out);
-    char *folder = path_parent(request->out);
-    const bool ok = make_folders(folder, error) &&
-                    (access(folder, W_OK) == 0 || FAIL_ERRNO(error, errno, "cannot write %s", request->out));
-    free(folder);
-    return ok;
+        if (is_same_file(outputs->path, texts->items[i]))
+            return FAIL(error, "--out %s is the text itself", outputs->path);
+    return prepare_output_file(outputs, error);
 }
 
 static bool judge_text(const Sentences *sentences, const char *name, Error *error) {
@@ -69,7 +60,7 @@ static void describe(const Estimate *estimate, const Sentences *sentences, const
 }
 
 static ExitStatus estimate_from(const StringList *texts, const Vocabulary *vocabulary, const Request *request,
-                                Error *error) {
+                                Outputs *outputs, Error *error) {
     Sentences sentences = sentences_start(vocabulary, (int)request->order);
     bool ok = true;
     for (int64_t i = 0; ok && i < texts->count; i++)
@@ -78,7 +69,9 @@ static ExitStatus estimate_from(const StringList *texts, const Vocabulary *vocab
     ExitStatus status = STATUS_BAD_INPUT;
     if (ok && judge_text(&sentences, request->text, error)) {
         Estimate estimate = estimate_ngrams(&sentences.text, sentences.words.count, sentences.order);
-        status = write_arpa(request->out, &estimate, &sentences.words, error) ? STATUS_OK : STATUS_FAILED;
+        FileWriter writer = output_open(outputs, request->out);
+        put_arpa(&writer, &estimate, &sentences.words);
+        status = output_commit(outputs, &writer, NO_RECIPE, error) ? STATUS_OK : STATUS_FAILED;
         if (status == STATUS_OK)
             describe(&estimate, &sentences, request);
         estimate_free(&estimate);
@@ -89,11 +82,13 @@ static ExitStatus estimate_from(const StringList *texts, const Vocabulary *vocab
 
 ExitStatus estimate_language_model(const Request *request, Error *error) {
     StringList texts = split_sources(request->text);
+    Outputs outputs = output_file(request->out, request->overwrite);
     Pretrained model;
     const bool ok = pretrained_open(request->paths[0], &model, error) &&
-                    accept_recogniser(&model, request, error) && check_destination(request, &texts, error);
+                    accept_recogniser(&model, request, error) && check_destination(&outputs, &texts, error);
     const ExitStatus status =
-        ok ? estimate_from(&texts, &model.vocabulary, request, error) : STATUS_BAD_INPUT;
+        ok ? estimate_from(&texts, &model.vocabulary, request, &outputs, error) : STATUS_BAD_INPUT;
+    outputs_free(&outputs);
     pretrained_close(&model);
     string_list_free(&texts);
     return status;

@@ -1,6 +1,7 @@
 /* A model on its device, for the commands that turn recordings into hidden states or its head's scores. */
 #pragma once
 
+#include "src/corpus/corpus.h"
 #include "src/engine/hardware.h"
 #include "src/engine/sweep.h"
 #include "src/eval/request.h"
@@ -11,6 +12,8 @@ typedef struct {
     Inference inference; /* its model, and the width of a head's scores, are there once it is loaded */
     int64_t longest;     /* samples in any recording to come */
     Hardware hardware;
+    uint64_t
+        key; /* once it is loaded, for a job that writes files: a hash of it and of how it is used; else 0 */
 } FrozenModel;
 
 /* Opening and loading are collective. Opening is quick, so that bad input is found before the weights are
@@ -20,6 +23,11 @@ bool frozen_open(FrozenModel *frozen, const Request *request, Error *error);
 /* Reads the weights, and makes room for the recordings that it has been told to expect. */
 bool frozen_load(FrozenModel *frozen, Error *error);
 void frozen_expect(FrozenModel *frozen, const Recordings *recordings);
+
+/* Collective. Opens whole recordings, and expects them. */
+bool frozen_open_corpus(FrozenModel *frozen, Corpus *corpus, const char *sources, LabelRequest labels,
+                        const Request *request, Error *error);
+
 void frozen_close(FrozenModel *frozen);
 
 /* Allocates a planned model and gives it the source's weights. */

@@ -63,7 +63,7 @@ static bool has_unspaced_words(const StringList *words) {
     return false;
 }
 
-bool pack_language_model(const PackedLm *lm, const char *out, Error *error) {
+bool pack_language_model(const PackedLm *lm, const char *out, const char *name, Error *error) {
     const NgramModel *ngrams = &lm->model.ngrams;
     const Vocabulary *vocabulary = lm->model.alphabet.vocabulary;
     const PathText folder = in_folder(out, LANGUAGE_MODEL_FOLDER),
@@ -80,10 +80,11 @@ bool pack_language_model(const PackedLm *lm, const char *out, Error *error) {
                     write_alphabet(vocabulary, out, error) && (is_only_ours || name_processor(out, error));
     string_list_free(&words);
     if (ok)
-        log_info("packed   %s, with alpha %g and beta %g", arpa.chars, lm->scoring.alpha, lm->scoring.beta);
+        log_info("packed   %s%s, with alpha %g and beta %g", name, arpa.chars + strlen(out),
+                 lm->scoring.alpha, lm->scoring.beta);
     if (ok && is_only_ours)
         log_warning("transformers cannot search with a model of characters, of phones or of order 1, so it "
                     "will decode greedily; `w2v-eval transcribe %s --lm %s` uses it",
-                    out, out);
+                    name, name);
     return ok;
 }

@@ -16,5 +16,6 @@ typedef struct {
 /* Reads and checks --lm. Free the model either way. */
 bool open_lm_to_pack(PackedLm *lm, const Request *request, const Vocabulary *vocabulary, Error *error);
 
-/* Into a folder that has its preprocessor's config already. */
-bool pack_language_model(const PackedLm *lm, const char *out, Error *error);
+/* Into a folder that has its preprocessor's config already. Messages call it by the name that it will have.
+ */
+bool pack_language_model(const PackedLm *lm, const char *out, const char *name, Error *error);

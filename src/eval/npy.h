@@ -8,6 +8,8 @@ enum { NPY_HEADER_BYTES = 128, NPY_VALUE_BYTES = 4 };
 #define NPY_FLOAT32 "<f4"
 #define NPY_INT32 "<i4"
 
-/* Writes the header of an array with two or three axes. The caller adds the values in row order, and commits.
- */
-FileWriter npy_open(const char *path, const char *type, const int64_t *shape, int axes);
+/* Of an array with two or three axes. The values follow in row order. */
+void npy_put_header(FileWriter *writer, const char *type, const int64_t *shape, int axes);
+
+/* It has such a header, and fewer values than that says. */
+bool is_cut_npy(const char *path);

@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-enum { COMMAND_COUNT = COMMAND_CONVERT + 1, OPTION_COUNT = 34 };
+enum { COMMAND_COUNT = COMMAND_CONVERT + 1, OPTION_COUNT = 39 };
 
 typedef struct {
     const char *name, *arguments, *summary, *description;
@@ -19,16 +19,28 @@ enum {
     FEATURES = 1 << COMMAND_FEATURES,
     PROBE = 1 << COMMAND_PROBE,
     TRANSCRIBE = 1 << COMMAND_TRANSCRIBE,
+    ALIGN = 1 << COMMAND_ALIGN,
     LM = 1 << COMMAND_LM,
     COMPARE = 1 << COMMAND_COMPARE,
     REPORT = 1 << COMMAND_REPORT,
     CONVERT = 1 << COMMAND_CONVERT,
-    COMPUTING = SCORE | FEATURES | PROBE | TRANSCRIBE,
+    JOBS = FEATURES | TRANSCRIBE | ALIGN,
+    COMPUTING = SCORE | PROBE | JOBS,
     READING = COMPUTING | LM | COMPARE,
-    SPELLING = PROBE | TRANSCRIBE | LM | COMPARE,
+    SPELLING = PROBE | TRANSCRIBE | ALIGN | LM | COMPARE,
 };
 
-typedef enum { FLAG, TEXT, INDEX, AMOUNT, RUN_SETTING, PRECISION, PATIENCE, CHANNEL, ENCODING } OptionKind;
+typedef enum {
+    FLAG,
+    TEXT,
+    INDEX,
+    AMOUNT,
+    RUN_SETTING,
+    DATA_SETTING,
+    PRECISION,
+    CHANNEL,
+    ENCODING
+} OptionKind;
 
 typedef struct {
     const char *name, *value_name;

@@ -18,7 +18,7 @@ static void append_parts(Text *name, const char *path) {
     }
 }
 
-Phrase output_name(const Corpus *corpus, int64_t source, int64_t index, const char *extension) {
+Phrase output_name(const Corpus *corpus, int64_t source, int64_t index, Naming naming) {
     const Recordings *recordings = &corpus->recordings[source];
     const Listing *listing = &recordings->listing;
     const ListedFile entry = listing_entry(listing, index);
@@ -29,8 +29,13 @@ Phrase output_name(const Corpus *corpus, int64_t source, int64_t index, const ch
     if (entry.member.archive && listing->archives.count > 1)
         append_parts(&name, path_name(file_of(listing, entry).chars));
     append_parts(&name, entry.name + (leaves_root ? listing->shared : 0));
-    const Phrase file = phrase("%s%s.%s", name.length ? name.chars : "",
-                               recording_suffix(recordings, index).chars, extension);
+    Label suffix = recording_suffix(recordings, index);
+    if (naming.joins_segments)
+        *strchrnul(suffix.chars, '@') = '\0';
+    char *path = path_with_suffix(name.length ? name.chars : "",
+                                  phrase("%s.%s", suffix.chars, naming.extension).chars);
+    const Phrase file = phrase("%s", path);
+    free(path);
     free(name.chars);
     return file;
 }
@@ -48,13 +53,14 @@ static int compare_uses(const void *a, const void *b) {
 }
 
 /* The same audio again is harmless. */
-static bool resolve_clash(Corpus *corpus, const char *extension, NameUse first, NameUse second,
-                          Error *error) {
+static bool resolve_clash(Corpus *corpus, Naming naming, NameUse first, NameUse second, Error *error) {
     Recordings *one = &corpus->recordings[first.source], *other = &corpus->recordings[second.source];
     const Phrase path = recording_track(one, first.index), other_path = recording_track(other, second.index);
-    const Phrase name = output_name(corpus, first.source, first.index, extension);
+    const Phrase name = output_name(corpus, first.source, first.index, naming);
     if (strcmp(path.chars, other_path.chars) != 0)
         return FAIL(error, "%s and %s would both be written to %s", path.chars, other_path.chars, name.chars);
+    if (naming.joins_segments)
+        return true;
     if (one->lengths[first.index] != other->lengths[second.index])
         return FAIL(error, "two segments of %s start together, so both would be written to %s", path.chars,
                     name.chars);
@@ -63,14 +69,14 @@ static bool resolve_clash(Corpus *corpus, const char *extension, NameUse first, 
     return true;
 }
 
-bool check_output_names(Corpus *corpus, const char *extension, Error *error) {
+bool check_output_names(Corpus *corpus, Naming naming, Error *error) {
     int64_t count = 0, capacity = 1;
     NameUse *uses = NEW(NameUse, capacity);
     for (int32_t source = 0; source < corpus->count; source++)
         for (int32_t i = 0; i < corpus->recordings[source].count; i++) {
             if (!is_in_use(&corpus->recordings[source], i))
                 continue;
-            const Phrase name = output_name(corpus, source, i, extension);
+            const Phrase name = output_name(corpus, source, i, naming);
             RESERVE(uses, capacity, count + 1);
             uses[count++] = (NameUse){XXH3_128bits(name.chars, strlen(name.chars)), source, i};
         }
@@ -78,7 +84,7 @@ bool check_output_names(Corpus *corpus, const char *extension, Error *error) {
     bool ok = true;
     for (int64_t i = 1; ok && i < count; i++)
         if (XXH128_isEqual(uses[i - 1].hash, uses[i].hash))
-            ok = resolve_clash(corpus, extension, uses[i - 1], uses[i], error);
+            ok = resolve_clash(corpus, naming, uses[i - 1], uses[i], error);
     free(uses);
     return ok;
 }

@@ -3,8 +3,14 @@
 
 #include "src/corpus/corpus.h"
 
-/* A relative path with no ".." in it. */
-Phrase output_name(const Corpus *corpus, int64_t source, int64_t index, const char *extension);
+typedef struct {
+    const char *extension;
+    bool joins_segments; /* those of one track share a file */
+} Naming;
 
-/* Fails if two different recordings would get one file. A recording that is listed again is left out. */
-bool check_output_names(Corpus *corpus, const char *extension, Error *error);
+/* A relative path with no ".." in it. */
+Phrase output_name(const Corpus *corpus, int64_t source, int64_t index, Naming naming);
+
+/* Fails if two different recordings would get one file. A recording that is listed again is left out, unless
+ * segments are joined. */
+bool check_output_names(Corpus *corpus, Naming naming, Error *error);

@@ -28,5 +28,5 @@ bool vocabulary_of_options(const Request *request, Vocabulary *vocabulary, Error
 }
 
 LabelRequest transcripts_for(const Vocabulary *vocabulary, LabelKind kind, const Request *request) {
-    return (LabelRequest){kind, request->column, vocabulary->kind == TOKENS_PHONES};
+    return (LabelRequest){kind, request->column, vocabulary->kind == TOKENS_PHONES, .tier = tier_of(request)};
 }

@@ -8,6 +8,7 @@ typedef enum {
     COMMAND_FEATURES,
     COMMAND_PROBE,
     COMMAND_TRANSCRIBE,
+    COMMAND_ALIGN,
     COMMAND_LM,
     COMMAND_COMPARE,
     COMMAND_REPORT,
@@ -27,11 +28,16 @@ typedef struct {
     int64_t layer;
     Output output;
     int64_t worst, order; /* 0 if not given */
-    double window, hours, min_seconds, max_seconds;
+    double window, hours, min_seconds, max_seconds, min_score;
+    double min_confidence; /* 0 if not given */
     const char *lm, *tune, *srt;
     int64_t beam;
     double alpha, beta; /* NaN if not given */
-    bool words;
+    bool words, segments;
     bool json, ctc, verbatim, phones, overwrite;
     bool has_channel; /* which is in the settings */
 } Request;
+
+static inline const char *tier_of(const Request *request) {
+    return request->settings.data.tier[0] ? request->settings.data.tier : NULL;
+}

@@ -2,53 +2,66 @@
 
 #include "base/escapes.h"
 #include "base/log.h"
-#include "dist/world.h"
 #include "src/corpus/references.h"
-#include "src/eval/word_output.h"
 
 #include <stdlib.h>
+
+/* A row, and where it comes from. */
+typedef struct {
+    const Recordings *recordings;
+    int64_t index;
+    const Transcription *transcription;
+    const TranscriptionRow *row;
+    bool is_stretch;
+} PrintedRow;
 
 static Phrase place_of(const Recordings *recordings, int64_t index) {
     return phrase("%s%s", recording_path(recordings, index).chars, recording_suffix(recordings, index).chars);
 }
 
-static void append_result(Results *results, const Recordings *recordings, int64_t index, const char *text,
-                          const ComparedTexts *compared, json_t *more) {
-    if (results->request->json) {
-        const Phrase path = recording_path(recordings, index);
-        const double offset = (double)recording_start(recordings, index) / SAMPLE_RATE;
-        json_t *json = json_pack("{s:o, s:o}", "path", json_text(path.chars), "text", json_text(text));
-        if (has_segments(recordings))
-            json_object_set_new(json, "offset", json_real(offset));
-        if (recording_channel(recordings, index) >= 0)
-            json_object_set_new(json, "channel", json_integer(recording_channel(recordings, index)));
-        if (compared->reference) {
-            json_object_set_new(json, "reference", json_text(compared->reference));
-            json_object_set_new(json, "word_errors", json_integer(compared->errors.word_errors));
-        }
-        json_object_update(json, more);
-        char *line = json_line(json);
-        text_append(&results->lines, "%s", line);
-        free(line);
-    } else {
-        append_path_field(&results->lines, place_of(recordings, index).chars);
-        text_append(&results->lines, "\t");
-        append_visible(&results->lines, text, "");
-        text_append(&results->lines, "\n");
-        append_word_lines(&results->lines, json_object_get(more, "words"));
+static void print_json(PrintedRow printed, const ComparedTexts *compared, const Request *request) {
+    const TranscriptionRow *row = printed.row;
+    const int channel = recording_channel(printed.recordings, printed.index);
+    json_t *json =
+        json_pack("{s:o, s:o}", "path", json_text(recording_path(printed.recordings, printed.index).chars),
+                  "text", json_text(row->text));
+    if (printed.is_stretch || lists_segments(printed.recordings)) {
+        json_object_set_new(json, "offset", json_real((double)row->samples.begin / SAMPLE_RATE));
+        json_object_set_new(json, "end", json_real((double)row->samples.end / SAMPLE_RATE));
     }
+    if (channel >= 0)
+        json_object_set_new(json, "channel", json_integer(channel));
+    if (printed.is_stretch || request->min_confidence > 0)
+        json_object_set_new(json, "confidence", json_real(row->confidence));
+    if (compared->reference && !printed.is_stretch) {
+        json_object_set_new(json, "reference", json_text(compared->reference));
+        json_object_set_new(json, "word_errors", json_integer(compared->errors.word_errors));
+    }
+    if (request->words)
+        json_object_set_new(json, "words", words_json(&printed.transcription->words, row->words));
+    json_print_line(json);
 }
 
-/* Collective. */
-static void print_lines(Text *lines) {
-    int64_t size;
-    char *all = world_concatenate(lines->chars, lines->length, 1, &size);
-    if (is_leader()) {
-        fwrite(all, 1, (size_t)size, stdout);
-        flush_output();
+static void print_plain(PrintedRow printed, const Request *request) {
+    const TranscriptionRow *row = printed.row;
+    Text lines = {0};
+    append_path_field(&lines, recording_path(printed.recordings, printed.index).chars);
+    const Label suffix = recording_suffix(printed.recordings, printed.index);
+    if (printed.is_stretch)
+        text_append(&lines, "%.*s@%s\t", (int)strcspn(suffix.chars, "@"), suffix.chars,
+                    as_exact_real((double)row->samples.begin / SAMPLE_RATE).chars);
+    else
+        text_append(&lines, "%s\t", suffix.chars);
+    append_visible(&lines, row->text, "");
+    for (int64_t i = row->words.begin; request->words && i < row->words.end; i++) {
+        const TimedWord *word = &printed.transcription->words.items[i];
+        text_append(&lines, "\n\t");
+        append_visible(&lines, word->text, "");
+        text_append(&lines, "\t%.2f\t%.2f\t%.2f", word->start, word->end, rounded_figure(word->confidence));
     }
-    lines->length = 0;
-    free(all);
+    puts(lines.chars);
+    flush_output();
+    free(lines.chars);
 }
 
 Results results_start(const Request *request, const Corpus *corpus, const Vocabulary *vocabulary) {
@@ -81,44 +94,54 @@ Results results_start(const Request *request, const Corpus *corpus, const Vocabu
 }
 
 /* All is NULL if the recording has no transcript. */
-static ComparedTexts judge(Results *results, int64_t recording, const char *answer) {
+static ComparedTexts judge(Results *results, int64_t index, const Transcription *answer) {
     const Recordings *recordings = &results->corpus->recordings[results->source];
-    const char *reference = written_transcript(recordings, recording);
+    const char *reference = written_transcript(recordings, index);
     if (!reference)
         return (ComparedTexts){0};
-    const ComparedTexts compared = compare_texts(&results->comparison, reference, answer);
-    analysis_add(&results->analysis, results->request->worst, place_of(recordings, recording).chars,
-                 &compared);
+    const ComparedTexts compared =
+        compare_texts(&results->comparison, reference, answer->text ? answer->text : "");
+    const Phrase place = place_of(recordings, index);
+    const int64_t start = recording_start(recordings, index);
+    analysis_add(
+        &results->analysis, results->request->worst,
+        (JudgedClip){place.chars, {start, start + recordings->lengths[index]}, &compared, &answer->words});
     return compared;
 }
 
-/* Ranks have consecutive runs of the recordings, so with several the lines wait until all have finished. */
-void results_add(Results *results, int64_t recording, const char *text, json_t *more) {
-    ComparedTexts compared = judge(results, recording, text);
-    append_result(results, &results->corpus->recordings[results->source], recording, text, &compared, more);
-    if (world().size == 1)
-        print_lines(&results->lines);
-    json_decref(more);
+static void end_sources_before(Results *results, int64_t source) {
+    for (; results->source < source; results->source++) {
+        const Recordings *recordings = &results->corpus->recordings[results->source];
+        for (int64_t i = 0; i < recordings->count; i++)
+            if (is_unheard(recordings, i)) {
+                ComparedTexts compared = judge(results, i, &(Transcription){0});
+                compared_texts_free(&compared);
+                results->unheard++;
+            }
+        analysis_end_source(&results->analysis, results->request->worst);
+        results->files_used += usable_count(recordings);
+        results->files_skipped += count_skipped(recordings, 1, results->corpus->paths.items[results->source]);
+    }
+}
+
+void results_add(Results *results, const HeardRecording *heard, const Transcription *transcription,
+                 bool by_stretch) {
+    const Request *request = results->request;
+    end_sources_before(results, heard->source);
+    ComparedTexts compared = judge(results, heard->recording, transcription);
+    for (int64_t i = 0; prints_transcripts(request) && i < transcription->count; i++) {
+        const PrintedRow printed = {&results->corpus->recordings[heard->source], heard->recording,
+                                    transcription, &transcription->items[i], by_stretch};
+        if (request->json)
+            print_json(printed, &compared, request);
+        else
+            print_plain(printed, request);
+    }
     compared_texts_free(&compared);
 }
 
-void results_end_source(Results *results) {
-    const Recordings *recordings = &results->corpus->recordings[results->source];
-    print_lines(&results->lines);
-    for (int64_t i = 0; i < recordings->count; i++) {
-        results->unheard += is_unheard(recordings, i);
-        if (is_unheard(recordings, i) && world().rank == world().size - 1) { /* so that they come last */
-            ComparedTexts compared = judge(results, i, "");
-            compared_texts_free(&compared);
-        }
-    }
-    analysis_end_source(&results->analysis, results->request->worst);
-    results->files_used += usable_count(recordings);
-    results->files_skipped += count_skipped(recordings, 1, results->corpus->paths.items[results->source]);
-    results->source++;
-}
-
-static bool sum_up(Results *results, json_t *more, Error *error) {
+bool results_sum_up(Results *results, json_t *more, Error *error) {
+    end_sources_before(results, results->corpus->count);
     if (results->files_used == 0)
         return FAIL(error, "%s holds no audio that can be decoded", results->request->data);
     if (results->unheard > 0)
@@ -127,8 +150,7 @@ static bool sum_up(Results *results, json_t *more, Error *error) {
                     results->unheard == 1 ? "its reference" : "their references");
     if (results->analysis.all.count == 0 && results->request->worst > 0)
         log_note("%s has no transcripts, so --worst has nothing to show", results->request->data);
-    if (results->analysis.all.count == 0 || !is_leader() ||
-        output_failure()) /* which has ended the work early */
+    if (results->analysis.all.count == 0)
         return true;
     json_t *json =
         analysis_report(&results->analysis, &results->corpus->names, results->comparison.main_rate);
@@ -142,14 +164,7 @@ static bool sum_up(Results *results, json_t *more, Error *error) {
     return true;
 }
 
-bool results_sum_up(Results *results, json_t *more, Error *error) {
-    const bool ok = sum_up(results, more, error);
-    json_decref(more);
-    return ok;
-}
-
 void results_free(Results *results) {
     comparison_free(&results->comparison);
-    free(results->lines.chars);
     analysis_free(&results->analysis);
 }

@@ -7,6 +7,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <xxhash.h>
 
 static const double UNKNOWN_SHARE_TO_WARN_OF = 0.5;
 
@@ -46,6 +47,19 @@ bool set_up_search(const Request *request, const Pretrained *source, LanguageMod
         return false;
     describe(model, arpa.chars);
     return true;
+}
+
+uint64_t key_of_search(const SearchSettings *settings) {
+    const double numbers[] = {(double)settings->beam, settings->scoring.alpha, settings->scoring.beta};
+    uint64_t key = XXH3_64bits(numbers, sizeof numbers);
+    if (!settings->scoring.model)
+        return key;
+    const NgramModel *ngrams = &settings->scoring.model->ngrams;
+    for (int64_t i = 0; i < ngrams->word_count; i++)
+        key = XXH3_64bits_withSeed(&ngrams->unigrams[i].weights, sizeof(NgramWeights), key);
+    key = XXH3_64bits_withSeed(ngrams->spellings.chars, (size_t)ngrams->spellings.length, key);
+    return XXH3_64bits_withSeed(ngrams->longer.entries, (size_t)ngrams->longer.count * sizeof(NgramEntry),
+                                key);
 }
 
 typedef struct {

@@ -21,6 +21,9 @@ bool read_requested_lm(const Request *request, const Vocabulary *vocabulary, Pat
 bool set_up_search(const Request *request, const Pretrained *source, LanguageModel *model,
                    SearchSettings *settings, Error *error);
 
+/* A hash of them, with the language model. */
+uint64_t key_of_search(const SearchSettings *settings);
+
 /* Prints the share of the references' words that the language model lacks, and adds it to a JSON object. Does
  * nothing if there are no references. */
 void report_unknown_words(const LanguageModel *model, const Corpus *corpus, json_t *fields);

@@ -1,19 +1,14 @@
 #include "src/eval/transcribe.h"
 
-#include "base/alloc.h"
 #include "base/log.h"
 #include "dist/world.h"
 #include "src/corpus/token_kind.h"
+#include "src/eval/destinations.h"
 #include "src/eval/recogniser.h"
 #include "src/eval/results.h"
 #include "src/eval/search_setup.h"
 #include "src/eval/tune.h"
-#include "src/eval/word_output.h"
-#include "src/recognition/greedy.h"
-#include "src/search/search_queue.h"
-
-#include <stdlib.h>
-#include <string.h>
+#include "src/recognition/subtitles.h"
 
 typedef struct {
     const Request *request;
@@ -21,116 +16,143 @@ typedef struct {
     Corpus corpus, development; /* --data and --tune; either may be empty */
     LanguageModel language_model;
     SearchSettings search;
-    double search_seconds;
+
+    /* The leader's. */
     Results results;
-    bool has_failed; /* to write subtitles */
-    Error failure;
+    Destinations destinations;
+    int64_t rows, samples_in_rows;
 } Transcriber;
 
-static void take_result(void *context, int64_t recording, const Emissions *emissions) {
-    Transcriber *t = context;
+static bool names_cues(const char *path, CueFormat format) {
+    return path && cue_format_of(path) == format;
+}
+
+/* A TextGrid of one long interval would be of no use. */
+static bool goes_by_stretch(const Request *request, const Recordings *recordings) {
+    return request->segments || (!lists_segments(recordings) && (names_cues(request->out, CUES_TEXTGRID) ||
+                                                                 names_cues(request->srt, CUES_TEXTGRID)));
+}
+
+static void add_intervals(Track *track, const Transcription *transcription, bool with_words) {
+    for (const TranscriptionRow *row = transcription->items;
+         row < transcription->items + transcription->count; row++) {
+        APPEND(&track->cues, cue_at(row->samples, row->text));
+        for (int64_t i = row->words.begin; with_words && i < row->words.end; i++) {
+            const TimedWord *word = &transcription->words.items[i];
+            APPEND(&track->words, (Cue){word->start, word->end, copy_string(word->text)});
+        }
+    }
+}
+
+static void add_to_files(Transcriber *t, const HeardRecording *heard, const Transcription *transcription) {
     const Request *request = t->request;
-    const Vocabulary *vocabulary = &t->frozen.source.vocabulary;
-    const int64_t source = t->results.source;
-    const FrameClock clock = {recording_start(&t->corpus.recordings[source], recording),
-                              samples_for_frames(&t->frozen.source.config, 2) - shortest_input(&t->frozen)};
-    TimedWords words =
-        request->words || request->srt ? time_words(vocabulary, emissions, clock) : (TimedWords){0};
-    if (request->srt && !t->has_failed)
-        t->has_failed = !write_subtitles(request->srt, &t->corpus, source, recording, &words, &t->failure);
-    char *text = spell_emissions(vocabulary, emissions->items, emissions->count);
-    results_add(&t->results, recording, text,
-                request->words ? json_pack("{s:o}", "words", words_json(&words)) : NULL);
-    free(text);
-    timed_words_free(&words);
-}
-
-static bool next_piece(const Transcriber *t, Sweep *sweep, Piece *piece) {
-    return !t->has_failed && !output_failure() && sweep_next(sweep, piece);
-}
-
-static void decode_greedily(Transcriber *t, Sweep *sweep) {
-    Decoding decoding = {0};
-    for (Piece piece; next_piece(t, sweep, &piece);) {
-        if (!piece.problem)
-            decode_logits(&decoding, &t->frozen.source.vocabulary, piece.values, piece_rows(&piece));
-        if (!piece.problem && is_last_piece(&piece))
-            take_result(t, piece.recording, &decoding.emissions);
-        if (piece.problem || is_last_piece(&piece))
-            clear_decoding(&decoding);
+    ClipTable *table = &t->destinations.tables[MAIN_TABLE];
+    for (int64_t i = 0; is_open(table) && i < transcription->count; i++) {
+        const TranscriptionRow *row = &transcription->items[i];
+        json_t *words = request->words ? words_json(&transcription->words, row->words) : NULL;
+        clip_table_add(table, &t->corpus.recordings[heard->source], heard->recording,
+                       (ClipRow){row->samples, row->text, row->confidence, .words = words});
+        json_decref(words);
+        t->rows++;
+        t->samples_in_rows += row->samples.end - row->samples.begin;
     }
-    clear_decoding(&decoding);
-}
-
-static void decode_by_search(Transcriber *t, Sweep *sweep) {
-    SearchQueue *queue = search_queue_start(&t->search, t->frozen.hardware.threads, take_result, t);
-    for (Piece piece; next_piece(t, sweep, &piece);) {
-        const int64_t count = piece_rows(&piece) * piece.width;
-        float *logits =
-            piece.problem ? NULL : memcpy(NEW(float, count), piece.values, (size_t)count * sizeof(float));
-        search_queue_put(queue,
-                         (LogitPiece){piece.recording, logits, piece_rows(&piece), is_last_piece(&piece)});
+    for (int64_t i = 0; i < t->destinations.cue_file_count; i++) {
+        CueFiles *files = &t->destinations.cue_files[i];
+        Track *track = track_for(files, heard->source, heard->recording);
+        if (files->format == CUES_TEXTGRID)
+            add_intervals(track, transcription, request->words);
+        else
+            add_subtitles(&track->cues, &transcription->words, heard->contour, heard->clock,
+                          request->min_confidence);
     }
-    t->search_seconds += search_queue_finish(queue);
 }
 
-static ExitStatus transcribe_source(Transcriber *t, Recordings *recordings, Error *error) {
-    Sweep sweep = sweep_start(&t->frozen.inference, recordings, "transcribing");
+static bool take_recording(void *context, const HeardRecording *heard, Error *error) {
+    Transcriber *t = context;
+    if (!heard->has_failed) {
+        const bool by_stretch = goes_by_stretch(t->request, &t->corpus.recordings[heard->source]);
+        Transcription transcription =
+            transcription_of(heard, &t->frozen.source.vocabulary, by_stretch, t->request);
+        add_to_files(t, heard, &transcription);
+        results_add(&t->results, heard, &transcription, by_stretch);
+        transcription_free(&transcription);
+    }
+    return destinations_pass(&t->destinations, heard, error);
+}
+
+/* A job that prints anything has to run again for that. */
+static bool writes_only_files(const Transcriber *t) {
+    bool has_references = false;
+    for (int64_t i = 0; i < t->corpus.count; i++)
+        has_references |= t->corpus.recordings[i].listing.labels.count > 0;
+    return !has_references && !prints_transcripts(t->request);
+}
+
+static ExitStatus sum_up(Transcriber *t, double search_seconds, json_t *fields, Error *error) {
+    world_sum_doubles(&search_seconds, 1);
     if (wants_search(t->request))
-        decode_by_search(t, &sweep);
-    else
-        decode_greedily(t, &sweep);
-    if (!sweep_finish(&sweep, recordings, error))
+        log_info("search   %.3f s of processor time, with a beam of %s", search_seconds,
+                 with_commas(t->search.beam).chars);
+    if (is_open(&t->destinations.tables[MAIN_TABLE]))
+        log_info("wrote    %s row%s (%s) to %s", with_commas(t->rows).chars, plural(t->rows),
+                 as_duration((double)t->samples_in_rows / SAMPLE_RATE).chars, t->request->out);
+    if (!world_agree(!is_leader() || results_sum_up(&t->results, fields, error), error))
         return STATUS_BAD_INPUT;
-    results_end_source(&t->results);
-    if (world_agree(!t->has_failed, &t->failure))
-        return STATUS_OK;
-    *error = t->failure;
-    return STATUS_FAILED;
+    return world_agree(check_all_written(&t->destinations, error), error) ? STATUS_OK : STATUS_FAILED;
 }
 
 static ExitStatus transcribe_corpus(Transcriber *t, Error *error) {
+    const Request *request = t->request;
     const TextScoring *scoring = &t->search.scoring;
-    t->results = results_start(t->request, &t->corpus, &t->frozen.source.vocabulary);
+    t->results = results_start(request, &t->corpus, &t->frozen.source.vocabulary);
     json_t *fields =
         scoring->model ? json_pack("{s:f, s:f}", "alpha", scoring->alpha, "beta", scoring->beta) : NULL;
     if (scoring->model)
         report_unknown_words(scoring->model, &t->corpus, fields);
-    ExitStatus status = STATUS_OK;
-    for (int64_t i = 0; status == STATUS_OK && i < t->corpus.count; i++)
-        status = transcribe_source(t, &t->corpus.recordings[i], error);
-    if (status == STATUS_OK && wants_search(t->request)) {
-        world_sum_doubles(&t->search_seconds, 1);
-        log_info("search   %.3f s of processor time, with a beam of %s", t->search_seconds,
-                 with_commas(t->search.beam).chars);
-    }
-    if (status == STATUS_OK && !results_sum_up(&t->results, json_incref(fields), error))
-        status = STATUS_BAD_INPUT;
+    const SearchSettings *search = wants_search(request) ? &t->search : NULL;
+    Tasks tasks = list_tasks(&t->corpus, &t->frozen.inference,
+                             search && t->frozen.key ? extend_key(t->frozen.key, key_of_search(search))
+                                                     : t->frozen.key);
+    Listening listening = {"transcribing",
+                           &t->frozen.source.vocabulary,
+                           search,
+                           t->frozen.hardware.threads,
+                           .take = take_recording,
+                           .context = t};
+    const JobOutcome outcome = listen_into(&t->destinations, &tasks, &listening,
+                                           writes_only_files(t) ? form_of_rows(request) : 0, error);
+    const ExitStatus status = outcome == JOB_DONE     ? sum_up(t, listening.search_seconds, fields, error)
+                              : outcome == JOB_FAILED ? STATUS_FAILED
+                                                      : STATUS_OK;
+    tasks_free(&tasks);
     json_decref(fields);
     return status;
 }
 
-static bool open_corpus(Transcriber *t, Corpus *corpus, const char *sources, LabelKind labels, Error *error) {
-    if (!sources)
-        return true;
-    const LabelRequest wanted = transcripts_for(&t->frozen.source.vocabulary, labels, t->request);
-    const bool ok = corpus_open_whole(corpus, sources, wanted, t->request->settings.data.channel,
-                                      shortest_input(&t->frozen), error);
-    for (int64_t i = 0; ok && i < corpus->count; i++)
-        frozen_expect(&t->frozen, &corpus->recordings[i]);
-    return ok;
+static bool open_corpora(Transcriber *t, Error *error) {
+    const Request *request = t->request;
+    const Vocabulary *vocabulary = &t->frozen.source.vocabulary;
+    LabelRequest references = transcripts_for(vocabulary, LABELS_ANY_TRANSCRIPTS, request);
+    references.own_segments = !references.tier && (request->segments || request->srt ||
+                                                   (request->out && cue_format_of(request->out) != NOT_CUES));
+    return (!request->data ||
+            frozen_open_corpus(&t->frozen, &t->corpus, request->data, references, request, error)) &&
+           (!request->tune ||
+            frozen_open_corpus(&t->frozen, &t->development, request->tune,
+                               transcripts_for(vocabulary, LABELS_TRANSCRIPTS, request), request, error));
 }
 
 /* What is quick to check comes first. */
 static bool prepare(Transcriber *t, Error *error) {
     const Request *request = t->request;
     if (!frozen_open(&t->frozen, request, error) || !accept_recogniser(&t->frozen.source, request, error) ||
-        !open_corpus(t, &t->corpus, request->data, LABELS_ANY_TRANSCRIPTS, error) ||
-        !open_corpus(t, &t->development, request->tune, LABELS_TRANSCRIPTS, error))
+        !open_corpora(t, error))
         return false;
     const Corpus *labelled = request->tune ? &t->development : &t->corpus;
     notice_phones(&t->frozen.source.vocabulary, labelled->recordings, labelled->count);
-    if ((request->srt && !prepare_subtitles(request->srt, &t->corpus, error)) ||
+    if (!world_agree(!is_leader() ||
+                         destinations_open(&t->destinations, "confidence", &t->corpus, request, error),
+                     error) ||
         !set_up_search(request, &t->frozen.source, &t->language_model, &t->search, error) ||
         !frozen_load(&t->frozen, error))
         return false;
@@ -142,6 +164,7 @@ ExitStatus print_transcripts(const Request *request, Error *error) {
     ExitStatus status = prepare(&t, error) ? STATUS_OK : STATUS_BAD_INPUT;
     if (status == STATUS_OK && request->data)
         status = transcribe_corpus(&t, error);
+    destinations_close(&t.destinations);
     results_free(&t.results);
     language_model_free(&t.language_model);
     corpus_close(&t.development);

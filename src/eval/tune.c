@@ -1,5 +1,6 @@
 #include "src/eval/tune.h"
 
+#include "base/activity.h"
 #include "base/alloc.h"
 #include "base/log.h"
 #include "dist/world.h"
@@ -13,6 +14,12 @@
 
 typedef struct {
     Choices choices;
+    bool follows_pause;
+} Stretch;
+
+typedef struct {
+    Stretch *items;
+    int64_t count, capacity;
     const char *reference;
 } HeardClip;
 
@@ -26,23 +33,37 @@ typedef struct {
     int64_t trials;
 } Tuning;
 
+static void clear_clip(HeardClip *clip) {
+    for (int64_t i = 0; i < clip->count; i++)
+        free(clip->items[i].choices.items);
+    free(clip->items);
+    *clip = (HeardClip){0};
+}
+
 static bool hear_source(Tuning *tuning, const FrozenModel *frozen, Recordings *recordings, Error *error) {
     Sweep sweep = sweep_start(&frozen->inference, recordings, "computing logits");
-    Choices choices = {0};
+    HeardClip clip = {0};
+    bool starts_stretch = true;
+    int64_t failed = -1;
     for (Piece piece; sweep_next(&sweep, &piece);) {
-        if (piece.frames.begin == 0)
-            choices.count = 0;
-        if (piece.problem)
+        if (piece.values && starts_stretch)
+            APPEND(&clip, (Stretch){.follows_pause = piece.follows_pause});
+        if (piece.values)
+            add_choices(&clip.items[clip.count - 1].choices, &frozen->source.vocabulary, piece.values,
+                        piece_rows(&piece), LEAST_LOG_PROBABILITY);
+        starts_stretch = !piece.values || piece.ends_stretch;
+        failed = piece.problem ? piece.recording : failed;
+        if (piece.values || piece.frames.end < piece.total)
             continue;
-        add_choices(&choices, &frozen->source.vocabulary, piece.values, piece_rows(&piece),
-                    LEAST_LOG_PROBABILITY);
-        if (!is_last_piece(&piece) || !written_transcript(recordings, piece.recording))
-            continue;
-        APPEND(tuning, (HeardClip){choices, written_transcript(recordings, piece.recording)});
-        tuning->heard++;
-        choices = (Choices){0};
+        clip.reference = written_transcript(recordings, piece.recording);
+        if (clip.reference && failed != piece.recording) {
+            APPEND(tuning, clip);
+            tuning->heard++;
+            clip = (HeardClip){0};
+        }
+        clear_clip(&clip);
     }
-    free(choices.items);
+    clear_clip(&clip);
     if (!sweep_finish(&sweep, recordings, error))
         return false;
     for (int64_t i = 0; is_leader() && i < recordings->count; i++)
@@ -53,7 +74,14 @@ static bool hear_source(Tuning *tuning, const FrozenModel *frozen, Recordings *r
 
 static ErrorCounts errors_in_clip(const HeardClip *clip, const SearchSettings *settings,
                                   const Comparison *comparison) {
-    const Emissions emissions = search_clip(settings, &clip->choices).emissions;
+    Emissions emissions = {0};
+    for (const Stretch *stretch = clip->items; stretch < clip->items + clip->count; stretch++) {
+        const Emissions more = search_clip(settings, &stretch->choices).emissions;
+        const int64_t end = emissions.count > 0 ? emissions.items[emissions.count - 1].frames.end : 0;
+        join_emissions(&emissions, settings->vocabulary, &more, end, stretch->follows_pause);
+        free(more.items);
+        activity_pulse();
+    }
     char *text = spell_emissions(settings->vocabulary, emissions.items, emissions.count);
     const ErrorCounts errors = errors_between(comparison, clip->reference, text);
     free(text);
@@ -123,7 +151,7 @@ bool tune_weights(const Request *request, const FrozenModel *frozen, const Corpu
         print_weights(request, found, tuning.comparison.main_rate);
     }
     for (int64_t i = 0; i < tuning.count; i++)
-        free(tuning.items[i].choices.items);
+        clear_clip(&tuning.items[i]);
     free(tuning.items);
     comparison_free(&tuning.comparison);
     return ok;

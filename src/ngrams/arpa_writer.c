@@ -96,21 +96,19 @@ static Text part_of(const Estimate *estimate, int order, Range entries, char *co
     return part;
 }
 
-bool write_arpa(const char *path, const Estimate *estimate, const StringList *words, Error *error) {
-    FileWriter writer = writer_open(path);
-    for (int order = 1; !writer.failure && order <= estimate->order; order++) {
+void put_arpa(FileWriter *writer, const Estimate *estimate, const StringList *words) {
+    for (int order = 1; !writer->failure && order <= estimate->order; order++) {
         const int64_t count = estimate->of_order[order].count;
 #pragma omp parallel for ordered schedule(dynamic)
         for (int64_t first = 0; first < count; first += NGRAMS_IN_A_PART) {
             Text part = part_of(estimate, order, (Range){first, min64(first + NGRAMS_IN_A_PART, count)},
                                 words->items);
-            if (has_extension(path, "gz"))
+            if (has_extension(writer->path, "gz"))
                 pack(&part);
 #pragma omp ordered
-            put_part(&writer, &part);
+            put_part(writer, &part);
         }
     }
-    return writer_commit(&writer, error);
 }
 
 /* ---- A copy ---- */

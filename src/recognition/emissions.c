@@ -15,8 +15,43 @@ char *spell_emissions(const Vocabulary *vocabulary, const Emission *items, int64
     return text;
 }
 
-static double seconds_at(FrameClock clock, int64_t frame) {
-    return (double)(clock.start + frame * clock.stride) / SAMPLE_RATE;
+static bool needs_boundary(const Vocabulary *vocabulary, int32_t before, int32_t token) {
+    char *const *texts = vocabulary->tokens.items;
+    const bool are_unspaced =
+        is_unspaced(last_character(texts[before])) && is_unspaced(first_character(texts[token]));
+    return vocabulary->word_boundary >= 0 && !parts_words(vocabulary, before) &&
+           !parts_words(vocabulary, token) && !is_piece(texts[token]) &&
+           (!are_unspaced || vocabulary->spelling.spacing == SPACING_BETWEEN_WORDS);
+}
+
+/* One token may run on from one window into the next. */
+static void join_first(Emissions *all, const Vocabulary *vocabulary, Emission first) {
+    Emission *last = &all->items[all->count - 1];
+    if (last->token == first.token && (all->ends_in_pause ? first.token == vocabulary->word_boundary
+                                                          : last->frames.end == first.frames.begin)) {
+        last->frames.end = first.frames.end;
+        last->probability = fmaxf(last->probability, first.probability);
+        return;
+    }
+    const Emission boundary = {(int32_t)vocabulary->word_boundary, 1, {last->frames.end, last->frames.end}};
+    if (all->ends_in_pause && needs_boundary(vocabulary, last->token, first.token))
+        APPEND(all, boundary);
+    APPEND(all, first);
+}
+
+void join_emissions(Emissions *all, const Vocabulary *vocabulary, const Emissions *more, int64_t first_frame,
+                    bool follows_pause) {
+    all->ends_in_pause |= follows_pause || more->starts_after_pause;
+    all->starts_after_pause |= all->count == 0 && all->ends_in_pause;
+    for (int64_t i = 0; i < more->count; i++) {
+        Emission emission = more->items[i];
+        emission.frames = (Range){first_frame + emission.frames.begin, first_frame + emission.frames.end};
+        if (i == 0 && all->count > 0)
+            join_first(all, vocabulary, emission);
+        else
+            APPEND(all, emission);
+    }
+    all->ends_in_pause = more->ends_in_pause || (all->ends_in_pause && more->count == 0);
 }
 
 static bool goes_by_character(const Vocabulary *vocabulary, const Emissions *emissions) {
@@ -55,9 +90,14 @@ TimedWords time_words(const Vocabulary *vocabulary, const Emissions *emissions, 
             if (has_space || are_two_words(texts[items[end - 1].token], texts[token], by_character, by_token))
                 break;
         }
+        const Range frames = {items[first].frames.begin, items[end - 1].frames.end};
         APPEND(&words, (TimedWord){spell_emissions(vocabulary, items + first, end - first),
-                                   seconds_at(clock, items[first].frames.begin),
-                                   seconds_at(clock, items[end - 1].frames.end), confidence, joins_previous});
+                                   seconds_at(clock, frames.begin),
+                                   seconds_at(clock, frames.end),
+                                   confidence,
+                                   joins_previous,
+                                   frames,
+                                   {first, end}});
         joins_previous = !has_space;
     }
     return words;
@@ -68,4 +108,18 @@ void timed_words_free(TimedWords *words) {
         free(words->items[i].text);
     free(words->items);
     *words = (TimedWords){0};
+}
+
+Range *frames_of_words(const TimedWords *words) {
+    Range *frames = NEW(Range, words->count);
+    for (int64_t i = 0; i < words->count; i++)
+        frames[i] = words->items[i].frames;
+    return frames;
+}
+
+double mean_confidence(const TimedWords *words, Range run) {
+    double sum = 0;
+    for (int64_t i = run.begin; i < run.end; i++)
+        sum += words->items[i].confidence;
+    return sum / (double)max64(run.end - run.begin, 1);
 }

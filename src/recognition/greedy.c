@@ -25,6 +25,14 @@ void decode_logits(Decoding *decoding, const Vocabulary *vocabulary, const float
         decode_frame(decoding, vocabulary, logits + frame * vocabulary->tokens.count);
 }
 
+void decode_window(Emissions *emissions, const Vocabulary *vocabulary, const float *logits, Range frames,
+                   bool follows_pause) {
+    Decoding window = {0};
+    decode_logits(&window, vocabulary, logits, frames.end - frames.begin);
+    join_emissions(emissions, vocabulary, &window.emissions, frames.begin, follows_pause);
+    clear_decoding(&window);
+}
+
 void clear_decoding(Decoding *decoding) {
     free(decoding->emissions.items);
     *decoding = (Decoding){0};

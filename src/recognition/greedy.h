@@ -12,6 +12,10 @@ typedef struct {
 
 void decode_logits(Decoding *decoding, const Vocabulary *vocabulary, const float *logits, int64_t frames);
 
+/* The same for frames that need not follow the last ones; see join_emissions(). */
+void decode_window(Emissions *emissions, const Vocabulary *vocabulary, const float *logits, Range frames,
+                   bool follows_pause);
+
 void clear_decoding(Decoding *decoding);
 
 /* Returns the text, which the caller frees, and starts afresh. */

@@ -1,14 +1,15 @@
 #include "src/recognition/subtitles.h"
 
 #include "base/alloc.h"
+#include "src/recognition/clip_edges.h"
 
-#include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { LINE_CHARACTERS = 42, CUE_LINES = 2 };
 
-/* Seconds. A cue lingers after its last word, since a token's frames are far shorter than its sound. */
+/* Seconds. A cue lingers after its last word, to be read. */
 static const double LONGEST_CUE = 7, LONGEST_PAUSE = 1, LINGERING = 0.5;
 
 static int64_t width_of(const TimedWord *word) {
@@ -54,45 +55,53 @@ static int64_t end_of_cue(const TimedWords *words, int64_t first) {
     return fitting;
 }
 
-static void append_time(Text *text, double seconds, const char *after) {
-    const int64_t milliseconds = llround(1000 * seconds), whole = milliseconds / 1000;
-    text_append(text, "%02" PRId64 ":%02" PRId64 ":%02" PRId64 ",%03" PRId64 "%s", whole / 3600,
-                whole / 60 % 60, whole % 60, milliseconds % 1000, after);
-}
-
-/* The format has no escapes, and players would take <unk> or {x} for markup. */
 static void append_word(Text *text, const char *word) {
-    static const char MARKUP[] = "<>{}\r\n";
-    static const char *const STAND_INS[] = {"‹", "›", "(", ")", " ", " "};
-    for (; *word; word++) {
-        const char *markup = strchr(MARKUP, *word);
-        if (markup)
-            text_append(text, "%s", STAND_INS[markup - MARKUP]);
-        else
-            text_append(text, "%c", *word);
-    }
+    for (; *word; word++)
+        text_put(text, strchr("\r\n", *word) ? " " : word, 1);
 }
 
-static void append_lines(Text *text, const TimedWord *words, Range cue) {
+/* The caller frees them. */
+static char *lines_of(const TimedWord *words, Range cue) {
+    Text text = {0};
     for (int64_t i = cue.begin; i < cue.end;) {
         for (const int64_t line_end = fill_line(words, i, cue.end); i < line_end; i++) {
-            append_word(text, words[i].text);
-            text_append(text, "%s", i + 1 == line_end ? "\n" : words[i + 1].joins_previous ? "" : " ");
+            append_word(&text, words[i].text);
+            text_append(&text, "%s",
+                        i + 1 == cue.end              ? ""
+                        : i + 1 == line_end           ? "\n"
+                        : words[i + 1].joins_previous ? ""
+                                                      : " ");
         }
     }
+    return text.chars;
 }
 
-char *subtitles_of(const TimedWords *words, double end) {
-    Text text = {0};
-    for (int64_t first = 0, number = 1; first < words->count; number++) {
-        const Range cue = {first, end_of_cue(words, first)};
-        const double next_start = cue.end < words->count ? words->items[cue.end].start : end;
-        text_append(&text, "%" PRId64 "\n", number);
-        append_time(&text, words->items[first].start, " --> ");
-        append_time(&text, fmin(words->items[cue.end - 1].end + LINGERING, next_start), "\n");
-        append_lines(&text, words->items, cue);
-        text_append(&text, "\n");
-        first = cue.end;
+/* The frames of each cue's sound. */
+static SpokenClips clips_of_cues(const TimedWords *words, Contour contour) {
+    Range *frames = frames_of_words(words);
+    SpokenClips clips = {0};
+    for (Range cue = {0}; cue.end < words->count;) {
+        cue = (Range){cue.end, end_of_cue(words, cue.end)};
+        const Range room = {cue.begin > 0 ? frames[cue.begin - 1].end : 0,
+                            cue.end < words->count ? frames[cue.end].begin : contour.frames};
+        add_clips(&clips, contour, frames, cue, room, contour.frames);
     }
-    return text.chars ? text.chars : copy_string("");
+    free(frames);
+    return clips;
+}
+
+void add_subtitles(Cues *cues, const TimedWords *words, Contour contour, FrameClock clock,
+                   double least_confidence) {
+    const SpokenClips clips = clips_of_cues(words, contour);
+    for (int64_t i = 0; i < clips.count; i++) {
+        const SpokenClip clip = clips.items[i];
+        const double next_start =
+            seconds_at(clock, i + 1 < clips.count ? clips.items[i + 1].frames.begin : contour.frames);
+        const double end =
+            fmax(seconds_at(clock, clip.frames.end), words->items[clip.words.end - 1].end + LINGERING);
+        if (mean_confidence(words, clip.words) >= least_confidence)
+            APPEND(cues, (Cue){seconds_at(clock, clip.frames.begin), fmin(end, next_start),
+                               lines_of(words->items, clip.words)});
+    }
+    free(clips.items);
 }

@@ -1,12 +1,12 @@
 #include "src/eval/report/report.h"
 
 #include "base/alloc.h"
-#include "base/durable.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "src/eval/report/curves.h"
 #include "src/eval/report/html.h"
 #include "src/eval/report/tables.h"
+#include "src/outputs/outputs.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -66,38 +66,41 @@ static char *page_for(const Histories *runs) {
     return page.chars;
 }
 
-/* The page takes the place of what was there, which should not be a device or a run's own file. */
-static bool check_destination(const char *out, Error *error) {
+/* A slip must not cost a run one of its files, even with --overwrite. */
+static bool check_destination(const Outputs *outputs, Error *error) {
+    const char *out = outputs->path, *suffix = strrchr(path_name(out), '.');
     if (!*path_name(out) || is_folder(out))
         return FAIL(error, "--out must name a file, and \"%s\" does not", out);
-    const char *suffix = strrchr(path_name(out), '.');
     struct stat status;
     if ((suffix && strncasecmp(suffix, ".htm", 4) == 0) || lstat(out, &status) != 0 ||
-        (S_ISREG(status.st_mode) && status.st_size == 0))
-        return true;
+        receipt_for(outputs, out) || (S_ISREG(status.st_mode) && status.st_size == 0))
+        return prepare_output_file(outputs, error);
     return FAIL(error, "--out: %s exists and is not an .html file, so it is not replaced", out);
 }
 
-static bool save_page(const Histories *runs, const char *out, Error *error) {
+static bool save_page(const Histories *runs, Outputs *outputs, Error *error) {
+    const char *out = outputs->path;
     char *page = page_for(runs);
-    const bool ok = make_folders_for(out, error) && write_text_file(out, page, error);
+    const bool ok = write_output_text(outputs, out, page, error);
     if (ok)
         log_info("wrote %s", out);
     free(page);
     return ok;
 }
 
-bool write_report(char *const *runs, int run_count, const char *out, Error *error) {
-    if (run_count < 1)
-        return FAIL(error, "no run folder given; see w2v-eval --help");
+ExitStatus write_report(char *const *runs, int run_count, const char *out, bool overwrite, Error *error) {
+    Outputs outputs = output_file(out, overwrite);
     const Histories histories = {NEW(History, run_count), run_count};
     name_runs(&histories, runs);
-    bool ok = check_destination(out, error);
+    bool ok = true;
     for (int i = 0; ok && i < run_count; i++)
         ok = history_read(&histories.items[i], runs[i], error);
-    ok = ok && save_page(&histories, out, error);
+    const ExitStatus status = !ok || !check_destination(&outputs, error) ? STATUS_BAD_INPUT
+                              : save_page(&histories, &outputs, error)   ? STATUS_OK
+                                                                         : STATUS_FAILED;
     for (int i = 0; i < run_count; i++)
         history_free(&histories.items[i]);
     free(histories.items);
-    return ok;
+    outputs_free(&outputs);
+    return status;
 }

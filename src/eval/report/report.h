@@ -4,4 +4,4 @@
 #include "base/error.h"
 
 /* Needs no device and does not talk to other ranks, so only one rank should call it. */
-bool write_report(char *const *runs, int run_count, const char *out, Error *error);
+ExitStatus write_report(char *const *runs, int run_count, const char *out, bool overwrite, Error *error);
