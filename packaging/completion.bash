@@ -25,7 +25,7 @@ _w2v() {
     if [[ $word == -* ]]; then
         local command=()
         [[ $program == *w2v-train ]] || ((COMP_CWORD == 1)) || command=(score)
-        [[ ! ${COMP_WORDS[1]} =~ ^(features|probe|transcribe|lm|compare|report|convert)$ ]] || command=("${COMP_WORDS[1]}")
+        [[ ! ${COMP_WORDS[1]} =~ ^(features|probe|transcribe|align|lm|compare|report|convert)$ ]] || command=("${COMP_WORDS[1]}")
         words=$("$program" "${command[@]}" --help | grep -oE -- '--[a-z][a-z-]*' | sort -u)
     elif [[ $program == *w2v-train ]]; then
         if [[ $before == --selftest && ${COMP_WORDS[*]:COMP_CWORD-1:2} == *=* ]]; then
