@@ -53,7 +53,7 @@ void mail_send(Mailbox *mailbox, int to, Text letter) {
     MPI_Isend(letter.chars, (int)letter.length, MPI_BYTE, to, 0, mailbox->ranks,
               &mailbox->items[mailbox->count - 1].request);
     release_delivered(mailbox);
-}
+} // NOLINT(clang-analyzer-optin.mpi.MPI-Checker): it is tested until it is done
 
 bool mail_receive(Mailbox *mailbox, int *from, Text *letter) {
     int has_come = false, size;
