@@ -5,6 +5,9 @@
 
 #include <limits.h>
 
+/* Where w2v-eval keeps its notes on what it has written. */
+#define NOTES_FOLDER ".w2v"
+
 /* `name` itself if it is absolute. */
 char *path_join(const char *folder, const char *name);
 

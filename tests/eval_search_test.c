@@ -127,7 +127,7 @@ Test(eval_search, what_cannot_be_used_is_refused_with_the_cause) {
         {"cp words.arpa lm && echo '{\"alpha\": \"1\"}' >lm/attrs.json", "--lm lm",
          "lm/attrs.json: \"alpha\" must be a number"},
         {"cp words.arpa lm/b.arpa", "--lm lm", "holds both b.arpa and words.arpa"},
-        {"true", "--srt all.srt", "there are 3 recordings; name a folder"},
+        {"true", "--srt all.srt", "there are several recordings or channels; name a folder"},
     };
     for (int64_t i = 0; i < COUNT_OF(CASES); i++) {
         expect_status(2, "%s && " TRANSCRIBE " --data three %s", CASES[i][0], CASES[i][1]);

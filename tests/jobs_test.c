@@ -82,15 +82,23 @@ Test(jobs, a_resumed_job_does_only_the_rest_even_within_a_recording) {
     must_run(TRANSCRIBE "--out whole/rows.tsv --json >printed");
     kill_near_the_end(TRANSCRIBE "--out now/rows.tsv");
     must_run("grep -c archive/a/ now/rows.tsv | grep -x 24");
-    must_run("truncate -s -5 now/rows.tsv now/.w2v/rows.tsv/journal");
+    must_run("truncate -s -5 now/rows.tsv now/.w2v/rows.tsv/journal*");
     must_run(TRANSCRIBE "--out now/rows.tsv --json | cmp printed -");
     expect_printed_once("resume   1.");
     expect_same_folders("whole", "now");
-    must_run("test ! -e now/.w2v/rows.tsv/journal && rm archive/*/*.txt && " TRANSCRIBE "--out now/rows.tsv");
+    must_run("test ! -e now/.w2v/rows.tsv/journal* && rm archive/*/*.txt && " TRANSCRIBE
+             "--out now/rows.tsv");
     must_run(TRANSCRIBE "--out now/rows.tsv");
     expect_printed_once("is up to date");
     must_run("mkdir moved && mv model archive now moved && cd moved && " TRANSCRIBE
              "--out now/rows.tsv && grep -c /moved/ now/rows.tsv | grep -x 97");
+}
+
+Test(jobs, a_trial_does_not_cost_an_unfinished_job_its_work) {
+    kill_near_the_end(TRANSCRIBE "--out now/rows.tsv");
+    must_run("w2v-eval transcribe model --data audio/0.wav --out now/rows.tsv && " TRANSCRIBE
+             "--out now/rows.tsv");
+    expect_printed_once("is done already");
 }
 
 Test(jobs, features_keeps_the_whole_arrays_and_makes_the_others_again) {
@@ -149,6 +157,11 @@ Test(jobs, only_an_unchanged_file_of_our_own_is_replaced) {
                  file, file);
     }
     expect_status(2, "w2v-eval transcribe model --data rows.tsv --out rows.tsv --overwrite");
+    expect_printed("is the data itself");
+    expect_status(2, ALIGN "--out archive/a/0.txt --overwrite");
+    expect_printed("is the data itself");
+    expect_status(2, "cp audio/22.wav one.wav && rm one.vtt && w2v-eval align model --data one.wav --out "
+                     "one.TextGrid --overwrite");
     expect_printed("is the data itself");
 }
 
@@ -209,7 +222,7 @@ Test(jobs, convert_replaces_a_model_only_when_told_to_and_then_whole) {
 
 Test(jobs, a_signal_to_any_rank_stops_them_all) {
     must_run(TRANSCRIBE "--out whole/rows.tsv");
-    set_faults("open SIGUSR1 archive/b/*.wav rank=1 if=now/.w2v/rows.tsv/journal");
+    set_faults("open SIGUSR1 archive/b/*.wav rank=1 if=now/.w2v/rows.tsv/lock");
     expect_status(1, "ranks 2 faulty " TRANSCRIBE "--out now/rows.tsv");
     expect_printed_once("by a signal; the same command goes on from here");
     set_faults("rename SIGTERM arrays/a/5");

@@ -45,30 +45,6 @@ static Phrase say_a_line(Tape *tape) {
     return phrase("%s", trim(text.chars));
 }
 
-static void train_recogniser(Tape *tape) {
-    Text table = {0};
-    for (int clip = 0; clip < 48; clip++) {
-        tape->count = 0;
-        add_pause(tape, below(8000));
-        text_append(&table, "%d.wav\t%s\n", clip, say_a_line(tape).chars);
-        add_pause(tape, below(8000));
-        write_samples(phrase("%d.wav", clip).chars, tape->samples, tape->count);
-    }
-    write_file("labelled.tsv", table.chars);
-    free(table.chars);
-    write_file("tones.ini",
-               "[run]\ndir = run\ndevice = cpu\nthreads = 1\nprecision = fp32\n[data]\ntrain = "
-               "labelled.tsv\nvalid_fraction = 0\nmax_seconds = 4\n"
-               "batch_seconds = 5\nbatches_per_update = 1\nnormalize = true\n[model]\nconv_dim = "
-               "16\nextractor_mode = layer_norm\nlayer_norm_first = true\n"
-               "encoder_layers = 1\nencoder_embed_dim = 32\nencoder_ffn_embed_dim = "
-               "32\nencoder_attention_heads = 2\nconv_pos = 8\nconv_pos_groups = 2\n"
-               "encoder_layerdrop = 0\nfeature_grad_mult = 1\ndropout = 0\nattention_dropout = "
-               "0\ndropout_input = 0\n[objective]\ntype = ctc\nmask_prob = 0\n[optimizer]\nlr = 6e-3\n"
-               "schedule = tri_stage\nmax_update = 300\nclip_norm = 10\n");
-    must_run("w2v-train tones.ini");
-}
-
 typedef struct {
     Phrase text;
     double start, end;
@@ -89,7 +65,7 @@ static void record_talk(Tape *tape, Line *lines) {
 
 /* The source has these lines but one, each with all its sound and little more. */
 static void expect_lines(const char *source, const Line *lines, int left_out) {
-    const Outcome outcome = shell("w2v-eval transcribe run --json --data %s", source);
+    const Outcome outcome = shell("w2v-eval transcribe model --json --data %s", source);
     cr_assert_eq(outcome.status, 0, "%s", last_output());
     cr_expect(printed_number("wer") == 0 && printed_number("clips") == LINES - (left_out >= 0), "%s\n%s",
               source, last_output());
@@ -111,19 +87,23 @@ static void expect_lines(const char *source, const Line *lines, int left_out) {
 static void check_transcripts(const Line *lines) {
     static const char *const FILES[] = {"heard.tsv", "heard.jsonl", "talk.srt", "talk.vtt", "talk.TextGrid"};
     for (int i = 0; i < COUNT_OF(FILES); i++) {
-        must_run("w2v-eval transcribe run --data talk.wav --out %s %s", FILES[i],
+        must_run("w2v-eval transcribe model --data talk.wav --out %s %s", FILES[i],
                  i < 2 ? "--segments --min-confidence 0.5" : "");
         expect_lines(FILES[i], lines, -1);
     }
-    must_run(
-        "w2v-eval transcribe run --data heard.tsv --srt again.srt && grep -c -- '-->' again.srt | grep -x %d",
-        LINES);
-    must_run("ranks 2 w2v-eval transcribe run --data talk.wav --beam 4 --segments --out searched.tsv && diff "
-             "<(cut -f 4 heard.tsv) <(cut -f 4 searched.tsv)");
-    must_run("w2v-eval transcribe run --data talk.wav --segments --min-confidence 1 --out sure.tsv && wc -l "
-             "<sure.tsv | grep -x 1");
-    must_run("w2v-train --dry-run tones.ini run.dir=next data.train=labelled.tsv,heard.tsv");
-    expect_printed(phrase("%d clips", 48 + LINES).chars);
+    must_run("w2v-eval transcribe model --data heard.tsv --srt again.srt && grep -c -- '-->' again.srt | "
+             "grep -x %d",
+             LINES);
+    must_run("ranks 2 w2v-eval transcribe model --data talk.wav --beam 4 --segments --out searched.tsv && "
+             "diff <(cut -f 4 heard.tsv) <(cut -f 4 searched.tsv)");
+    must_run("c=$(cut -f 5 heard.tsv | sort -n | sed -n 8p); w2v-eval transcribe model --data talk.wav "
+             "--segments --min-confidence $c --out sure.tsv && "
+             "awk -F '\\t' -v c=$c 'NR == 1 || $5 >= c' heard.tsv | cmp sure.tsv - && ! cmp -s sure.tsv "
+             "heard.tsv");
+    must_run("w2v-train --dry-run '%s/configs/adapt.ini' run.init=model data.train=heard.tsv,talk.srt "
+             "data.valid_fraction=0",
+             SOURCE_DIR);
+    expect_printed(phrase("%d clips", 2 * LINES).chars);
 }
 
 /* Its last word is wrong. */
@@ -134,7 +114,7 @@ static void check_whole_text(const Line *lines) {
         text_append(&table, "%s%s", lines[i].text.chars, i + 1 < LINES ? " " : "б\n");
     write_file("whole.tsv", table.chars);
     free(table.chars);
-    must_run("w2v-eval transcribe run --data whole.tsv --worst 1 --json | tail -1 >worst && cat worst");
+    must_run("w2v-eval transcribe model --data whole.tsv --worst 1 --json | tail -1 >worst && cat worst");
     cr_expect_eq(printed_number("word_errors"), 1, "%s", last_output());
     expect_printed("\n  at 1");
     json_t *figures = json_load_file("worst", 0, NULL);
@@ -142,6 +122,8 @@ static void check_whole_text(const Line *lines) {
     for (size_t i = 0; i < LINES; i++)
         cr_expect_float_eq(json_number_or_nan(json_array_get(times, i * LINE_WORDS)), lines[i].start, 0.15);
     json_decref(figures);
+    must_run("w2v-eval compare heard.tsv --data whole.tsv");
+    expect_printed("(1 of 42 words)");
 }
 
 static void check_alignment(const Line *lines) {
@@ -152,23 +134,53 @@ static void check_alignment(const Line *lines) {
                     i == WITHOUT_TEXT ? "" : lines[i].text.chars);
     write_file("talk.txt", text.chars);
     free(text.chars);
-    must_run("w2v-eval align run --data talk.wav --out clips.tsv && grep -c '«.*!»' clips.tsv | grep -x %d",
+    must_run("w2v-eval align model --data talk.wav --out clips.tsv && grep -c '«.*!»' clips.tsv | grep -x %d",
              LINES - 1);
     expect_lines("clips.tsv", lines, WITHOUT_TEXT);
     must_run("grep -P '\\tЕее ааа еее ааа.\\t.*\\t10$' clips.rejected.tsv");
-    must_run("w2v-eval align run --data talk.TextGrid --tier text --out again.jsonl");
+    must_run("w2v-eval align model --data talk.TextGrid --tier text --out again.jsonl");
     expect_lines("again.jsonl", lines, -1);
 }
 
-/* One test, since the training takes most of its time. */
+/* A recording with the same lines, of which every second is 60 dB weaker. */
+static void check_weak_speech(const Tape *tape, const Line *lines) {
+    float *samples = NEW(float, tape->count);
+    for (int i = 0, line = 0; i < tape->count; i++) {
+        line += line + 1 < LINES && i > (lines[line].end + 0.1) * SAMPLE_RATE;
+        samples[i] = tape->samples[i] * (line % 2 ? 0.001f : 1);
+    }
+    write_samples("weak.wav", samples, tape->count);
+    free(samples);
+    must_run(
+        "sed s/talk.wav/weak.wav/ whole.tsv >weak.tsv && w2v-eval transcribe model --data weak.tsv --json");
+    cr_expect_lt(printed_number("cer"), 0.1, "%s", last_output());
+}
+
 Test(long_recordings, a_talk_becomes_clips_by_its_text_and_by_its_transcript) {
     static Tape tape;
     static Line lines[LINES];
-    train_recogniser(&tape);
+    must_run("cp -r '%s/tests/data/models/tones' model", SOURCE_DIR);
     record_talk(&tape, lines);
     check_transcripts(lines);
     check_whole_text(lines);
+    check_weak_speech(&tape, lines);
     check_alignment(lines);
+}
+
+Test(long_recordings, loudness_does_not_depend_on_the_gain) {
+    static Tape tape;
+    enum { HOP = 320, COUNT = 300 };
+    Loudness usual[COUNT], weak[COUNT];
+    add_pause(&tape, 2 * SAMPLE_RATE);
+    say_a_line(&tape);
+    add_pause(&tape, 3 * SAMPLE_RATE);
+    measure_loudness(tape.samples, COUNT, HOP, usual);
+    for (int i = 0; i < tape.count; i++)
+        tape.samples[i] /= 1024;
+    measure_loudness(tape.samples, COUNT, HOP, weak);
+    cr_expect(is_quiet(usual[50]) && usual[102] > 30);
+    for (int i = 0; i < COUNT; i++)
+        cr_assert(abs(usual[i] - weak[i]) <= 1, "frame %d: %d and %d", i, usual[i], weak[i]);
 }
 
 enum { FRAMES = 6000 };

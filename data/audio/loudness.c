@@ -13,7 +13,7 @@
 #define BACKGROUND_REACH 0.75
 
 /* Levels, in dBFS. */
-#define DIGITAL_SILENCE (-90.0f)
+#define DIGITAL_SILENCE (-120.0f)
 #define LOUD_BACKGROUND \
     (-35.0f) /* a steady sound above this may be a held note, unless more stands over it */
 #define LEAST_CONTRAST 10.0f

@@ -119,8 +119,9 @@ static bool is_new_folder(Scan *scan, const struct stat *status) {
 
 static void take_folders(Scan *scan, const char *folder, const StringList *names) {
     for (int64_t i = 0; i < names->count; i++)
-        string_list_take(names->items[i][0] == '.' ? &scan->hidden : &scan->folders,
-                         path_join(folder, names->items[i]));
+        if (strcmp(names->items[i], NOTES_FOLDER) != 0)
+            string_list_take(names->items[i][0] == '.' ? &scan->hidden : &scan->folders,
+                             path_join(folder, names->items[i]));
 }
 
 static void count_foreign_audio(Scan *scan, const char *folder, const char *name) {

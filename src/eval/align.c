@@ -57,8 +57,8 @@ static void align_recording(Aligner *aligner, const HeardRecording *heard) {
     for (int64_t i = 0; i < lines.count; i++)
         rejected += !put_line(aligner, heard, &lines.items[i]);
     if (lines.count > 1 && (double)rejected > REJECTED_SHARE_TO_WARN_OF * (double)lines.count)
-        log_warning("%s of the %s rows of %s do not match it; is that its text, and does the model know its "
-                    "language?",
+        log_warning("%s of the %s rows of %s do not match it. Check that the text has only what was said, "
+                    "with no names of speakers, and that the model knows its language",
                     with_commas(rejected).chars, with_commas(lines.count).chars,
                     recording_place(recordings, heard->recording).chars);
     aligner->rejected += rejected;
@@ -78,8 +78,10 @@ static bool leave_out_those_without_text(Corpus *corpus, const char *data, Error
     for (Recordings *source = corpus->recordings; source < corpus->recordings + corpus->count; source++) {
         for (int64_t i = 0; i < source->count; i++) {
             const char *text = written_transcript(source, i);
-            if (is_in_use(source, i) && !(text && text[strspn(text, " \t\r\n")]))
-                skip_undecodable_file(source, (BadClip){i, AUDIO_NO_TRANSCRIPT});
+            if (!is_in_use(source, i) || (text && text[strspn(text, " \t\r\n")]))
+                continue;
+            log_warning("skipping %s: it has no text", recording_place(source, i).chars);
+            skip_recording(source, i, AUDIO_NO_TRANSCRIPT);
         }
         left += usable_count(source);
     }
@@ -95,6 +97,7 @@ static bool open_files(Aligner *aligner, Error *error) {
              path_with_suffix(stem, has_extension(out, "jsonl") ? ".rejected.jsonl" : ".rejected.tsv");
     const bool ok =
         destinations_open(&aligner->destinations, FIGURE, &aligner->corpus, request, error) &&
+        check_is_no_input(rejected, &aligner->corpus, error) &&
         clip_table_open(&aligner->destinations.tables[REJECTED_TABLE], rejected,
                         (ClipColumns){FIGURE, .has_lines = true}, &aligner->corpus, request, error);
     free(rejected);

@@ -11,10 +11,7 @@ double rounded_figure(double figure) {
     return isfinite(figure) ? round(figure * 1e4) / 1e4 : 0;
 }
 
-static bool check_name(const char *path, const Corpus *corpus, Error *error) {
-    for (int64_t i = 0; i < corpus->count; i++)
-        if (is_same_file(path, corpus->paths.items[i]))
-            return FAIL(error, "%s is the data itself; name another file to write", path);
+static bool check_name(const char *path, Error *error) {
     return (!has_audio_extension(path) && !has_extension(path, "eaf") && !has_extension(path, "gz")) ||
            FAIL(error,
                 "%s is of a kind that is not written; name a .tsv, .jsonl, .srt, .vtt or .TextGrid file",
@@ -24,8 +21,7 @@ static bool check_name(const char *path, const Corpus *corpus, Error *error) {
 bool clip_table_open(ClipTable *table, const char *path, ClipColumns columns, const Corpus *corpus,
                      const Request *request, Error *error) {
     *table = (ClipTable){.columns = columns, .is_json = has_extension(path, "jsonl")};
-    if (!check_name(path, corpus, error) ||
-        !growing_output_open(&table->output, path, request->overwrite, error))
+    if (!check_name(path, error) || !growing_output_open(&table->output, path, request->overwrite, error))
         return false;
     for (const Recordings *source = corpus->recordings; source < corpus->recordings + corpus->count; source++)
         table->has_channels |= source->listing.channels || source->listing.usual_channel;

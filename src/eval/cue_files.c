@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "data/sources/file_facts.h"
 #include "src/eval/output_names.h"
 
 #include <errno.h>
@@ -34,12 +35,13 @@ static int64_t next_in_use(const Recordings *recordings, int64_t index) {
     return index;
 }
 
-static int64_t count_tracks(const Corpus *corpus) {
-    int64_t count = 0;
-    for (const Recordings *source = corpus->recordings; source < corpus->recordings + corpus->count; source++)
-        for (int64_t before = -1, i; (i = next_in_use(source, before)) < source->count; before = i)
-            count += before < 0 || !share_track(source, before, i);
-    return count;
+static bool has_one_track(const Corpus *corpus) {
+    const Recordings *recordings = corpus->recordings;
+    const int64_t first = next_in_use(recordings, -1);
+    for (int64_t i = first; i < recordings->count; i = next_in_use(recordings, i))
+        if (!share_track(recordings, first, i))
+            return false;
+    return corpus->count == 1;
 }
 
 bool cue_files_open(CueFiles *files, const char *path, Corpus *corpus, bool overwrite, Error *error) {
@@ -48,12 +50,11 @@ bool cue_files_open(CueFiles *files, const char *path, Corpus *corpus, bool over
         return check_output_names(corpus, BY_TRACK, error) && make_folders(path, error);
     }
     *files = (CueFiles){output_file(path, overwrite), cue_format_of(path), corpus};
-    const int64_t count = count_tracks(corpus);
-    if (count > 1)
+    if (!has_one_track(corpus))
         return FAIL(error,
-                    "%s is one file, but there are %s recordings; name a folder with transcribe --srt, or a "
-                    "table with --out",
-                    path, with_commas(count).chars);
+                    "%s is one file, but there are several recordings or channels; name a folder with "
+                    "transcribe --srt, or a table with --out",
+                    path);
     return prepare_output_file(&files->outputs, error);
 }
 
@@ -88,6 +89,10 @@ static bool write_track(CueFiles *files, Track *track, Error *error) {
     Outputs *outputs = &files->outputs;
     const PathText below =
         in_folder(outputs->path, output_name(files->corpus, track->source, track->index, BY_TRACK).chars);
+    AudioFacts facts;
+    if (files->format == CUES_TEXTGRID &&
+        measure_file(&files->corpus->recordings[track->source].listing, track->index, &facts))
+        track->duration = fmax(track->duration, seconds_of_file(facts));
     sort_cues(&track->cues);
     sort_cues(&track->words);
     char *text = files->format == CUES_TEXTGRID

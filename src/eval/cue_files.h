@@ -15,7 +15,7 @@ CueFormat cue_format_of(const char *path);
 typedef struct {
     int64_t source, index; /* of its first segment */
     Cues cues, words;
-    double duration; /* to the end of its last segment */
+    double duration; /* at least to the end of its last segment */
 } Track;
 
 typedef struct {

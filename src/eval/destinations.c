@@ -6,6 +6,29 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
+static bool is_text_beside(const char *path, const Recordings *recordings) {
+    for (int64_t i = 0; has_extension(path, "txt") && i < recordings->listing.labels.count; i++) {
+        const Phrase audio = recording_path(recordings, i);
+        const char *dot = strrchr(audio.chars, '.');
+        if (is_same_file(path, phrase("%s.txt", audio.chars).chars) ||
+            (dot && is_same_file(path, phrase("%.*s.txt", (int)(dot - audio.chars), audio.chars).chars)))
+            return true;
+    }
+    return false;
+}
+
+bool check_is_no_input(const char *path, const Corpus *corpus, Error *error) {
+    bool is_input = false;
+    for (int64_t source = 0; path && is_regular_file(path) && source < corpus->count; source++) {
+        const StringList *manifests = &corpus->recordings[source].listing.manifests;
+        is_input |= is_same_file(path, corpus->paths.items[source]) ||
+                    is_text_beside(path, &corpus->recordings[source]);
+        for (int64_t i = 0; i < manifests->count; i++)
+            is_input |= is_same_file(path, manifests->items[i]);
+    }
+    return !is_input || FAIL(error, "%s is the data itself; name another file to write", path);
+}
+
 static bool add_cue_files(Destinations *destinations, const char *path, Corpus *corpus,
                           const Request *request, Error *error) {
     return cue_files_open(&destinations->cue_files[destinations->cue_file_count++], path, corpus,
@@ -15,6 +38,8 @@ static bool add_cue_files(Destinations *destinations, const char *path, Corpus *
 bool destinations_open(Destinations *destinations, const char *figure, Corpus *corpus, const Request *request,
                        Error *error) {
     const char *out = request->out;
+    if (!check_is_no_input(out, corpus, error) || !check_is_no_input(request->srt, corpus, error))
+        return false;
     const bool is_table = out && (cue_format_of(out) == NOT_CUES || is_folder(out));
     if (is_table && !clip_table_open(&destinations->tables[MAIN_TABLE], out, (ClipColumns){figure}, corpus,
                                      request, error))

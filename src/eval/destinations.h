@@ -21,10 +21,13 @@ bool destinations_open(Destinations *destinations, const char *figure, Corpus *c
                        Error *error);
 void destinations_close(Destinations *destinations);
 
-/* Collective. Runs the job with their journal, and finishes the files. `form` is a hash of all else that the
- * tables depend on. If they are up to date for it, and it is not 0, there is nothing to run. */
+/* A slip must not cost the input, even with --overwrite. The path may be NULL. */
+bool check_is_no_input(const char *path, const Corpus *corpus, Error *error);
+
 typedef enum { JOB_FAILED, JOB_DONE, JOB_NOT_NEEDED } JobOutcome;
 
+/* Collective. Runs the job with their journal, and finishes the files. `form` is a hash of all else that the
+ * tables depend on. If they are up to date for it, and it is not 0, there is nothing to run. */
 JobOutcome listen_into(Destinations *destinations, Tasks *tasks, Listening *listening, uint64_t form,
                        Error *error);
 

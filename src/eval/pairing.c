@@ -65,6 +65,33 @@ static Match match_of(const KeyIndex *index, const Answer *answer) {
     return (Match){NOT_INDEXED};
 }
 
+/* Segments answer a whole recording together. They come in the order of their times. */
+static void join_segments(const KeyIndex *index, const bool *is_whole, int64_t references, Answers *answers) {
+    Answer **firsts = NEW(Answer *, references);
+    int64_t kept = 0;
+    for (int64_t i = 0; i < answers->count; i++) {
+        Answer answer = answers->items[i];
+        const int32_t reference =
+            match_of(index, &(Answer){answer.path, .channel = answer.channel}).reference;
+        const bool is_of_whole = reference >= 0 && is_whole[reference];
+        Answer *first = is_of_whole ? firsts[reference] : NULL;
+        if (first && answer.start > 0 && strcmp(first->path, answer.path) == 0) {
+            char *joined = format_string("%s %s", first->text, answer.text);
+            free(first->text);
+            free(answer.text);
+            free(answer.path);
+            first->text = joined;
+            continue;
+        }
+        answer.start = is_of_whole ? 0 : answer.start;
+        answers->items[kept++] = answer;
+        if (is_of_whole)
+            firsts[reference] = &answers->items[kept - 1];
+    }
+    answers->count = kept;
+    free(firsts);
+}
+
 static bool place_answers(const KeyIndex *index, const Answers *answers, const char **texts, int *closeness,
                           const char *name, Error *error) {
     int64_t placed = 0;
@@ -99,8 +126,8 @@ static bool place_answers(const KeyIndex *index, const Answers *answers, const c
                               stray ? stray : "missing");
 }
 
-const char **pair_answers(const Recordings *sources, int64_t source_count, const Answers *answers,
-                          const char *name, Error *error) {
+const char **pair_answers(const Recordings *sources, int64_t source_count, Answers *answers, const char *name,
+                          Error *error) {
     KeyIndex index = {0};
     struct {
         int32_t *items;
@@ -111,6 +138,12 @@ const char **pair_answers(const Recordings *sources, int64_t source_count, const
             const int32_t first = index_reference(&index, source, i, (int32_t)firsts.count);
             APPEND(&firsts, first);
         }
+    bool *is_whole = NEW(bool, firsts.count);
+    for (int64_t source = 0, number = 0; source < source_count; source++)
+        for (int64_t i = 0; i < sources[source].count; i++)
+            is_whole[number++] = !lists_segments(&sources[source]);
+    join_segments(&index, is_whole, firsts.count, answers);
+    free(is_whole);
     const char **texts = NEW(const char *, firsts.count);
     int *closeness = NEW(int, firsts.count);
     const bool ok = place_answers(&index, answers, texts, closeness, name, error);

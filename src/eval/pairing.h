@@ -5,7 +5,7 @@
 #include "src/eval/answers.h"
 
 /* Returns the answer to each recording of the sources in turn, or NULL where there is none. The caller frees
- * the list. It warns of answers without a recording. It returns NULL if none has one, or if a match is in
- * doubt. */
-const char **pair_answers(const Recordings *sources, int64_t source_count, const Answers *answers,
-                          const char *name, Error *error);
+ * the list. It joins the segments that answer one whole recording, and warns of answers without a recording.
+ * It returns NULL if none has one, or if a match is in doubt. */
+const char **pair_answers(const Recordings *sources, int64_t source_count, Answers *answers, const char *name,
+                          Error *error);

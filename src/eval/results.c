@@ -57,7 +57,7 @@ static void print_plain(PrintedRow printed, const Request *request) {
         const TimedWord *word = &printed.transcription->words.items[i];
         text_append(&lines, "\n\t");
         append_visible(&lines, word->text, "");
-        text_append(&lines, "\t%.2f\t%.2f\t%.2f", word->start, word->end, rounded_figure(word->confidence));
+        text_append(&lines, "\t%.2f\t%.2f\t%.2f", word->start, word->end, word->confidence);
     }
     puts(lines.chars);
     flush_output();

@@ -21,17 +21,14 @@ static uint64_t checksum_of(uint64_t key, Record record) {
 }
 
 /* The ranks of a killed job take a moment to end. Some file systems have no locks. */
-static bool take_lock(Journal *journal, const char *output, Error *error) {
+static bool take_lock(Journal *journal, const char *path, const char *output, Error *error) {
     enum { NAPS = 100, NAP_MICROSECONDS = 50000 };
-    for (int naps = 0; naps < NAPS; naps++, activity_pulse(), usleep(NAP_MICROSECONDS)) {
-        if (journal->lock > 0)
-            close(journal->lock);
-        journal->lock = open(journal->path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-        if (journal->lock < 0)
-            return FAIL_ERRNO(error, errno, "cannot write %s", journal->path);
+    journal->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    if (journal->lock < 0)
+        return FAIL_ERRNO(error, errno, "cannot write %s", path);
+    for (int naps = 0; naps < NAPS; naps++, activity_pulse(), usleep(NAP_MICROSECONDS))
         if (flock(journal->lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
             return true;
-    }
     return FAIL(error, "another job is writing %s", output);
 }
 
@@ -54,10 +51,10 @@ static int64_t index_records(Journal *journal) {
 }
 
 bool journal_open(Journal *journal, const Outputs *outputs, uint64_t job, Error *error) {
-    *journal = (Journal){outputs->is_folder ? format_string("%s/journal-%016" PRIx64, outputs->notes, job)
-                                            : path_join(outputs->notes, "journal")};
-    if (!make_folders(outputs->notes, error) || !take_lock(journal, outputs->path, error) ||
-        !map_file(journal->path, &journal->old, error))
+    *journal = (Journal){format_string("%s/journal-%016" PRIx64, outputs->notes, job)};
+    const PathText lock = in_folder(outputs->notes, outputs->is_folder ? path_name(journal->path) : "lock");
+    if (!make_folders(outputs->notes, error) || !take_lock(journal, lock.chars, outputs->path, error) ||
+        (is_regular_file(journal->path) && !map_file(journal->path, &journal->old, error)))
         return false;
     journal->file = (GrowingFile){journal->path, .may_be_torn = true, .whole_size = index_records(journal)};
     release_pages(&journal->old);

@@ -23,8 +23,8 @@ typedef struct {
     KeyIndex by_key;
 } Journal;
 
-/* Jobs may share a folder of outputs, so there `job` tells their journals apart. Only one process may have a
- * journal open. Close it either way. */
+/* Each `job` has its own, so a trial does not cost a long job its work. Only one process may have it open, or
+ * any of one output file. Close it either way. */
 bool journal_open(Journal *journal, const Outputs *outputs, uint64_t job, Error *error);
 
 /* That of a finished job is removed. */

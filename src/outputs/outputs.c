@@ -8,8 +8,6 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-#define NOTES_FOLDER ".w2v"
-
 #define NANOSECONDS_A_SECOND INT64_C(1000000000)
 
 enum { WRITE_BACK_SECONDS = 120 }; /* by when the system has surely put a file on the disk */
@@ -83,7 +81,7 @@ bool check_replaceable(const Outputs *outputs, const char *path, Error *error) {
 
 bool prepare_output_file(const Outputs *outputs, Error *error) {
     const char *path = outputs->path;
-    if (!*path_name(path) || (access(path, F_OK) == 0 && !is_regular_file(path)))
+    if (!*path_name(path) || strcmp(path, "-") == 0 || (access(path, F_OK) == 0 && !is_regular_file(path)))
         return FAIL(error, "%s is not a file; name one to write", path);
     char *folder = path_parent(path);
     const bool ok = make_folders(folder, error) &&
