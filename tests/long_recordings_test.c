@@ -2,7 +2,9 @@
  * is a tone. */
 #include "base/random.h"
 #include "base/text.h"
+#include "src/engine/levelling.h"
 #include "src/engine/windows.h"
+#include "src/recognition/clip_edges.h"
 #include "tests/support/programs.h"
 #include "tests/support/sounds.h"
 
@@ -142,20 +144,6 @@ static void check_alignment(const Line *lines) {
     expect_lines("again.jsonl", lines, -1);
 }
 
-/* A recording with the same lines, of which every second is 60 dB weaker. */
-static void check_weak_speech(const Tape *tape, const Line *lines) {
-    float *samples = NEW(float, tape->count);
-    for (int i = 0, line = 0; i < tape->count; i++) {
-        line += line + 1 < LINES && i > (lines[line].end + 0.1) * SAMPLE_RATE;
-        samples[i] = tape->samples[i] * (line % 2 ? 0.001f : 1);
-    }
-    write_samples("weak.wav", samples, tape->count);
-    free(samples);
-    must_run(
-        "sed s/talk.wav/weak.wav/ whole.tsv >weak.tsv && w2v-eval transcribe model --data weak.tsv --json");
-    cr_expect_lt(printed_number("cer"), 0.1, "%s", last_output());
-}
-
 Test(long_recordings, a_talk_becomes_clips_by_its_text_and_by_its_transcript) {
     static Tape tape;
     static Line lines[LINES];
@@ -163,7 +151,6 @@ Test(long_recordings, a_talk_becomes_clips_by_its_text_and_by_its_transcript) {
     record_talk(&tape, lines);
     check_transcripts(lines);
     check_whole_text(lines);
-    check_weak_speech(&tape, lines);
     check_alignment(lines);
 }
 
@@ -181,6 +168,48 @@ Test(long_recordings, loudness_does_not_depend_on_the_gain) {
     cr_expect(is_quiet(usual[50]) && usual[102] > 30);
     for (int i = 0; i < COUNT; i++)
         cr_assert(abs(usual[i] - weak[i]) <= 1, "frame %d: %d and %d", i, usual[i], weak[i]);
+}
+
+/* A near speaker, one a little weaker, a far one, and noise. The mean power of the three is 0.4967. */
+Test(long_recordings, only_far_speech_is_raised) {
+    enum { STRETCH = 50, STRETCHES = 4, HOP = 320 };
+    static const float LEVELS[STRETCHES] = {1, 0.7f, 0.01f, 0.001f},
+                       EXPECTED[STRETCHES] = {1, 0.7f, 0.2229f, 0.001f};
+    static float wave[STRETCHES * STRETCH * HOP];
+    Loudness loudness[STRETCHES * STRETCH];
+    int64_t origins[STRETCHES * STRETCH];
+    for (int frame = 0; frame < STRETCHES * STRETCH; frame++) {
+        origins[frame] = frame + 100 * (frame / STRETCH);
+        loudness[frame] = frame / STRETCH < 3 ? 20 : 6;
+        for (int i = 0; i < HOP; i++)
+            wave[frame * HOP + i] = LEVELS[frame / STRETCH] * (i % 2 ? -1 : 1);
+    }
+    raise_weak_stretches(wave, loudness, origins, COUNT_OF(origins), HOP);
+    for (int64_t i = 0; i < STRETCHES; i++)
+        cr_expect_float_eq(wave[i * STRETCH * HOP] / EXPECTED[i], 1, 1e-3, "stretch %d", (int)i);
+}
+
+/* Each word sounds from 5 frames before its tokens to 5 after them. A weak sound may hide beside a weak edge.
+ */
+Test(long_recordings, only_sharp_edges_have_margins_of_two_sizes) {
+    enum { WORDS = 40, STEP = 150, USUAL = 13, SHORT = 4 };
+    static Loudness loudness[WORDS * STEP];
+    Range words[WORDS];
+    for (int64_t i = 0; i < WORDS; i++) {
+        words[i] = (Range){i * STEP + 40, i * STEP + 100};
+        memset(loudness + words[i].begin - 5, i % 2 ? 30 : 10, 70);
+    }
+    const SpokenClips clips =
+        clips_of_speech((Contour){loudness, COUNT_OF(loudness), 0.02}, words, WORDS, 750);
+    cr_assert_eq(clips.count, WORDS);
+    int shorter = 0;
+    for (int i = 0; i < WORDS; i++) {
+        const int64_t margin = words[i].begin - 5 - clips.items[i].frames.begin;
+        cr_expect(margin == USUAL || (i % 2 && margin == SHORT), "word %d: %d", i, (int)margin);
+        shorter += margin == SHORT;
+    }
+    cr_expect(shorter >= 5 && shorter <= 15, "%d", shorter);
+    free(clips.items);
 }
 
 enum { FRAMES = 6000 };

@@ -1,6 +1,7 @@
 #include "src/engine/parts.h"
 
 #include "base/alloc.h"
+#include "src/engine/levelling.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -9,9 +10,7 @@
 #define PART_SECONDS 120.0
 #define SEAM_SECONDS 6.0 /* how far a part's end may move */
 
-#define WEAKEST_SPEECH 0.1 /* of the mean power of a part's */
-
-enum { LEAST_WINDOWS_IN_A_PART = 3, LEAST_SPEECH_SAMPLES = SAMPLE_RATE / 4, CLEAR_SOUND = 10 /* dB */ };
+enum { LEAST_WINDOWS_IN_A_PART = 3 };
 
 void add_parts(Parts *parts, const Inference *inference, const Recordings *sources, int64_t source,
                Range recordings) {
@@ -109,41 +108,6 @@ static Cut find_seam(Reader *reader, int64_t frame) {
     return cut;
 }
 
-/* The mean power of its clear sound, or 0 if it has too little of that to be speech. */
-static double power_of_speech(Sound sound, Range frames, int64_t stride) {
-    double sum = 0;
-    int64_t samples = 0;
-    for (int64_t frame = frames.begin; frame < frames.end; frame++) {
-        double power = 0;
-        if (sound.loudness[frame] >= CLEAR_SOUND)
-            measure_powers(sound.wave + frame * stride, 1, stride, &power);
-        sum += power * (double)stride;
-        samples += power > 0 ? stride : 0;
-    }
-    return samples >= LEAST_SPEECH_SAMPLES ? sum / (double)samples : 0;
-}
-
-static Range stretch_from(const int64_t *origins, int64_t first, int64_t count) {
-    int64_t end = min64(first + 1, count);
-    while (end < count && origins[end] == origins[end - 1] + 1)
-        end++;
-    return (Range){first, end};
-}
-
-/* A window is normalised as a whole, so a far speaker would be lost beside a near one. */
-static void raise_weak_stretches(Sound sound, const int64_t *origins, int64_t count, int64_t stride) {
-    if (stretch_from(origins, 0, count).end == count)
-        return;
-    const double least = power_of_speech(sound, (Range){0, count}, stride) * WEAKEST_SPEECH;
-    for (Range stretch = {0}; stretch.end < count;) {
-        stretch = stretch_from(origins, stretch.end, count);
-        const double power = power_of_speech(sound, stretch, stride);
-        const float gain = power > 0 && power < least ? (float)sqrt(least / power) : 1;
-        for (int64_t i = stretch.begin * stride; gain > 1 && i < stretch.end * stride; i++)
-            sound.wave[i] *= gain;
-    }
-}
-
 /* Moves the frames that remain together, and covers them with windows. The samples of a frame run on into
  * the next, so what lies past the last one comes too. */
 static void join_sounds(const Reader *reader, Excerpt *excerpt, Sound sound) {
@@ -162,7 +126,7 @@ static void join_sounds(const Reader *reader, Excerpt *excerpt, Sound sound) {
         joined.kept.begin += origin < kept.begin;
         joined.kept.end += origin < kept.end;
     }
-    raise_weak_stretches(sound, excerpt->origins, joined.heard.end, stride);
+    raise_weak_stretches(sound.wave, sound.loudness, excerpt->origins, joined.heard.end, stride);
     add_windows(&excerpt->windows, rule, joined, sound.loudness);
 }
 

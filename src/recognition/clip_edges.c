@@ -1,6 +1,7 @@
 #include "src/recognition/clip_edges.h"
 
 #include "base/alloc.h"
+#include "base/key_index.h"
 
 #include <math.h>
 
@@ -17,6 +18,14 @@
  * starts. */
 #define MARGIN_BEFORE 0.25
 #define MARGIN_AFTER 0.4
+
+/* An edge hides no such sound if it lies beyond the tokens, and rises so high within half the margin. */
+enum { SHARP_EDGE = 20 /* dB */ };
+
+/* For half of such edges. If all clips had the same margins, a model would learn that no word lies at an
+ * edge, and would drop the first letters of clips that others have cut. */
+#define SHORT_MARGIN_BEFORE 0.08
+#define SHORT_MARGIN_AFTER 0.22
 
 static int64_t frames_in(Contour contour, double seconds) {
     return llround(seconds / contour.frame_seconds);
@@ -36,6 +45,13 @@ double pause_seconds(Contour contour, Range gap) {
 
 /* ---- Edges ---- */
 
+static bool is_sharp(Contour contour, int64_t edge, int64_t inward, int64_t frames) {
+    for (int64_t frame = edge; frames-- > 0 && frame >= 0 && frame < contour.frames; frame += inward)
+        if (contour.loudness[frame] >= SHARP_EDGE)
+            return true;
+    return false;
+}
+
 /* How many of `available` frames belong to a word, going from `first` in the `direction` +1 or −1. */
 static int64_t reach_of_word(Contour contour, int64_t first, int64_t direction, int64_t available) {
     const int64_t closure = frames_in(contour, LONGEST_CLOSURE),
@@ -44,7 +60,12 @@ static int64_t reach_of_word(Contour contour, int64_t first, int64_t direction, 
     for (int64_t i = 0; i < longest && i - sound <= closure; i++)
         if (!is_quiet(contour.loudness[first + direction * i]))
             sound = i + 1;
-    return min64(sound + frames_in(contour, direction > 0 ? MARGIN_AFTER : MARGIN_BEFORE), available);
+    const int64_t edge = first + direction * (sound - 1);
+    double margin = direction > 0 ? MARGIN_AFTER : MARGIN_BEFORE;
+    if (sound > 1 && is_sharp(contour, edge, -direction, frames_in(contour, margin / 2)) &&
+        extend_key(0, (uint64_t)edge) % 2)
+        margin = direction > 0 ? SHORT_MARGIN_AFTER : SHORT_MARGIN_BEFORE;
+    return min64(sound + frames_in(contour, margin), available);
 }
 
 /* In the longest stretch that is quiet, or else as weak as any. The two margins share it. */
