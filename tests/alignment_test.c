@@ -416,12 +416,12 @@ Test(alignment, one_line_said_hundreds_of_times) {
 /* A character for each tenth of a second: _ is quiet, - is sound, and w is sound with a word's tokens. The
  * clips are expected as seconds. */
 static void expect_clips(const char *picture, double longest_seconds, const char *expected) {
-    enum { TENTH = 5 };
+    enum { TENTH = 5, SOFT = 12 /* so that every edge has its whole margin */ };
     free_tape();
     for (const char *c = picture; *c; c++) {
         if (*c == 'w' && (c == picture || c[-1] != 'w'))
             APPEND(&tape.sounds, (Range){tape.loudness.count, tape.loudness.count + TENTH * strspn(c, "w")});
-        add_frames(TENTH, 0, *c == '_' ? 0 : LOUD);
+        add_frames(TENTH, 0, *c == '_' ? 0 : SOFT);
     }
     SpokenClips clips = clips_of_speech(contour(), tape.sounds.items, tape.sounds.count,
                                         llround(longest_seconds / FRAME_SECONDS));
@@ -441,6 +441,29 @@ Test(clip_edges, a_clip_has_its_whole_sound_and_a_margin) {
     expect_clips("--------------------wwwwwwwwww--------------------", 15, "0.94-4.20;"); /* music */
     expect_clips("-_-wwwwwwwwww-_-", 15, "0.00-1.60;");
     expect_clips("___---___", 15, "");
+}
+
+/* Each word sounds from 5 frames before its tokens to 5 after them. A weak sound may hide beside a weak edge.
+ */
+Test(clip_edges, only_sharp_edges_have_margins_of_two_sizes) {
+    enum { WORDS = 40, STEP = 150, USUAL = 13, SHORT = 4 };
+    static Loudness loudness[WORDS * STEP];
+    Range words[WORDS];
+    for (int64_t i = 0; i < WORDS; i++) {
+        words[i] = (Range){i * STEP + 40, i * STEP + 100};
+        memset(loudness + words[i].begin - 5, i % 2 ? 30 : 10, 70);
+    }
+    const SpokenClips clips =
+        clips_of_speech((Contour){loudness, COUNT_OF(loudness), 0.02}, words, WORDS, 750);
+    cr_assert_eq(clips.count, WORDS);
+    int shorter = 0;
+    for (int i = 0; i < WORDS; i++) {
+        const int64_t margin = words[i].begin - 5 - clips.items[i].frames.begin;
+        cr_expect(margin == USUAL || (i % 2 && margin == SHORT), "word %d: %d", i, (int)margin);
+        shorter += margin == SHORT;
+    }
+    cr_expect(shorter >= 5 && shorter <= 15, "%d", shorter);
+    free(clips.items);
 }
 
 Test(clip_edges, neighbours_share_a_short_pause) {

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "src/engine/levelling.h"
 #include "src/engine/windows.h"
-#include "src/recognition/clip_edges.h"
 #include "tests/support/programs.h"
 #include "tests/support/sounds.h"
 
@@ -187,29 +186,6 @@ Test(long_recordings, only_far_speech_is_raised) {
     raise_weak_stretches(wave, loudness, origins, COUNT_OF(origins), HOP);
     for (int64_t i = 0; i < STRETCHES; i++)
         cr_expect_float_eq(wave[i * STRETCH * HOP] / EXPECTED[i], 1, 1e-3, "stretch %d", (int)i);
-}
-
-/* Each word sounds from 5 frames before its tokens to 5 after them. A weak sound may hide beside a weak edge.
- */
-Test(long_recordings, only_sharp_edges_have_margins_of_two_sizes) {
-    enum { WORDS = 40, STEP = 150, USUAL = 13, SHORT = 4 };
-    static Loudness loudness[WORDS * STEP];
-    Range words[WORDS];
-    for (int64_t i = 0; i < WORDS; i++) {
-        words[i] = (Range){i * STEP + 40, i * STEP + 100};
-        memset(loudness + words[i].begin - 5, i % 2 ? 30 : 10, 70);
-    }
-    const SpokenClips clips =
-        clips_of_speech((Contour){loudness, COUNT_OF(loudness), 0.02}, words, WORDS, 750);
-    cr_assert_eq(clips.count, WORDS);
-    int shorter = 0;
-    for (int i = 0; i < WORDS; i++) {
-        const int64_t margin = words[i].begin - 5 - clips.items[i].frames.begin;
-        cr_expect(margin == USUAL || (i % 2 && margin == SHORT), "word %d: %d", i, (int)margin);
-        shorter += margin == SHORT;
-    }
-    cr_expect(shorter >= 5 && shorter <= 15, "%d", shorter);
-    free(clips.items);
 }
 
 enum { FRAMES = 6000 };
