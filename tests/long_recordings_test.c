@@ -70,6 +70,8 @@ static void expect_lines(const char *source, const Line *lines, int left_out) {
     cr_assert_eq(outcome.status, 0, "%s", last_output());
     cr_expect(printed_number("wer") == 0 && printed_number("clips") == LINES - (left_out >= 0), "%s\n%s",
               source, last_output());
+    const bool is_subtitles =
+        strstr(source, ".srt") || strstr(source, ".vtt"); /* which start on the sound's frame */
     const char *printed = outcome.out;
     for (int i = 0; i < LINES; i++) {
         if (i == left_out)
@@ -77,8 +79,9 @@ static void expect_lines(const char *source, const Line *lines, int left_out) {
         json_t *row = json_loads(printed, JSON_DISABLE_EOF_CHECK, NULL);
         const double before = lines[i].start - json_number_or_nan(json_object_get(row, "offset")),
                      after = json_number_or_nan(json_object_get(row, "end")) - lines[i].end;
-        cr_assert(before >= 0 && before < 0.7 && after >= 0 && after < 0.7, "%s, line %d: %g and %g", source,
-                  i, before, after);
+        cr_assert((is_subtitles ? fabs(before) < 0.02 : before >= 0 && before < 0.7) && after >= 0 &&
+                      after < 0.7,
+                  "%s, line %d: %g and %g", source, i, before, after);
         cr_expect_str_eq(json_string_value(json_object_get(row, "reference")), lines[i].text.chars);
         json_decref(row);
         printed = strchr(printed, '\n') + 1;

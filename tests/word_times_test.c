@@ -105,8 +105,7 @@ Test(word_times, characters_with_their_marks_are_words_unless_the_text_has_space
     }
 }
 
-/* Word i starts at first + i·step, and lasts a quarter of a second. Its cue starts up to a quarter of a
- * second before it. The recording ends at `end`. */
+/* Word i starts at first + i·step, and lasts a quarter of a second. The recording ends at `end`. */
 typedef struct {
     const char *words;
     double first, step, end;
@@ -136,13 +135,13 @@ static char *subtitles_of(TimedWords *words, double end) {
 Test(word_times, subtitles_break_at_pauses_sentences_and_their_limits) {
     static const SubtitleCase CASES[] = {
         {"", 0, 1, 9, true, ""},
-        {"A B", 3723.004, 0.5, 4000, true, "1\n01:02:02,754 --> 01:02:04,254\nA B\n\n"},
+        {"A B", 3723.004, 0.5, 4000, true, "1\n01:02:03,004 --> 01:02:04,254\nA B\n\n"},
         {"A B", 0, 1.25, 1.6, true,
-         "1\n00:00:00,000 --> 00:00:00,750\nA\n\n2\n00:00:01,000 --> 00:00:01,600\nB\n\n"},
+         "1\n00:00:00,000 --> 00:00:00,750\nA\n\n2\n00:00:01,250 --> 00:00:01,600\nB\n\n"},
         {"A? B", 0, 0.5, 9, true,
-         "1\n00:00:00,000 --> 00:00:00,403\nA?\n\n2\n00:00:00,403 --> 00:00:01,250\nB\n\n"},
+         "1\n00:00:00,000 --> 00:00:00,500\nA?\n\n2\n00:00:00,500 --> 00:00:01,250\nB\n\n"},
         {"1 2 3 4 5 6 7 8", 0, 1, 9, true,
-         "1\n00:00:00,000 --> 00:00:06,750\n1 2 3 4 5 6 7\n\n2\n00:00:06,750 --> 00:00:07,750\n8\n\n"},
+         "1\n00:00:00,000 --> 00:00:06,750\n1 2 3 4 5 6 7\n\n2\n00:00:07,000 --> 00:00:07,750\n8\n\n"},
         {FOUR_NINES " AB " FOUR_NINES " ABC", 0, 0.25, 9, true,
          "1\n00:00:00,000 --> 00:00:02,250\n" FOUR_NINES " AB\n" FOUR_NINES
          "\n\n2\n00:00:02,250 --> 00:00:03,000\nABC\n\n"},

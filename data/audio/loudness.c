@@ -8,9 +8,7 @@
 
 #define HIGH_PASS_POLE 0.9 /* 270 Hz */
 
-/* Seconds on either side of a frame. */
-#define SMOOTHING 0.04
-#define BACKGROUND_REACH 0.75
+#define BACKGROUND_REACH 0.75 /* seconds on either side of a frame */
 
 /* Levels, in dBFS. */
 #define DIGITAL_SILENCE (-120.0f)
@@ -41,7 +39,7 @@ static float *smooth_levels(const float *samples, int64_t frames, int64_t hop) {
     double *powers = NEW(double, frames);
     float *levels = NEW(float, frames);
     measure_powers(samples, frames, hop, powers);
-    const int64_t reach = llround(SMOOTHING * SAMPLE_RATE) / hop;
+    const int64_t reach = llround(LOUDNESS_BLUR * SAMPLE_RATE) / hop;
     for (int64_t frame = 0; frame < frames; frame++) {
         const Range near = around(frame, reach, frames);
         double sum = 0;

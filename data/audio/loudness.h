@@ -12,6 +12,8 @@ void measure_powers(const float *samples, int64_t frames, int64_t hop, double *p
  * half on end. So it follows a noise that comes and goes, and does not depend on the gain. */
 typedef uint8_t Loudness;
 
+#define LOUDNESS_BLUR 0.04 /* seconds by which smoothing widens a sound on either side */
+
 void measure_loudness(const float *samples, int64_t frames, int64_t hop, Loudness *loudness);
 
 static inline bool is_quiet(Loudness loudness) {

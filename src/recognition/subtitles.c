@@ -76,6 +76,15 @@ static char *lines_of(const TimedWord *words, Range cue) {
     return text.chars;
 }
 
+/* A subtitle appears with the sound, so it has no margin before it. */
+static int64_t onset_of(Contour contour, Range before_word) {
+    int64_t frame = before_word.begin;
+    while (frame < before_word.end && is_quiet(contour.loudness[frame]))
+        frame++;
+    const int64_t blur = frame > before_word.begin ? llround(LOUDNESS_BLUR / contour.frame_seconds) : 0;
+    return min64(frame + blur, before_word.end);
+}
+
 /* The frames of each cue's sound. */
 static SpokenClips clips_of_cues(const TimedWords *words, Contour contour) {
     Range *frames = frames_of_words(words);
@@ -86,6 +95,8 @@ static SpokenClips clips_of_cues(const TimedWords *words, Contour contour) {
                             cue.end < words->count ? frames[cue.end].begin : contour.frames};
         add_clips(&clips, contour, frames, cue, room, contour.frames);
     }
+    for (SpokenClip *clip = clips.items; clip < clips.items + clips.count; clip++)
+        clip->frames.begin = onset_of(contour, (Range){clip->frames.begin, frames[clip->words.begin].begin});
     free(frames);
     return clips;
 }
