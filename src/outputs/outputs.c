@@ -62,7 +62,7 @@ static bool matches(const Receipt *receipt, const char *path, const struct stat 
            content == receipt->content;
 }
 
-bool refuse_replacing(const char *path, Error *error) {
+static bool refuse_replacing(const char *path, Error *error) {
     error_set(error, "%s exists already, and is not as w2v-eval wrote it; --overwrite replaces it", path);
     error->cause = EEXIST;
     return false;

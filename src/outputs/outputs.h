@@ -19,7 +19,6 @@ void outputs_free(Outputs *outputs);
 
 /* The error's cause is EEXIST. */
 bool check_replaceable(const Outputs *outputs, const char *path, Error *error);
-bool refuse_replacing(const char *path, Error *error);
 
 /* The same for one file, before the work that leads to it. It also makes its folder. */
 bool prepare_output_file(const Outputs *outputs, Error *error);
