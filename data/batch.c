@@ -21,9 +21,8 @@ static void start_batch(HostBatch *batch, MaskRule mask, int64_t rows, int64_t s
     batch->masked = draw_masks(mask, rows, batch->frames, key, batch->mask);
 }
 
-/* Leaves the wave and the lengths to be filled. */
-static void start_padded_batch(HostBatch *batch, MaskRule mask, int64_t rows, int64_t samples,
-                               int64_t most_labels, RandomKey key) {
+void start_padded_batch(HostBatch *batch, MaskRule mask, int64_t rows, int64_t samples, int64_t most_labels,
+                        RandomKey key) {
     size_batch(batch, mask, rows, samples, key);
     batch->masked = 0;
     batch->most_labels = most_labels;
@@ -35,6 +34,12 @@ static void start_padded_batch(HostBatch *batch, MaskRule mask, int64_t rows, in
     memset(batch->mask, 0, (size_t)(rows * batch->frames));
     memset(batch->channel_mask, 0, (size_t)(rows * mask.channels));
     memset(batch->labels, 0, (size_t)(rows * most_labels) * sizeof *batch->labels);
+}
+
+void pad_into_row(HostBatch *batch, int64_t row, const float *wave, int64_t samples) {
+    float *padded = batch->wave + row * batch->samples;
+    memcpy(padded, wave, (size_t)samples * sizeof *wave);
+    memset(padded + samples, 0, (size_t)(batch->samples - samples) * sizeof *wave);
 }
 
 static void mask_padded_row(HostBatch *batch, MaskRule mask, int64_t row) {
@@ -63,9 +68,7 @@ static bool read_padded_row(const BatchRecipe *recipe, int64_t index, int64_t ro
     const bool is_read = read_clip(recipe, index, batch);
     const int64_t samples = is_read ? min64(clip.length, batch->samples) : 0,
                   count = is_read ? label_count(recipe->clips, clip) : NO_LABELS;
-    float *wave = batch->wave + row * batch->samples;
-    memcpy(wave, batch->whole_clip, (size_t)samples * sizeof *wave);
-    memset(wave + samples, 0, (size_t)(batch->samples - samples) * sizeof *wave);
+    pad_into_row(batch, row, batch->whole_clip, samples);
     for (int64_t i = 0; i < count; i++)
         batch->labels[row * batch->most_labels + i] = labels_of(recipe->clips, clip)[i];
     batch->clips[row] = index;
@@ -189,13 +192,15 @@ BatchSource training_source(const BatchRecipe *recipe, const Sampler *sampler, D
 typedef struct {
     BatchRecipe recipe;
     int64_t max_samples, first, step;
+    const int64_t *order;
 } Scoring;
 
 static void load_for_scoring(const void *state, int64_t number, HostBatch *batch) {
     const Scoring *scoring = state;
     const BatchRecipe *recipe = &scoring->recipe;
     const ClipList *clips = recipe->clips;
-    const int64_t index = scoring->first + number * scoring->step;
+    const int64_t place = scoring->first + number * scoring->step,
+                  index = scoring->order ? scoring->order[place] : place;
     const int64_t samples = min64(clips->items[index].length, scoring->max_samples);
     const RandomKey key = {0, clip_identity(clips, index)};
     if (clips->are_whole) {
@@ -210,9 +215,10 @@ static void load_for_scoring(const void *state, int64_t number, HostBatch *batch
     memcpy(batch->wave, batch->whole_clip, (size_t)(batch->rows * samples) * sizeof(float));
 }
 
-BatchSource scoring_source(const BatchRecipe *recipe, int64_t max_samples, int64_t first, int64_t step) {
+BatchSource scoring_source(const BatchRecipe *recipe, int64_t max_samples, int64_t first, int64_t step,
+                           const int64_t *order) {
     Scoring *scoring = NEW(Scoring, 1);
-    *scoring = (Scoring){*recipe, max_samples, first, step};
+    *scoring = (Scoring){*recipe, max_samples, first, step, order};
     return (BatchSource){ceil_div(max64(recipe->clips->count - first, 0), step), NULL, load_for_scoring,
                          scoring};
 }

@@ -24,7 +24,7 @@ typedef struct {
 
 typedef struct {
     int64_t rows, samples, frames; /* no rows: nothing usable was found, or see met_outage() */
-    int64_t masked;                /* frames in each row; 0 if it is padded, since rows differ */
+    int64_t masked;                /* frames in each row; if it is padded 0, or the most if it is collated */
     RandomKey key;
     Draw draw;      /* in training */
     float *wave;    /* [rows, samples] */
@@ -35,6 +35,7 @@ typedef struct {
     /* If it is padded, each row is one whole clip, normalised and masked as if it were alone. Past its
      * length, `wave` and `mask` are 0. */
     int64_t most_labels;   /* from 1 to `frames`, and in training the bucket's. 0 without labels. */
+    int64_t most_rows;     /* only if it is collated */
     int64_t channels;      /* the model's width */
     int32_t *lengths;      /* [rows], in samples: always enough for one frame */
     uint8_t *channel_mask; /* [rows, channels]: 1 where a channel is to be zeroed */
@@ -51,6 +52,11 @@ typedef struct {
 static inline bool met_outage(const HostBatch *batch) {
     return batch->bad.count > 0 && batch->bad.items[batch->bad.count - 1].problem == AUDIO_OUTAGE;
 }
+
+/* With no masks. It leaves the wave, the lengths and the labels' counts to be filled. */
+void start_padded_batch(HostBatch *batch, MaskRule mask, int64_t rows, int64_t samples, int64_t most_labels,
+                        RandomKey key);
+void pad_into_row(HostBatch *batch, int64_t row, const float *wave, int64_t samples);
 
 /* Noise, for benchmarks. Reuses the batch's memory; start from {0}. */
 void generate_batch(MaskRule mask, int64_t rows, int64_t samples, RandomKey key, HostBatch *batch);
@@ -82,8 +88,10 @@ BatchSource training_source(const BatchRecipe *recipe, const Sampler *sampler, D
                             Range share);
 
 /* Every `step`-th clip from number `first` on: alone, cut to max_samples, and with a key that comes from its
- * identity. A whole clip has no masks, and it may have NO_LABELS. */
-BatchSource scoring_source(const BatchRecipe *recipe, int64_t max_samples, int64_t first, int64_t step);
+ * identity. A whole clip has no masks, and it may have NO_LABELS. The optional `order` lists all clips, and
+ * must outlast the loader. */
+BatchSource scoring_source(const BatchRecipe *recipe, int64_t max_samples, int64_t first, int64_t step,
+                           const int64_t *order);
 
 /* Endless noise of one shape, in padded batches with those labels unless they are NULL. */
 BatchSource noise_source(MaskRule mask, int64_t rows, int64_t samples, const NoiseLabels *padded);

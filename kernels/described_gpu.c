@@ -31,15 +31,16 @@ static int64_t unfused_attention_bytes(const AttentionOp *op) {
 static int64_t attention_bytes(const DescribedGpu *gpu, const AttentionOp *op, bool is_backward) {
     const bool deterministic = gpu->options.deterministic, is_fused = cudnn_may_attend(cudnn_use(gpu));
     const int64_t workspace = fused_clips_at_once(op, deterministic) * attention_workspace(op, deterministic);
+    const int64_t staged = op->most_clips ? tensor_bytes(op->qkv) + tensor_bytes(op->output) : 0;
     if (!is_backward)
-        return is_fused ? 0 : unfused_attention_bytes(op);
+        return is_fused ? staged : unfused_attention_bytes(op);
     return is_fused && workspace <= MOST_CUDNN_WORKSPACE ? workspace : 2 * unfused_attention_bytes(op);
 }
 
 /* Without cuDNN: the flipped filter, a padded copy of the input, and one of the output in fp32. */
 static int64_t group_conv_bytes(const DescribedGpu *gpu, const GroupConvOp *op) {
     if (cudnn_may_convolve(cudnn_use(gpu)))
-        return max64(tensor_bytes(op->input), tensor_bytes(op->weight));
+        return max64((op->most_clips ? 2 : 1) * tensor_bytes(op->input), tensor_bytes(op->weight));
     const int64_t padded = (op->input.rows + op->clips * op->taps) * op->input.cols;
     return tensor_bytes(op->weight) + padded * (type_size(op->input.type) + type_size(TYPE_F32));
 }

@@ -58,8 +58,9 @@ typedef struct {
     void (*stream_wait)(Device *device, Stream stream, Event *event);
     double (*seconds_between)(Device *device, Event *start, Event *end); /* once both have passed */
 
-    /* Blocks the host until the stream is empty. */
+    /* These block the host: until the stream is empty, and until the event has passed. */
     void (*finish)(Device *device, Stream stream);
+    void (*host_wait)(Device *device, Event *event);
 
     /* Labels what follows for a profiler; NULL ends the label. */
     void (*name_range)(Device *device, const char *name);

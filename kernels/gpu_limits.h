@@ -30,8 +30,10 @@ static inline int64_t attention_workspace(const AttentionOp *op, bool determinis
 static inline int64_t fused_clips_at_once(const AttentionOp *op, bool deterministic) {
     AttentionOp padded = *op;
     padded.log_sums.cols = round_up(op->log_sums.cols, 128);
-    const int64_t by_workspace = MOST_CUDNN_WORKSPACE / 16 * 15 / attention_workspace(&padded, deterministic),
+    const int64_t by_workspace = MOST_CUDNN_WORKSPACE / 16 * 15 /
+                                 attention_workspace(&padded, deterministic && !op->most_clips),
                   by_index = INT32_MAX / (padded.log_sums.cols * op->qkv.cols),
                   most = max64(min64(min64(by_workspace, by_index), MOST_FUSED_CLIPS), 1);
-    return ceil_div(op->clips, ceil_div(op->clips, most));
+    const int64_t clips = planned_clips(op->clips, op->most_clips);
+    return ceil_div(clips, ceil_div(clips, most));
 }

@@ -21,6 +21,7 @@ static const Field FIELDS[OP_COUNT][MAX_OP_TENSORS] = {
     [OP_dropout] = {F(dropout, output, 1), F(dropout, input, 1), F(dropout, residual, 1), F(dropout, column_sums, 0),
         F(dropout, dropout.row_origins, 0)},
     [OP_gather] = {F(gather, output, 2), F(gather, input, 0), F(gather, index, 0)}, /* it reads what it writes */
+    [OP_centre] = {F(centre, output, 1), F(centre, input, 1), F(centre, lengths, 0)},
     [OP_gelu] = {F(gelu, output, 1), F(gelu, input, 1, 1), F(gelu, residual, 1), F(gelu, dropout.row_origins, 0)},
     [OP_gelu_backward] = {F(gelu_backward, d_input, 1), F(gelu_backward, d_output, 1),
         F(gelu_backward, d_input_bias, 0)},
@@ -61,6 +62,7 @@ static const Field FIELDS[OP_COUNT][MAX_OP_TENSORS] = {
         F(info_nce, given_negatives, 0), F(info_nce, logits, 0)},
     [OP_ctc] = {F(ctc, d_logits, 1), F(ctc, logits, 1), F(ctc, lengths, 0), F(ctc, labels, 0), F(ctc, label_counts, 0),
         F(ctc, totals, 0)},
+    [OP_best_tokens] = {F(best_tokens, best, 0), F(best_tokens, logits, 1)},
     [OP_gradient_squares] = {F(gradient_squares, gradients, 1), F(gradient_squares, totals, 0)},
     [OP_adam] = {F(adam, weights, 2), F(adam, gradients, 2), F(adam, first_moments, 2), F(adam, second_moments, 2),
         F(adam, rounded_weights, 1), F(adam, totals, 0)},

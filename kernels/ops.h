@@ -40,6 +40,13 @@ PORTABLE int64_t clip_length(Tensor lengths, int64_t clip, int64_t whole) {
     return tensor_present(lengths) ? ((const int32_t *)lengths.data)[clip] : whole;
 }
 
+/* A back end may prepare a kernel for each shape that is planned. With `most_clips`, which is only for
+ * inference, an op takes the one for that many clips, and may have fewer. Each clip then gets the same bits,
+ * whatever else is in its batch. */
+static inline int64_t planned_clips(int64_t clips, int64_t most_clips) {
+    return most_clips > 0 ? most_clips : clips;
+}
+
 /* ---- General ---- */
 
 typedef struct NAMED_FIELDS {
@@ -107,6 +114,13 @@ typedef struct NAMED_FIELDS {
 } GatherOp;
 
 /* ---- Activations and norms ---- */
+
+/* output = input − the mean of its clip's frames. Padding is never read, and becomes zero. */
+typedef struct NAMED_FIELDS {
+    Tensor output, input; /* [B·T, D] */
+    int64_t clips;
+    Tensor lengths; /* optional, in frames */
+} CentreOp;
 
 /* output = drop(GELU(input)) (+ residual), with GELU(x) = x·Φ(x), never the tanh form. */
 typedef struct NAMED_FIELDS {
@@ -240,6 +254,7 @@ typedef struct NAMED_FIELDS {
     Tensor weight;        /* [D, taps·D/groups] */
     Tensor bias;          /* fp32 [1, D] */
     int64_t clips, groups, taps;
+    int64_t most_clips; /* optional; see planned_clips() */
 } GroupConvOp;
 
 typedef struct NAMED_FIELDS {
@@ -259,8 +274,11 @@ typedef struct NAMED_FIELDS {
     Tensor log_sums; /* fp32 [B·heads, T]: each softmax's log-sum-exp, kept for backward */
     int64_t clips, heads;
     Dropout dropout;
-    Tensor lengths; /* optional int32 [1, B], each from 1 to T; without it, all are T */
+    Tensor lengths;     /* optional int32 [1, B], each from 1 to T; without it, all are T */
+    int64_t most_clips; /* optional; see planned_clips() */
 } AttentionOp;
+
+enum { QKV_QUERIES, QKV_KEYS, QKV_VALUES, QKV_SECTIONS }; /* of a row */
 
 typedef struct NAMED_FIELDS {
     AttentionOp forward;
@@ -374,6 +392,15 @@ typedef struct NAMED_FIELDS {
     Tensor totals;
 } CtcOp;
 
+/* For each frame, the first class with the highest logit, and its share of the softmax. NaN counts as −∞ in
+ * the choice, and makes the share NaN. */
+typedef struct NAMED_FIELDS {
+    Tensor best;   /* fp32 [frames, BEST_COLS] */
+    Tensor logits; /* fp32 [frames, classes] */
+} BestTokensOp;
+
+enum { BEST_TOKEN, BEST_PROBABILITY, BEST_COLS };
+
 /* ---- Optimizer ---- */
 
 /* All that the optimizer knows of an update. The loss is a sum, and its mean is that over the divisor. */
@@ -416,6 +443,7 @@ PORTABLE float gradient_scale(const double *totals, float clip_norm) {
     X(column_sums, ColumnSumsOp)                  \
     X(dropout, DropoutOp)                         \
     X(gather, GatherOp)                           \
+    X(centre, CentreOp)                           \
     X(gelu, GeluOp)                               \
     X(gelu_backward, GeluBackwardOp)              \
     X(norm, NormOp)                               \
@@ -438,5 +466,6 @@ PORTABLE float gradient_scale(const double *totals, float clip_norm) {
     X(unit_rows_backward, UnitRowsBackwardOp)     \
     X(info_nce, InfoNceOp)                        \
     X(ctc, CtcOp)                                 \
+    X(best_tokens, BestTokensOp)                  \
     X(gradient_squares, GradientSquaresOp)        \
     X(adam, AdamOp)

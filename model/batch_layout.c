@@ -15,7 +15,8 @@ Tensor layout_append(Layout *layout, DataType type, int64_t rows, int64_t cols) 
 
 Batch lay_out_batch(Layout *layout, BatchShape shape, const ModelConfig *config) {
     Batch batch = {.wave = layout_append(layout, TYPE_F32, shape.clips, shape.samples),
-                   .masked = masked_frames(shape)};
+                   .masked = masked_frames(shape),
+                   .most_clips = shape.most_clips};
     batch.frame_of_row = layout_append(layout, TYPE_I32, 1, masked_rows(batch.masked));
     batch.row_of_frame = layout_append(layout, TYPE_I32, 1, shape.clips * frame_count(config, shape.samples));
     if (shape.is_padded) {
@@ -41,4 +42,26 @@ void index_mask(const uint8_t *mask, int64_t frames, MaskedFrames masked, int32_
         while (row < (clip + 1) * masked.pitch)
             frame_of_row[row++] = -1;
     }
+}
+
+void index_lone_masks(const uint8_t *mask, int64_t frames, MaskedFrames masked, int32_t *frame_of_row,
+                      int32_t *row_of_frame) {
+    for (int64_t clip = 0; clip < masked.clips; clip++, mask += frames) {
+        BatchShape alone = {1};
+        for (int64_t frame = 0; frame < frames; frame++)
+            alone.masked += mask[frame];
+        index_mask(mask, frames, masked_frames(alone), frame_of_row + clip * masked.pitch,
+                   row_of_frame + clip * frames);
+    }
+}
+
+Batch lone_batch(const Batch *batch, int64_t index, LoneClip clip, const ModelConfig *config) {
+    const MaskedFrames masked = masked_frames((BatchShape){1, .masked = clip.masked});
+    const int64_t pitch = batch->row_of_frame.cols / batch->wave.rows;
+    return (Batch){
+        .wave = tensor_cols(tensor_rows(batch->wave, index, 1), 0, clip.samples),
+        .masked = masked,
+        .frame_of_row = tensor_cols(batch->frame_of_row, index * batch->masked.pitch, masked.pitch),
+        .row_of_frame = tensor_cols(batch->row_of_frame, index * pitch, frame_count(config, clip.samples)),
+        .key = clip.key};
 }

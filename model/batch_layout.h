@@ -8,6 +8,7 @@ typedef struct {
     int64_t masked; /* rows of masked frames for each clip; for planning, the most there can be */
     int64_t labels; /* room for each clip's */
     bool is_padded;
+    int64_t most_clips; /* see Batch */
 } BatchShape;
 
 static inline BatchShape with_clips(BatchShape shape, int64_t clips) {
@@ -30,3 +31,10 @@ Batch lay_out_batch(Layout *layout, BatchShape shape, const ModelConfig *config)
  * masked.count ones. */
 void index_mask(const uint8_t *mask, int64_t frames, MaskedFrames masked, int32_t *frame_of_row,
                 int32_t *row_of_frame);
+
+/* The same for a batch with lone clips: each has its own count, and is indexed as if it were alone. */
+void index_lone_masks(const uint8_t *mask, int64_t frames, MaskedFrames masked, int32_t *frame_of_row,
+                      int32_t *row_of_frame);
+
+/* One of those, as a batch of its own. */
+Batch lone_batch(const Batch *batch, int64_t index, LoneClip clip, const ModelConfig *config);

@@ -53,6 +53,11 @@ static inline int64_t frame_count(const ModelConfig *config, int64_t samples) {
 /* The fewest samples that give this many frames. */
 int64_t samples_for_frames(const ModelConfig *config, int64_t frames);
 
+/* The samples from one frame to the next. */
+static inline int64_t frame_stride(const ModelConfig *config) {
+    return samples_for_frames(config, 2) - samples_for_frames(config, 1);
+}
+
 /* Attention grows with the square of the frames, so a long recording goes through in windows. */
 enum { DEFAULT_WINDOW_SECONDS = 30 };
 

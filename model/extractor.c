@@ -10,9 +10,10 @@ static bool extractor_learns(const Pass *pass) {
     return encoder_learns(pass) && !is_frozen(pass->config);
 }
 
-/* Then a clip must give the same bits whatever shares its batch, so that a kept copy can stand for them. */
-static bool may_be_kept(const Pass *pass) {
-    return is_frozen(pass->config) && tensor_present(pass->batches.items->sample_counts);
+/* Then a clip gives the same bits whatever shares its group, so that a kept copy can stand for them. */
+static bool goes_in_groups(const Pass *pass) {
+    return keeps_clips_apart(pass) ||
+           (is_frozen(pass->config) && tensor_present(pass->batches.items->sample_counts));
 }
 
 /* On a CPU a GELU costs next to nothing beside a matrix multiplication, which is not so on a GPU. */
@@ -141,7 +142,7 @@ static void block_forward(const Pass *pass, Block *block, int64_t index, Tensor 
                                 config->conv_stride.items[index],
                                 convolved,
                                 input,
-                                may_be_kept(pass)};
+                                goes_in_groups(pass)};
     strided_conv_forward(pass, &block->conv);
     if (config->extractor_mode == EXTRACTOR_LAYER_NORM) {
         block->norm = norm_forward(
@@ -187,22 +188,33 @@ static void block_backward(const Pass *pass, const Extractor *extractor, int64_t
     strided_conv_backward(pass, &block->conv, d);
 }
 
+/* For a pass of one batch. */
+static FeaturesOp gather_features(const Pass *pass, Tensor features, Tensor spaced, int64_t pitch,
+                                  PenaltyOf *penalty_of) {
+    const FeaturePenalty penalty = penalty_of ? penalty_of(pass) : (FeaturePenalty){0};
+    const FeaturesOp op = {.features = features,
+                           .spaced = spaced,
+                           .frames = first_segment(pass).frames,
+                           .pitch = pitch,
+                           .penalty_scale = (float)(penalty.weight / (double)tensor_count(features)),
+                           .totals = penalty.total};
+    op_features(pass->device, &op);
+    return op;
+}
+
+void add_feature_penalty(const Pass *pass, Tensor features, PenaltyOf *penalty_of) {
+    gather_features(pass, new_like(pass, features), features, features.rows, penalty_of);
+}
+
 static void pack_features(const Pass *pass, Extractor *extractor, Tensor features, PenaltyOf *penalty_of) {
     const int64_t last = pass->config->conv_kernel.count - 1;
     Tensor spaced = extractor->blocks[last].output;
     FOR_SEGMENTS (segment, pass) {
         const Pass alone = pass_within(pass, segment);
-        const FeaturePenalty penalty = penalty_of ? penalty_of(&alone) : (FeaturePenalty){0};
-        const Tensor own = tensor_row_range(features, segment.rows);
         const int64_t pitch = block_pitch(pass->config, segment.batch->wave.cols, last);
-        FeaturesOp *op = &extractor->ends[segment.index].features;
-        *op = (FeaturesOp){.features = own,
-                           .spaced = take_rows(&spaced, segment.clips * pitch),
-                           .frames = segment.frames,
-                           .pitch = pitch,
-                           .penalty_scale = (float)(penalty.weight / (double)tensor_count(own)),
-                           .totals = penalty.total};
-        op_features(pass->device, op);
+        extractor->ends[segment.index].features =
+            gather_features(&alone, tensor_row_range(features, segment.rows),
+                            take_rows(&spaced, segment.clips * pitch), pitch, penalty_of);
     }
 }
 
@@ -220,7 +232,7 @@ static void extract(const Pass *pass, Extractor *extractor, Tensor features, Pen
     pass->arena->used = kept;
 }
 
-/* ---- Labelled clips, whose features may be kept ---- */
+/* ---- Padded clips, whose features may be kept ---- */
 
 static KeptFeatures kept_features(const Batch *batch, int64_t clip) {
     return batch->kept ? batch->kept[clip] : (KeptFeatures){0};
@@ -247,7 +259,8 @@ static void extract_or_recall(const Pass *pass, Extractor *extractor, Tensor fea
         if (size > 0) {
             Pass group = *pass;
             group.batches.items = &(Batch){.wave = tensor_rows(batch->wave, clip, size),
-                                           .sample_counts = tensor_cols(batch->sample_counts, clip, size)};
+                                           .sample_counts = tensor_cols(batch->sample_counts, clip, size),
+                                           .most_clips = batch->most_clips};
             extract(&group, extractor, tensor_rows(features, clip * frames, size * frames), NULL);
             extracted = clip + size;
         }
@@ -270,7 +283,7 @@ Tensor extractor_forward(const Pass *pass, Extractor *extractor, PenaltyOf *pena
     }
     FOR_SEGMENTS (segment, pass) {
         const Pass alone = pass_within(pass, segment);
-        if (may_be_kept(pass))
+        if (goes_in_groups(pass))
             extract_or_recall(&alone, extractor, tensor_row_range(features, segment.rows));
         else
             extract(&alone, extractor, tensor_row_range(features, segment.rows), penalty_of);

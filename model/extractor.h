@@ -8,8 +8,8 @@
  * The blocks' outputs are the model's largest activations. On the CPU and with Pass.recompute, only the
  * convolutions' results are kept, and backward applies the norm and the GELU again.
  *
- * If no backward follows, the batches go one at a time, to save memory. A frozen extractor takes padded
- * clips a few at a time, and may find their output kept (see Batch.kept). */
+ * If no backward follows, the batches go one at a time, to save memory. Padded clips go a few at a time, in
+ * inference and if the extractor is frozen. It may then find their output kept (see Batch.kept). */
 #pragma once
 
 #include "model/strided_conv.h"
@@ -45,6 +45,9 @@ typedef FeaturePenalty PenaltyOf(const Pass *pass);
 
 /* From the batches' waves to [B·T, C]. The penalty is optional. */
 Tensor extractor_forward(const Pass *pass, Extractor *extractor, PenaltyOf *penalty_of);
+
+/* For features [T, C] that were extracted without it. */
+void add_feature_penalty(const Pass *pass, Tensor features, PenaltyOf *penalty_of);
 
 /* Rows from one clip to the next in a block's output. */
 int64_t block_pitch(const ModelConfig *config, int64_t samples, int64_t index);

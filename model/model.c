@@ -108,8 +108,41 @@ Tensor model_encode(Model *model, const Pass *pass, PenaltyOf *penalty_of) {
     return encoder_forward(pass, &model->encoder, model->feature_norm.output);
 }
 
+static void score_lone_clip(Model *model, const Pass *pass, Batch clip, int64_t first_row) {
+    Pass alone = *pass;
+    alone.batches.items = &clip;
+    const Range rows = {first_row, first_row + clip.row_of_frame.cols};
+    const int64_t mark = model->arena.used;
+    if (model->head->penalty)
+        add_feature_penalty(&alone, tensor_row_range(model->feature_norm.input, rows), model->head->penalty);
+    model->head->forward(&alone, model->heads->activations,
+                         tensor_row_range(model->feature_norm.output, rows),
+                         tensor_row_range(model->encoder.output, rows));
+    model->arena.used = mark;
+}
+
+/* In planning, one clip that is as large as can be stands for all. */
+static void forward_lone_clips(Model *model, const Pass *pass) {
+    const Batch *batch = sole_batch(pass);
+    Batch padded = *batch;
+    padded.masked = (MaskedFrames){0}; /* so that the network leaves no frame out */
+    Pass together = *pass;
+    together.batches.items = &padded;
+    const int64_t pitch = model_encode(model, &together, NULL).rows / batch->wave.rows;
+    const bool planning = pass->device->planning;
+    for (int64_t i = 0; i < (planning ? 1 : batch->wave.rows); i++) {
+        const LoneClip clip =
+            planning ? (LoneClip){batch->wave.cols, batch->masked.count} : batch->lone_clips[i];
+        score_lone_clip(model, pass, lone_batch(batch, i, clip, pass->config), i * pitch);
+    }
+}
+
 void model_forward(Model *model, const Pass *pass) {
     model_begin(model, pass);
+    if (has_lone_clips(pass->batches.items)) {
+        forward_lone_clips(model, pass);
+        return;
+    }
     const Tensor context = model_encode(model, pass, model->head->penalty);
     make_room_for_heads(model, pass->batches.count);
     FOR_SEGMENTS (segment, pass) {

@@ -57,8 +57,8 @@ typedef struct {
 Model *model_assemble(const ModelConfig *config, const Head *head, Device *device);
 void model_destroy(Model *model);
 
-/* Runs a pass that computes nothing, to learn what it needs. For one clip without training, that covers
- * shorter clips too. */
+/* Runs a pass that computes nothing, to learn what it needs. Without training, that covers fewer clips if the
+ * shape has most_clips, and on a CPU shorter ones too. */
 void model_plan(Model *model, BatchShape shape, bool training);
 
 /* The same for training on up to `count` batches at once, each of any shape that is planned in this way. */

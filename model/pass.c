@@ -78,7 +78,8 @@ Tensor linear_forward(const Pass *pass, const Affine *linear, Tensor input, Data
                                     .b = linear->weight.operand,
                                     .transpose_b = true,
                                     .packed_b = linear->weight.packed,
-                                    .bias = type == TYPE_F32 ? linear->bias.master : linear->bias.operand});
+                                    .bias = type == TYPE_F32 ? linear->bias.master : linear->bias.operand,
+                                    .independent_rows = keeps_clips_apart(pass)});
     return output;
 }
 

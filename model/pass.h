@@ -23,6 +23,12 @@ typedef struct {
     bool is_filled;
 } KeptFeatures;
 
+/* One clip of a padded batch, for a head that reads masked frames and knows no padding. */
+typedef struct {
+    int64_t samples, masked;
+    RandomKey key;
+} LoneClip;
+
 typedef struct {
     Tensor wave;         /* fp32 [B, samples] */
     MaskedFrames masked; /* there are such rows only if the head reads no other frames */
@@ -36,9 +42,16 @@ typedef struct {
     Tensor labels;                      /* int32 [B, most labels], which are none without targets */
     Tensor label_counts;                /* int32 [1, B]; negative for a clip that counts for nothing */
     const KeptFeatures *kept;           /* optional, one for each clip */
+    int64_t most_clips;                 /* optional, in inference: the B for which it was planned */
+    const LoneClip *lone_clips;         /* one for each clip, if has_lone_clips() */
 
     Tensor given_choices; /* optional int32 [masked frames, …]: checks put these in place of the head's own */
 } Batch;
+
+/* Only in validation. The network then takes the clips together, and the head takes each alone. */
+static inline bool has_lone_clips(const Batch *batch) {
+    return tensor_present(batch->sample_counts) && batch->masked.count > 0;
+}
 
 /* In training, they are micro-batches of one update. */
 typedef struct {
@@ -100,6 +113,11 @@ static inline Pass pass_within(const Pass *pass, Segment segment) {
 static inline const Batch *sole_batch(const Pass *pass) {
     REQUIRE(pass->batches.count == 1);
     return pass->batches.items;
+}
+
+/* Then each clip gets the same bits, whatever else is in its batch. */
+static inline bool keeps_clips_apart(const Pass *pass) {
+    return pass->batches.items->most_clips > 0;
 }
 
 static inline bool encoder_learns(const Pass *pass) {

@@ -25,6 +25,7 @@ static GroupConvOp conv_in(const Pass *pass, const PositionalConv *position, Seg
                          .weight = position->weight_norm.weight,
                          .bias = pass->weights->position_bias.master,
                          .clips = segment.clips,
+                         .most_clips = segment.batch->most_clips,
                          .groups = pass->config->conv_pos_groups,
                          .taps = pass->config->conv_pos};
 }

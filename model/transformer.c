@@ -21,14 +21,48 @@ static AttentionOp attention_in(const Pass *pass, const Layer *layer, Segment se
         .dropout =
             dropout_for(&alone, RANDOM_DROPOUT_ATTENTION, layer->index, pass->config->attention_dropout),
         .lengths = segment.batch->frame_counts,
+        .most_clips = segment.batch->most_clips,
     };
+}
+
+static Tensor centre_clips(const Pass *pass, Tensor input) {
+    const Tensor centred = new_like(pass, input);
+    FOR_SEGMENTS (segment, pass)
+        op_centre(pass->device, &(CentreOp){.output = tensor_row_range(centred, segment.rows),
+                                            .input = tensor_row_range(input, segment.rows),
+                                            .clips = segment.clips,
+                                            .lengths = segment.batch->frame_counts});
+    return centred;
+}
+
+/* What all keys of a clip share shifts a query's scores alike, so neither the softmax nor any gradient
+ * depends on it. In a trained model it can be a thousand times the rest, and in bf16 would take all the bits.
+ * So keys that are stored in bf16 come from the centred input, without their bias. */
+static Tensor project_to_qkv(const Pass *pass, const Affine *linear, Tensor input) {
+    if (input.type == TYPE_F32)
+        return linear_forward(pass, linear, input, input.type);
+    const int64_t width = input.cols;
+    const Tensor qkv = new_activation(pass, input.rows, QKV_SECTIONS * width);
+    const int64_t mark = pass->arena->used;
+    const Tensor centred = centre_clips(pass, input);
+    for (int64_t section = 0; section < QKV_SECTIONS; section++)
+        op_gemm(pass->device, &(GemmOp){.c = tensor_cols(qkv, section * width, width),
+                                        .a = section == QKV_KEYS ? centred : input,
+                                        .b = tensor_rows(linear->weight.operand, section * width, width),
+                                        .transpose_b = true,
+                                        .bias = section == QKV_KEYS ? (Tensor){0}
+                                                                    : tensor_cols(linear->bias.operand,
+                                                                                  section * width, width),
+                                        .independent_rows = keeps_clips_apart(pass)});
+    pass->arena->used = mark;
+    return qkv;
 }
 
 /* [B·T, D] → queries, keys and values [B·T, 3·D] → context [B·T, D] → [B·T, D]. */
 static Tensor attend(const Pass *pass, Layer *layer, Tensor input) {
     const LayerWeights *weights = weights_of(pass, layer);
     layer->attention_input = input;
-    layer->qkv = linear_forward(pass, &weights->qkv, input, input.type);
+    layer->qkv = project_to_qkv(pass, &weights->qkv, input);
     layer->context = new_like(pass, input);
     layer->log_sums = new_floats(pass, pass->config->encoder_attention_heads, input.rows);
     FOR_SEGMENTS (segment, pass) {

@@ -11,7 +11,6 @@
 #include "kernels/cpu/functions.h"
 #include "kernels/cpu/random_rows.h"
 
-enum { QUERIES, KEYS, VALUES };
 enum { BLOCK_ROWS = 16 * TILE_ROWS };
 
 typedef struct {
@@ -236,14 +235,14 @@ static void forward_block(const Shape *s, const AttentionOp *op, const Room *roo
     const int64_t keys = clip_frames(s, op, head).end, rows = queries.end - queries.begin;
     const Tensor output = head_rows(s, op->output, 0, head, queries);
     float factors[BLOCK_ROWS];
-    copy_rows(room->queries, head_rows(s, op->qkv, QUERIES, head, queries));
+    copy_rows(room->queries, head_rows(s, op->qkv, QKV_QUERIES, head, queries));
     multiply(s, room, room->scores, rows, keys, room->queries, room->keys_across, s->head_size);
     for (int64_t i = 0, query = queries.begin; i < rows; i++, query++) {
         const DropoutRow kept = draw_dropout(room->dropout, op->dropout, head * s->frames + query, s->frames);
         fetch_rows(tensor_rows(output, i, 1));
         if (query + BLOCK_ROWS < keys)
-            fetch_rows(
-                head_rows(s, op->qkv, QUERIES, head, (Range){query + BLOCK_ROWS, query + BLOCK_ROWS + 1}));
+            fetch_rows(head_rows(s, op->qkv, QKV_QUERIES, head,
+                                 (Range){query + BLOCK_ROWS, query + BLOCK_ROWS + 1}));
         float *log_sum = row_of(op->log_sums, head) + query;
         factors[i] = exponentiate_row(s, row_of(room->scores, i), keys, kept, log_sum);
         *log_sum += lost_by_centring(s, room, i);
@@ -261,8 +260,8 @@ static void forward_head(const Shape *s, const AttentionOp *op, Scratch scratch,
         return;
     const Room room = own_room(s, scratch);
     pack_factor(s, room.keys_across,
-                transposed(keys_to_pack(s, &room, head_rows(s, op->qkv, KEYS, head, all))));
-    pack_factor(s, room.values, as_is(head_rows(s, op->qkv, VALUES, head, all)));
+                transposed(keys_to_pack(s, &room, head_rows(s, op->qkv, QKV_KEYS, head, all))));
+    pack_factor(s, room.values, as_is(head_rows(s, op->qkv, QKV_VALUES, head, all)));
     for (int64_t first = queries.begin; first < queries.end; first += BLOCK_ROWS)
         forward_block(s, op, &room, head, (Range){first, min64(first + BLOCK_ROWS, queries.end)});
 }
@@ -298,10 +297,10 @@ static void backward_block(const Shape *s, const AttentionBackwardOp *op, const 
                            Range queries) {
     const AttentionOp *forward = &op->forward;
     const int64_t keys = clip_frames(s, forward, head).end, rows = queries.end - queries.begin;
-    const Tensor q = head_rows(s, forward->qkv, QUERIES, head, queries),
+    const Tensor q = head_rows(s, forward->qkv, QKV_QUERIES, head, queries),
                  output = head_rows(s, forward->output, 0, head, queries),
                  d_output = head_rows(s, op->d_output, 0, head, queries),
-                 d_q = head_rows(s, op->d_qkv, QUERIES, head, queries);
+                 d_q = head_rows(s, op->d_qkv, QKV_QUERIES, head, queries);
     copy_rows(room->queries, q);
     copy_rows(room->d_outputs, d_output);
     multiply(s, room, room->scores, rows, keys, room->queries, room->keys_across, s->head_size);
@@ -309,11 +308,11 @@ static void backward_block(const Shape *s, const AttentionBackwardOp *op, const 
     for (int64_t i = 0, query = queries.begin; i < rows; i++, query++) {
         const DropoutRow kept =
             draw_dropout(room->dropout, forward->dropout, head * s->frames + query, s->frames);
-        for (int64_t part = QUERIES; part <= VALUES; part++)
+        for (int64_t part = QKV_QUERIES; part <= QKV_VALUES; part++)
             fetch_rows(head_rows(s, op->d_qkv, part, head, (Range){query, query + 1}));
         if (query + BLOCK_ROWS < keys) {
             const Range ahead = {query + BLOCK_ROWS, query + BLOCK_ROWS + 1};
-            fetch_rows(head_rows(s, forward->qkv, QUERIES, head, ahead));
+            fetch_rows(head_rows(s, forward->qkv, QKV_QUERIES, head, ahead));
             fetch_rows(head_rows(s, forward->output, 0, head, ahead));
             fetch_rows(head_rows(s, op->d_output, 0, head, ahead));
         }
@@ -330,16 +329,16 @@ static void backward_block(const Shape *s, const AttentionBackwardOp *op, const 
 static void backward_head(const Shape *s, const AttentionBackwardOp *op, Scratch scratch, int64_t head) {
     const Range all = clip_frames(s, &op->forward, head);
     const Room room = own_room(s, scratch);
-    const Tensor keys = keys_to_pack(s, &room, head_rows(s, op->forward.qkv, KEYS, head, all));
+    const Tensor keys = keys_to_pack(s, &room, head_rows(s, op->forward.qkv, QKV_KEYS, head, all));
     pack_factor(s, room.keys, as_is(keys));
     pack_factor(s, room.keys_across, transposed(keys));
-    pack_factor(s, room.values_across, transposed(head_rows(s, op->forward.qkv, VALUES, head, all)));
+    pack_factor(s, room.values_across, transposed(head_rows(s, op->forward.qkv, QKV_VALUES, head, all)));
     clear_floats(room.d_keys.data, tensor_count(room.d_keys));
     clear_floats(room.d_values.data, tensor_count(room.d_values));
     for (int64_t first = 0; first < all.end; first += BLOCK_ROWS)
         backward_block(s, op, &room, head, (Range){first, min64(first + BLOCK_ROWS, all.end)});
-    copy_rows(head_rows(s, op->d_qkv, KEYS, head, all), room.d_keys);
-    copy_rows(head_rows(s, op->d_qkv, VALUES, head, all), room.d_values);
+    copy_rows(head_rows(s, op->d_qkv, QKV_KEYS, head, all), room.d_keys);
+    copy_rows(head_rows(s, op->d_qkv, QKV_VALUES, head, all), room.d_values);
 }
 
 static void attention_backward(Device *device, const AttentionBackwardOp *op) {

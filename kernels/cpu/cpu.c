@@ -91,6 +91,10 @@ static void finish(Device *device, Stream stream) {
     (void)device, (void)stream;
 }
 
+static void host_wait(Device *device, Event *event) {
+    (void)device, (void)event;
+}
+
 static void close_cpu(Device *device) {
     free(((Cpu *)device)->scratch);
     free(device);
@@ -210,6 +214,7 @@ Device *cpu_open(int threads, CpuLevel level) {
         .stream_wait = stream_wait,
         .seconds_between = seconds_between,
         .finish = finish,
+        .host_wait = host_wait,
         .name_range = name_range,
         .close = close_cpu,
     };

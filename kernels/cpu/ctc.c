@@ -193,8 +193,9 @@ static void align_clip(const CtcOp *op, CtcClip clip, const Frame *frames, float
         totals[CTC_SPOKEN_FRAMES] += row_of(op->logits, row)[op->blank] < frames[row].largest;
 }
 
+enum { FEWEST_SHARED_LOGITS = 4096 }; /* that are worth a team of threads */
+
 static void ctc(Device *device, const CtcOp *op) {
-    enum { FEWEST_SHARED_LOGITS = 4096 };
     const int64_t clips = op->labels.rows, rows = op->logits.rows;
     const int64_t lattice = (OTHER_ARRAYS + 2 * (ALPHA + alpha_rows(op))) * array_width(ctc_most_states(op));
     const Scratch scratch =
@@ -214,6 +215,26 @@ static void ctc(Device *device, const CtcOp *op) {
         add_to_total(op->totals, (int)(i % CTC_TOTALS), by_clip[i]);
 }
 
+static void best_tokens(Device *device, const BestTokensOp *op) {
+    (void)device;
+#pragma omp parallel for schedule(static) if (tensor_count(op->logits) >= FEWEST_SHARED_LOGITS)
+    for (int64_t row = 0; row < op->logits.rows; row++) {
+        const float *logits = row_of(op->logits, row);
+        float *best = row_of(op->best, row), largest = -INFINITY;
+        best[BEST_TOKEN] = 0;
+        for (int64_t token = 0; token < op->logits.cols; token++)
+            if (logits[token] > largest) {
+                largest = logits[token];
+                best[BEST_TOKEN] = (float)token;
+            }
+        double sum = 0;
+        for (int64_t token = 0; token < op->logits.cols; token++)
+            sum += expf(logits[token] - largest);
+        best[BEST_PROBABILITY] = (float)(1 / sum);
+    }
+}
+
 void LEVEL_NAME(install_ctc)(Device *device) {
     device->ops.ctc = ctc;
+    device->ops.best_tokens = best_tokens;
 }

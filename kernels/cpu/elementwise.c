@@ -83,6 +83,25 @@ static void gather(Device *device, const GatherOp *op) {
     }
 }
 
+static void centre(Device *device, const CentreOp *op) {
+    const int64_t cols = op->input.cols, pitch = op->input.rows / op->clips;
+    const Scratch scratch = cpu_scratch(device, cols, 0);
+#pragma omp parallel for schedule(static)
+    for (int64_t clip = 0; clip < op->clips; clip++) {
+        const int64_t first = clip * pitch, length = clip_length(op->lengths, clip, pitch);
+        float *sums = thread_scratch(scratch);
+        clear_floats(sums, cols);
+        for (int64_t row = first; row < first + length; row++)
+            FOR_VECTORS (v, cols)
+                add_to(sums, v, load(row_of(op->input, row), v));
+        for (int64_t row = first; row < first + length; row++)
+            FOR_VECTORS (v, cols)
+                store(row_of(op->output, row), v,
+                      load(row_of(op->input, row), v) - load(sums, v) / (float)length);
+        clear_floats(row_of(op->output, first + length), (pitch - length) * cols);
+    }
+}
+
 static void gelu(Device *device, const GeluOp *op) {
     const int64_t cols = op->output.cols;
     const Scratch scratch = cpu_scratch(device, dropout_room(cols), 0);
@@ -208,6 +227,7 @@ void LEVEL_NAME(install_elementwise)(Device *device) {
     device->ops.column_sums = column_sums;
     device->ops.dropout = dropout;
     device->ops.gather = gather;
+    device->ops.centre = centre;
     device->ops.gelu = gelu;
     device->ops.gelu_backward = gelu_backward;
     device->ops.features = features;

@@ -5,7 +5,8 @@
  * tile (cudnn-frontend, pull request 628). */
 static GraphShape shape_of(const Gpu *gpu, const AttentionOp *op) {
     const int64_t frames = attention_frames(op);
-    return (GraphShape){.frames = gpu->architecture / 10 == 9 && frames % 128 == 64 ? frames + 64 : frames,
+    const bool may_overflow = gpu->architecture / 10 == 9 && frames % 128 == 64 && !op->most_clips;
+    return (GraphShape){.frames = may_overflow ? frames + 64 : frames,
                         .width = op->output.cols,
                         .parts = op->heads,
                         .dropout = op->dropout.probability};
@@ -71,7 +72,8 @@ static const Plan *backward_plan(Gpu *gpu, GraphShape shape) {
                       attention_backward_engine(gpu->architecture));
 }
 
-/* The clips go in groups of one size, but for the last. Without both plans, none is fused. */
+/* The clips go in groups of one size, but for the last, which in inference is padded to that size. Without
+ * both plans, none is fused. */
 typedef struct {
     int64_t clips, at_once;
     const Plan *usual, *last;
@@ -83,7 +85,8 @@ static GroupPlans group_plans(Gpu *gpu, const AttentionOp *op, GraphShape shape,
     GroupPlans plans = {op->clips, fused_clips_at_once(op, gpu->options.deterministic)};
     shape.clips = plans.at_once;
     plans.usual = find_plan(gpu, shape);
-    shape.clips = (op->clips - 1) % plans.at_once + 1;
+    if (!op->most_clips)
+        shape.clips = (op->clips - 1) % plans.at_once + 1;
     plans.last = plans.usual ? find_plan(gpu, shape) : NULL;
     return plans;
 }
@@ -99,35 +102,22 @@ static const Plan *plan_from(GroupPlans plans, int64_t first) {
 /* ---- The ops. With dropout, both are fused or neither is, since backward must draw forward's mask. ---- */
 
 static GroupPlans forward_plans(Gpu *gpu, const AttentionOp *op) {
-    GraphShape shape = shape_of(gpu, op);
+    const GraphShape shape = shape_of(gpu, op);
     if (shape.dropout > 0 && !group_plans(gpu, op, shape, backward_plan).last)
         return (GroupPlans){0};
-    if (shape.dropout == 0 && op->clips == 1)
-        shape.frames = padded_length(shape.frames);
     return group_plans(gpu, op, shape, forward_plan);
-}
-
-static void attend(Gpu *gpu, const AttentionOp *op, GroupPlans plans) {
-    if (!plans.last)
-        unfused_attention(gpu, op);
-    for (int64_t first = 0; plans.last && first < op->clips; first += plans.at_once)
-        fused_attention(gpu, plan_from(plans, first), op, group_from(plans, first));
-}
-
-static void plan_shorter_clips(Gpu *gpu, AttentionOp op) {
-    for (int64_t frames = attention_frames(&op); (frames = next_shorter_clip(frames)) > 0;) {
-        op.qkv.rows = op.output.rows = op.log_sums.cols = op.log_sums.stride = frames;
-        attend(gpu, &op, forward_plans(gpu, &op));
-    }
 }
 
 static void attention(Device *device, const AttentionOp *op) {
     Gpu *gpu = begin_op(device);
     const GroupPlans plans = forward_plans(gpu, op);
+    if (!plans.last) {
+        unfused_attention(gpu, op);
+        return;
+    }
     ask_about_plan(gpu, plans.usual, OP_attention, op);
-    attend(gpu, op, plans);
-    if (device->planning && op->clips == 1 && op->dropout.probability == 0)
-        plan_shorter_clips(gpu, *op);
+    for (int64_t first = 0; first < op->clips; first += plans.at_once)
+        fused_attention(gpu, plan_from(plans, first), op, group_from(plans, first));
 }
 
 static void attention_backward(Device *device, const AttentionBackwardOp *op) {

@@ -3,8 +3,6 @@
 
 #include "kernels/cuda/fused.h"
 
-enum { QUERIES, KEYS, VALUES }; /* the sections of a row of qkv */
-
 static inline int64_t attention_frames(const AttentionOp *op) {
     return op->log_sums.cols;
 }
@@ -13,7 +11,8 @@ static inline float score_scale(const AttentionOp *op) {
     return sqrtf((float)op->heads / (float)op->output.cols);
 }
 
-/* By cuDNN, for some of the op's clips. The plan may be for more frames than they have. */
+/* By cuDNN, for some of the op's clips. The plan may be for more clips, and for more frames than they have.
+ */
 void fused_attention(Gpu *gpu, const Plan *plan, const AttentionOp *op, Range clips);
 void fused_attention_backward(Gpu *gpu, const Plan *plan, const AttentionBackwardOp *op, Range clips);
 

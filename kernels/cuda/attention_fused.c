@@ -17,7 +17,7 @@ typedef struct {
     Gpu *gpu;
     const AttentionOp *op;
     Range clips;
-    int64_t planned_frames;
+    GraphShape planned;
 } Group;
 
 static bool is_aligned(Tensor tensor) {
@@ -30,10 +30,12 @@ static Operand operand_of(Group group, Tensor tensor, int64_t runs_a_clip) {
                   runs = (group.clips.end - group.clips.begin) * runs_a_clip;
     const int64_t run = tensor_count(tensor) / (group.op->clips * runs_a_clip), width = run / frames;
     const Tensor own = tensor_view(tensor, group.clips.begin * runs_a_clip * run, runs, run, run);
-    const bool is_padded = group.planned_frames > frames, may_be_unaligned = width == 1;
-    if (!is_padded && !may_be_unaligned && group.op->clips > 1)
+    const int64_t planned_runs = group.planned.clips * runs_a_clip;
+    const bool is_padded = group.planned.frames > frames || planned_runs > runs,
+               may_be_unaligned = width == 1;
+    if (!is_padded && !may_be_unaligned && !group.op->most_clips)
         return (Operand){own, own};
-    const Tensor copy = scratch_tensor(group.gpu, tensor.type, runs, group.planned_frames * width);
+    const Tensor copy = scratch_tensor(group.gpu, tensor.type, planned_runs, group.planned.frames * width);
     return (Operand){own, is_padded || !is_aligned(own) ? copy : own};
 }
 
@@ -58,17 +60,19 @@ static void finish_output(Group group, Operand output) {
     gpu_clear_padding(group.gpu, output.own, lengths_of(group), frames, output.own.cols / frames);
 }
 
-static void *aligned_lengths(Gpu *gpu, Tensor lengths) {
-    const Tensor copy = scratch_tensor(gpu, TYPE_I32, 1, lengths.cols);
-    if (is_aligned(lengths) || gpu->device.planning)
+/* Aligned, and of as many clips as the plan has. */
+static void *staged_lengths(Group group) {
+    const Tensor lengths = lengths_of(group),
+                 copy = scratch_tensor(group.gpu, TYPE_I32, 1, group.planned.clips);
+    if (is_aligned(lengths) && lengths.cols == copy.cols)
         return lengths.data;
-    gpu->device.runtime.copy(&gpu->device, STREAM_COMPUTE, copy.data, lengths.data, tensor_bytes(copy));
+    gpu_extend_lengths(group.gpu, copy, lengths);
     return copy.data;
 }
 
 /* `first` is the argument for the queries; keys and values follow it. */
 static void point_to_sections(Arguments *arguments, int first, Operand qkv, int64_t width) {
-    for (int section = QUERIES; section <= VALUES; section++)
+    for (int section = QKV_QUERIES; section <= QKV_VALUES; section++)
         arguments->pointers[first + section] = tensor_cols(qkv.staged, section * width, width).data;
 }
 
@@ -79,11 +83,12 @@ static void fill_arguments(Group group, Operand output, Operand log_sums, Argume
     const float masked_score = cudnnGetVersion() < 91000 ? -FLT_MAX : -INFINITY; /* as in cudnn-frontend */
     *arguments = (Arguments){
         .scale = score_scale(op), .keep = keep, .inverse_keep = 1 / keep, .masked_score = masked_score};
+    REQUIRE(!op->most_clips || tensor_present(op->lengths));
     FusedInputs inputs = {0};
     if (op->dropout.probability > 0 || !tensor_present(op->lengths))
         inputs = fused_inputs_for(group.gpu, op->dropout.stream, group.clips, attention_frames(op));
     if (tensor_present(op->lengths))
-        inputs.lengths = aligned_lengths(group.gpu, lengths_of(group));
+        inputs.lengths = staged_lengths(group);
 
     void **pointers = arguments->pointers;
     point_to_sections(arguments, ARG_QUERIES, input_of(group, op->qkv, 1), op->output.cols);
@@ -100,7 +105,7 @@ static void fill_arguments(Group group, Operand output, Operand log_sums, Argume
 
 void fused_attention(Gpu *gpu, const Plan *plan, const AttentionOp *op, Range clips) {
     gpu->scratch.used = 0;
-    const Group group = {gpu, op, clips, plan->shape.frames};
+    const Group group = {gpu, op, clips, plan->shape};
     const Operand output = operand_of(group, op->output, 1),
                   log_sums = operand_of(group, op->log_sums, op->heads);
     Arguments arguments;
@@ -119,7 +124,7 @@ static bool needs_cleared_workspace(const Gpu *gpu) {
 void fused_attention_backward(Gpu *gpu, const Plan *plan, const AttentionBackwardOp *op, Range clips) {
     gpu->scratch.used = 0;
     const AttentionOp *forward = &op->forward;
-    const Group group = {gpu, forward, clips, plan->shape.frames};
+    const Group group = {gpu, forward, clips, plan->shape};
     const Operand output = input_of(group, forward->output, 1),
                   log_sums = input_of(group, forward->log_sums, forward->heads),
                   d_qkv = operand_of(group, op->d_qkv, 1);

@@ -48,8 +48,8 @@ static SoftmaxJob start_clip(Gpu *gpu, const AttentionOp *op, int64_t clip) {
                       .dropout = op->dropout};
     job.scores = new_scores(gpu, op, TYPE_F32);
     job.probabilities = new_scores(gpu, op, op->output.type);
-    multiply(gpu, op, squares_of(op, job.scores), heads_of(op, op->qkv, QUERIES, clip),
-             heads_of(op, op->qkv, KEYS, clip), (GemmOp){.transpose_b = true, .scale = score_scale(op)});
+    multiply(gpu, op, squares_of(op, job.scores), heads_of(op, op->qkv, QKV_QUERIES, clip),
+             heads_of(op, op->qkv, QKV_KEYS, clip), (GemmOp){.transpose_b = true, .scale = score_scale(op)});
     return job;
 }
 
@@ -58,7 +58,7 @@ void unfused_attention(Gpu *gpu, const AttentionOp *op) {
         const SoftmaxJob job = start_clip(gpu, op, clip);
         gpu_softmax(gpu, job);
         multiply(gpu, op, heads_of(op, op->output, 0, clip), squares_of(op, job.probabilities),
-                 heads_of(op, op->qkv, VALUES, clip), (GemmOp){.scale = 1});
+                 heads_of(op, op->qkv, QKV_VALUES, clip), (GemmOp){.scale = 1});
     }
 }
 
@@ -74,14 +74,14 @@ void unfused_attention_backward(Gpu *gpu, const AttentionBackwardOp *op) {
         const PerHead d_output = heads_of(forward, op->d_output, 0, clip);
         const PerHead d_scores = squares_of(forward, job.d_scores);
         multiply(gpu, forward, squares_of(forward, job.d_probabilities), d_output,
-                 heads_of(forward, forward->qkv, VALUES, clip), (GemmOp){.transpose_b = true});
+                 heads_of(forward, forward->qkv, QKV_VALUES, clip), (GemmOp){.transpose_b = true});
         gpu_softmax_backward(gpu, job);
-        multiply(gpu, forward, heads_of(forward, op->d_qkv, VALUES, clip),
+        multiply(gpu, forward, heads_of(forward, op->d_qkv, QKV_VALUES, clip),
                  squares_of(forward, job.probabilities), d_output, (GemmOp){.transpose_a = true});
-        multiply(gpu, forward, heads_of(forward, op->d_qkv, KEYS, clip), d_scores,
-                 heads_of(forward, forward->qkv, QUERIES, clip),
+        multiply(gpu, forward, heads_of(forward, op->d_qkv, QKV_KEYS, clip), d_scores,
+                 heads_of(forward, forward->qkv, QKV_QUERIES, clip),
                  (GemmOp){.transpose_a = true, .scale = score_scale(forward)});
-        multiply(gpu, forward, heads_of(forward, op->d_qkv, QUERIES, clip), d_scores,
-                 heads_of(forward, forward->qkv, KEYS, clip), (GemmOp){.scale = score_scale(forward)});
+        multiply(gpu, forward, heads_of(forward, op->d_qkv, QKV_QUERIES, clip), d_scores,
+                 heads_of(forward, forward->qkv, QKV_KEYS, clip), (GemmOp){.scale = score_scale(forward)});
     }
 }

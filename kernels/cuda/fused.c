@@ -6,25 +6,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { SHORTEST_PADDED_LENGTH = 128 }; /* one tile of attention's keys */
-
-int64_t padded_length(int64_t frames) {
-    int64_t length = SHORTEST_PADDED_LENGTH;
-    while (length < frames)
-        length *= 2;
-    return length;
-}
-
-int64_t next_shorter_clip(int64_t frames) {
-    return frames > SHORTEST_PADDED_LENGTH ? padded_length(frames) / 2 : 0;
-}
-
-Tensor padded_copy(Gpu *gpu, Tensor tensor, int64_t rows) {
-    const Tensor copy = scratch_tensor(gpu, tensor.type, rows, tensor.cols);
-    gpu_resize(gpu, copy, tensor);
-    return copy;
-}
-
 void note_unfused(OpPath *path, const char *reason) {
     if (!path->unfused)
         snprintf(path->reason, sizeof path->reason, "%s", reason);

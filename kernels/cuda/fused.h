@@ -5,16 +5,6 @@
 #include "kernels/cuda/gpu.h"
 #include "kernels/cuda/model_graphs.h"
 
-/* Validation and scoring take clips of any length, one at a time. Such a clip is padded to the next of these
- * few lengths: 128, 256, 512 and so on. Its result thus depends on no other clip. */
-int64_t padded_length(int64_t frames);
-
-/* For planning a lone clip and all shorter ones: the longest that pads to a shorter length, or 0. */
-int64_t next_shorter_clip(int64_t frames);
-
-/* A copy in scratch, with rows of zeros added. */
-Tensor padded_copy(Gpu *gpu, Tensor tensor, int64_t rows);
-
 /* The plan for this graph, or NULL. `engine` is optional. */
 const Plan *plan_for(Gpu *gpu, Describe *describe, GraphShape shape, const EngineChoice *engine);
 

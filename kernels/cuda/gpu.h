@@ -112,6 +112,7 @@ FusedInputs fused_inputs_for(Gpu *gpu, RandomStream stream, Range clips, int64_t
  * each clip, of `frames` frames of `width` values. */
 void gpu_resize(Gpu *gpu, Tensor output, Tensor input);
 void gpu_clear_padding(Gpu *gpu, Tensor tensor, Tensor lengths, int64_t frames, int64_t width);
+void gpu_extend_lengths(Gpu *gpu, Tensor output, Tensor input); /* with clips of one frame */
 
 /* conv_kernels.cu. A packed tensor is [groups, rows·channels of a group], with clips `pitch` rows apart. */
 typedef struct {
@@ -125,6 +126,8 @@ void gpu_flip_filter(Gpu *gpu, Tensor flipped, Tensor weight,
                      int64_t taps); /* and swaps inputs with outputs */
 
 void install_attention(OpTable *ops);
+void install_best_tokens(OpTable *ops);
+void install_centre(OpTable *ops);
 void install_contrastive(OpTable *ops);
 void install_ctc(OpTable *ops);
 void install_elementwise(OpTable *ops);

@@ -28,21 +28,23 @@ static Tensor pack(Gpu *gpu, GraphShape s, Tensor frames, int64_t rows_before) {
     return packing.packed;
 }
 
-/* Windows `taps` rows apart do not overlap, so each of the `taps` phases is one batch of a product. */
-static void convolve(Gpu *gpu, GraphShape s, Tensor output, Tensor input, Tensor weight, int64_t rows_before,
-                     Tensor bias) {
+/* Windows `taps` rows apart do not overlap, so each of the `taps` phases is one batch of a product. Without a
+ * bias, it adds to the output. */
+static void convolve(Gpu *gpu, const GroupConvOp *op, int64_t rows_before) {
+    const GraphShape s = shape_of(op);
     const int64_t channels = s.width / s.parts, run = s.taps * channels, runs = window_count(s) / s.taps;
-    const Tensor packed = pack(gpu, s, input, rows_before);
-    const Packing result = new_packing(gpu, s, output, TYPE_F32);
+    const Tensor packed = pack(gpu, s, op->input, rows_before);
+    const Packing result = new_packing(gpu, s, op->output, TYPE_F32);
     for (int64_t group = 0; group < s.parts; group++)
         gpu_gemm(gpu, (GemmOp){.c = tensor_view(result.packed, group * packed.cols, runs, channels, run),
                                .a = tensor_view(packed, group * packed.cols, runs, run, run),
-                               .b = tensor_rows(weight, group * channels, channels),
+                               .b = tensor_rows(op->weight, group * channels, channels),
                                .transpose_b = true,
                                .batches = s.taps,
                                .c_step = channels,
-                               .a_step = channels});
-    gpu_unpack_groups(gpu, result, bias);
+                               .a_step = channels,
+                               .independent_rows = op->most_clips > 0});
+    gpu_unpack_groups(gpu, result, op->bias);
 }
 
 /* Each tap is one batch: d_outputᵀ times the input moved on by that many rows. */
@@ -82,36 +84,32 @@ static void run_plan(Gpu *gpu, const Plan *plan, Tensor input, Tensor filter, Te
     run_fused(gpu, &gpu->device.group_conv_path, plan, arguments, new_workspace(gpu, plan));
 }
 
-/* Zeros after a lone clip are what the convolution takes there in any case. Returns the plan, if it has one.
- */
-static const Plan *forward(Gpu *gpu, const GroupConvOp *op) {
-    GraphShape planned = shape_of(op);
-    if (op->clips == 1)
-        planned.frames = padded_length(planned.frames);
-    const Plan *plan = find_plan(gpu, conv_forward_graph, planned);
-    if (!plan) {
-        convolve(gpu, shape_of(op), op->output, op->input, op->weight, op->taps / 2, op->bias);
-        return NULL;
-    }
-    if (op->clips == 1) {
-        const Tensor output = scratch_tensor(gpu, op->output.type, planned.frames, op->output.cols);
-        run_plan(gpu, plan, padded_copy(gpu, op->input, planned.frames), op->weight, output);
-        gpu_resize(gpu, op->output, output);
-    } else {
+/* With fewer clips than were planned, it goes through copies. Planning must find room for those. */
+static void run_forward(Gpu *gpu, const Plan *plan, const GroupConvOp *op) {
+    if (op->clips == plan->shape.clips && !(op->most_clips && gpu->device.planning)) {
         run_plan(gpu, plan, op->input, op->weight, op->output);
+        return;
     }
-    gpu_add_bias(gpu, op->output, op->bias, true);
-    return plan;
+    const int64_t rows = plan->shape.clips * plan->shape.frames;
+    const Tensor input = scratch_tensor(gpu, op->input.type, rows, op->input.cols),
+                 output = scratch_tensor(gpu, op->output.type, rows, op->output.cols);
+    gpu_resize(gpu, input, op->input);
+    run_plan(gpu, plan, input, op->weight, output);
+    gpu_resize(gpu, op->output, output);
 }
 
 static void group_conv(Device *device, const GroupConvOp *op) {
     Gpu *gpu = begin_op(device);
-    ask_about_plan(gpu, forward(gpu, op), OP_group_conv, op);
-    if (!device->planning || op->clips > 1)
+    GraphShape planned = shape_of(op);
+    planned.clips = planned_clips(op->clips, op->most_clips);
+    const Plan *plan = find_plan(gpu, conv_forward_graph, planned);
+    if (!plan) {
+        convolve(gpu, op, op->taps / 2);
         return;
-    GroupConvOp shorter = *op;
-    while ((shorter.input.rows = shorter.output.rows = next_shorter_clip(shorter.input.rows)) > 0)
-        forward(gpu, &shorter);
+    }
+    ask_about_plan(gpu, plan, OP_group_conv, op);
+    run_forward(gpu, plan, op);
+    gpu_add_bias(gpu, op->output, op->bias, true);
 }
 
 static void filter_gradient(Gpu *gpu, GraphShape s, const GroupConvBackwardOp *op) {
@@ -139,8 +137,12 @@ static void input_gradient(Gpu *gpu, GraphShape s, const GroupConvBackwardOp *op
         cudnn_may_convolve(gpu->options.cudnn) && plan_for(gpu, conv_data_gradient_graph, s, NULL) != NULL;
     const Plan *plan = find_plan(gpu, direct ? conv_data_gradient_graph : conv_flipped_graph, s);
     if (!plan) {
-        convolve(gpu, s, op->d_input, op->d_output, flipped_filter(gpu, &op->forward),
-                 s.taps - 1 - s.taps / 2, (Tensor){0});
+        GroupConvOp reversed = op->forward;
+        reversed.output = op->d_input;
+        reversed.input = op->d_output;
+        reversed.weight = flipped_filter(gpu, &op->forward);
+        reversed.bias = (Tensor){0};
+        convolve(gpu, &reversed, s.taps - 1 - s.taps / 2);
         return;
     }
     ask_about_plan(gpu, plan, OP_group_conv_backward, op);

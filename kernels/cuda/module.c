@@ -55,6 +55,8 @@ static void close_gpu(Device *device) {
 
 static void install_ops(OpTable *ops) {
     install_attention(ops);
+    install_best_tokens(ops);
+    install_centre(ops);
     install_contrastive(ops);
     install_ctc(ops);
     install_elementwise(ops);

@@ -13,6 +13,15 @@ void gpu_resize(Gpu *gpu, Tensor output, Tensor input) {
     launch(gpu, resize_kernel, flat_grid(gpu, output.rows * chunks_a_row), output, input, chunks_a_row);
 }
 
+KERNEL(BLOCK) extend_lengths_kernel(Tensor output, Tensor input) {
+    FOR_INDICES (clip, output.cols)
+        ((int32_t *)output.data)[clip] = clip < input.cols ? ((const int32_t *)input.data)[clip] : 1;
+}
+
+void gpu_extend_lengths(Gpu *gpu, Tensor output, Tensor input) {
+    launch(gpu, extend_lengths_kernel, flat_grid(gpu, output.cols), output, input);
+}
+
 /* Block x has run x of `frames` frames, and the blocks along y share its padding. */
 KERNEL(BLOCK) clear_padding_kernel(Tensor tensor, Tensor lengths, int64_t frames, int64_t width) {
     const int64_t length = ((const int32_t *)lengths.data)[blockIdx.x * lengths.cols / gridDim.x];

@@ -134,13 +134,13 @@ static double seconds_between(Device *device, Event *start, Event *end) {
     return 1e-3 * milliseconds;
 }
 
-/* Polls, since a collective whose peer has died never finishes. */
-static void finish(Device *device, Stream stream) {
-    Gpu *gpu = (Gpu *)device;
+/* For the event, or without one for the stream. It polls, since a collective whose peer has died never
+ * finishes. */
+static void wait_for(Gpu *gpu, cudaEvent_t event, cudaStream_t stream) {
     Deadline deadline = deadline_in(gpu->options.timeout_seconds);
     for (;;) {
         const bool late = deadline_has_passed(&deadline);
-        const cudaError_t status = cudaStreamQuery(stream_of(device, stream));
+        const cudaError_t status = event ? cudaEventQuery(event) : cudaStreamQuery(stream);
         if (status != cudaErrorNotReady) {
             check_cuda(status, "the GPU failed");
             return;
@@ -154,6 +154,14 @@ static void finish(Device *device, Stream stream) {
         else
             usleep(500);
     }
+}
+
+static void finish(Device *device, Stream stream) {
+    wait_for((Gpu *)device, NULL, stream_of(device, stream));
+}
+
+static void host_wait(Device *device, Event *event) {
+    wait_for((Gpu *)device, (cudaEvent_t)event, NULL);
 }
 
 static void name_range(Device *device, const char *name) {
@@ -182,5 +190,6 @@ Runtime gpu_runtime(void) {
                      .stream_wait = stream_wait,
                      .seconds_between = seconds_between,
                      .finish = finish,
+                     .host_wait = host_wait,
                      .name_range = name_range};
 }

@@ -111,13 +111,8 @@ BucketLimits bucket_limits(const DataSettings *data) {
 }
 
 MaskRule mask_rule(const ModelConfig *model) {
-    const int64_t frame = samples_for_frames(model, 1);
-    return (MaskRule){model->mask_prob,
-                      model->mask_length,
-                      frame,
-                      samples_for_frames(model, 2) - frame,
-                      model->mask_channel_prob,
-                      model->mask_channel_length,
+    return (MaskRule){model->mask_prob,        model->mask_length,       samples_for_frames(model, 1),
+                      frame_stride(model),     model->mask_channel_prob, model->mask_channel_length,
                       model->encoder_embed_dim};
 }
 

@@ -32,14 +32,6 @@ void decoded_clips_start(DecodedClips *decoded, const ClipList *clips, bool coun
     }
 }
 
-void decode_output(DecodedClips *decoded, const Model *model) {
-    const Tensor output = model->heads->output;
-    float *logits = allocate(output.rows * output.cols, sizeof *logits);
-    tensor_read(model->device, logits, output);
-    decode_logits(&decoded->clip, decoded->vocabulary, logits, output.rows);
-    free(logits);
-}
-
 void finish_clip(DecodedClips *decoded, const ClipList *clips, int64_t index, bool keeps_text) {
     char *answer = finish_decoding(&decoded->clip, decoded->vocabulary);
     ComparedTexts texts = compare_texts(&decoded->comparison, clip_transcript(clips, index), answer);

@@ -23,8 +23,5 @@ typedef struct {
 void decoded_clips_start(DecodedClips *decoded, const ClipList *clips, bool counts_unheard);
 void decoded_clips_clear(DecodedClips *decoded);
 
-/* A whole clip, from the output of the model's last forward pass. It waits for the device. */
-void decode_output(DecodedClips *decoded, const Model *model);
-
 /* After the clip's last frames. */
 void finish_clip(DecodedClips *decoded, const ClipList *clips, int64_t index, bool keeps_text);

@@ -94,8 +94,12 @@ static void send_origins(const Feeder *feeder, const FeederSlot *slot, Tensor st
 Batch *feeder_send(Feeder *feeder, const HostBatch *host) {
     const FeederSize size = feeder->size;
     const Needs needs = needs_of(feeder->config);
-    const BatchShape shape = {host->rows, host->samples, needs.reads_only_masked ? host->masked : 0,
-                              host->most_labels, needs.whole_clips};
+    const BatchShape shape = {host->rows,
+                              host->samples,
+                              needs.reads_only_masked ? host->masked : 0,
+                              host->most_labels,
+                              needs.whole_clips || host->most_rows > 0,
+                              host->most_rows};
     Layout layout = {feeder->staging + feeder->batches_sent++ % feeder->block_count * size.block_bytes};
     const Batch staged = lay_out_batch(&layout, shape, feeder->config);
     const int64_t bytes = layout.bytes;
@@ -103,7 +107,12 @@ Batch *feeder_send(Feeder *feeder, const HostBatch *host) {
     REQUIRE(feeder_waiting(feeder) < size.batches_per_pass && layout.block &&
             layout.bytes <= size.block_bytes);
     fill(staged.wave, host->wave);
-    index_mask(host->mask, host->frames, staged.masked, staged.frame_of_row.data, staged.row_of_frame.data);
+    if (has_lone_clips(&staged))
+        index_lone_masks(host->mask, host->frames, staged.masked, staged.frame_of_row.data,
+                         staged.row_of_frame.data);
+    else
+        index_mask(host->mask, host->frames, staged.masked, staged.frame_of_row.data,
+                   staged.row_of_frame.data);
     if (shape.is_padded)
         stage_padded(&staged, host, feeder->config);
 

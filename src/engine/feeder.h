@@ -33,7 +33,7 @@ FeederSize feeder_size(FeederSize size, BatchShape shape, const ModelConfig *con
 /* Of the device's memory. */
 int64_t feeder_bytes(FeederSize size);
 
-/* The caller waits for the compute stream at least once in every `between_waits` batches that it receives. */
+/* The caller waits for the device, so that it is never more than `between_waits` received batches behind. */
 bool feeder_create(Feeder *feeder, const Model *model, FeederSize size, int64_t between_waits, Error *error);
 void feeder_destroy(Feeder *feeder);
 

@@ -27,18 +27,15 @@ static int64_t host_overhead(const Shapes *shapes, const ModelConfig *config, in
            (is_leader() ? 3 * flat_bytes : 0);
 }
 
-/* Plans training on every shape, and validation on one clip of each. Returns the scratch that the ops want
+/* Plans training on every shape, and validation. Returns the scratch that the ops want
  * for that, and leaves the device's own account of it as it was. */
 static int64_t plan_shapes(Model *model, const Shapes *shapes, int64_t batches_per_pass) {
     Arena none = {0}, *scratch = model->device->scratch ? model->device->scratch : &none;
     const int64_t planned_before = scratch->peak;
     scratch->peak = 0;
-    for (const BatchShape *shape = shapes->items; shape < shapes->items + shapes->count; shape++) {
+    for (const BatchShape *shape = shapes->items; shape < shapes->items + shapes->count; shape++)
         model_plan_joined(model, *shape, batches_per_pass);
-        model_plan(model, with_clips(*shape, 1), false);
-    }
-    if (shapes->longest_scored > 0)
-        model_plan(model, lone_clip_shape(&model->config, shapes->longest_scored), false);
+    plan_scoring(model, &shapes->scored);
     const int64_t wanted = scratch->peak;
     scratch->peak = planned_before;
     return wanted;

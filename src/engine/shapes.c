@@ -1,5 +1,9 @@
 #include "src/engine/shapes.h"
 
+#include "model/frame_values.h"
+
+#include <stdlib.h>
+
 void add_shape(Shapes *shapes, BatchShape shape, const ModelConfig *config) {
     REQUIRE(shapes->count < COUNT_OF(shapes->items));
     shapes->items[shapes->count++] = shape;
@@ -32,11 +36,53 @@ Shapes bucket_shapes(const Buckets *buckets, const ModelConfig *config) {
     return shapes;
 }
 
+PaddedShapes scoring_shapes(const ClipList *clips, const ModelConfig *config, int64_t max_samples,
+                            int64_t batch_frames) {
+    LengthTally tally = {0};
+    int64_t most_labels = 1;
+    for (const Clip *clip = clips->items; clip < clips->items + clips->count; clip++) {
+        const int64_t samples = is_recogniser(config) ? clip->length : min64(clip->length, max_samples);
+        tally_length(&tally, frame_count(config, max_samples), frame_count(config, samples));
+        most_labels = max64(most_labels, label_count(clips, *clip));
+    }
+    PaddedShapes shapes = padded_shapes(&tally, config, batch_frames);
+    free(tally.items);
+    for (BatchShape *shape = shapes.items; shape < shapes.items + shapes.count; shape++) {
+        const BatchShape alone = lone_clip_shape(config, shape->samples);
+        shape->masked = alone.masked;
+        shape->labels = min64(alone.labels, most_labels);
+    }
+    return shapes;
+}
+
+FeederSize plan_scoring_shape(Model *model, BatchShape shape, FeederSize size) {
+    model_plan(model, shape, false);
+    if (is_recogniser(&model->config)) {
+        model->device->planning = true;
+        choose_best_tokens(model, model->heads->output);
+        model->device->planning = false;
+    }
+    return feeder_size(size, shape, &model->config);
+}
+
+FeederSize plan_scoring(Model *model, const PaddedShapes *shapes) {
+    FeederSize size = {0};
+    if (model->device->is_host && shapes->count > 0)
+        return plan_scoring_shape(model, lone_clip_shape(&model->config, longest_shape(shapes).samples),
+                                  size);
+    for (int64_t i = 0; i < shapes->count; i++)
+        size = plan_scoring_shape(model, shapes->items[i], size);
+    return size;
+}
+
 Shapes dataset_shapes(const Dataset *dataset, const Settings *settings) {
     Shapes shapes = bucket_shapes(&dataset->buckets, &settings->model);
     shapes.are_mixed = !dataset->sampler.sync_buckets;
-    if (has_whole_clips(dataset))
-        shapes.longest_scored = longest_validation_clip(&dataset->valid.clips, settings);
+    const ClipList *scored = &dataset->valid.clips;
+    if (scored->count > 0) /* in batches no larger than training's, whose memory they then fit in */
+        shapes.scored =
+            scoring_shapes(scored, &settings->model, longest_validation_clip(scored, settings),
+                           frame_count(&settings->model, seconds_to_samples(settings->data.batch_seconds)));
     return shapes;
 }
 

@@ -6,6 +6,7 @@
 #include "model/objectives/registry.h"
 #include "src/corpus/dataset.h"
 #include "src/engine/feeder.h"
+#include "src/engine/padded_shapes.h"
 
 typedef struct {
     BatchShape items[2 * MAX_BUCKETS];
@@ -14,13 +15,22 @@ typedef struct {
     int64_t
         joined_before; /* micro-batches in a pass, if the run has trained in this very way before; else 0 */
     FeederSize feeder; /* for one batch of any of them */
-    int64_t clips, frames;  /* of all the buckets' clips together, with their padding */
-    int64_t longest_scored; /* samples, if validation has clips that no bucket covers */
+    int64_t clips, frames; /* of all the buckets' clips together, with their padding */
+    PaddedShapes scored;   /* of validation; none without its clips */
 } Shapes;
 
 void add_shape(Shapes *shapes, BatchShape shape, const ModelConfig *config);
 Shapes bucket_shapes(const Buckets *buckets, const ModelConfig *config);
 Shapes dataset_shapes(const Dataset *dataset, const Settings *settings);
+
+/* For these clips, of which only `max_samples` go through at once, with their masks or their labels. */
+PaddedShapes scoring_shapes(const ClipList *clips, const ModelConfig *config, int64_t max_samples,
+                            int64_t batch_frames);
+
+/* Both return a feeder's size: `size`, made large enough for the shape; and that for all the shapes, of which
+ * a CPU takes one clip at a time. */
+FeederSize plan_scoring_shape(Model *model, BatchShape shape, FeederSize size);
+FeederSize plan_scoring(Model *model, const PaddedShapes *shapes);
 
 /* The most micro-batches of an update that one rank has. */
 static inline int64_t largest_share(const Settings *settings, int64_t ranks) {

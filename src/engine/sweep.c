@@ -15,14 +15,11 @@ struct Load {
     Excerpt excerpt; /* only its window, until it has been read */
 };
 
-struct PackedPiece {
+struct QueuedPiece {
     Piece piece;
-    Range rows; /* of its frames in the pack; empty if it has no values */
+    Range rows;     /* of its frames in the oldest clip of the queue; empty if it has no values */
+    bool ends_clip; /* it is the last to have any of that */
 };
-
-static int64_t wanted_states(const Sweep *sweep) {
-    return sweep->inference.states.end - sweep->inference.states.begin;
-}
 
 static int64_t length_of(const Sweep *sweep, const Part *part) {
     return sweep->sources[part->source].lengths[part->recording];
@@ -72,7 +69,7 @@ static int64_t recording_from(const Recordings *recordings, int64_t sample) {
 
 Sweep sweep_parts(const Inference *inference, const Recordings *sources, Parts parts) {
     Sweep sweep = {*inference, sources, .parts = parts};
-    sweep.means = NEW(float, wanted_states(&sweep) * inference->width);
+    sweep.means = NEW(float, inference->queue->planes * inference->queue->width);
     list_loads(&sweep);
     Sweep *copy = NEW(Sweep, 1);
     *copy = sweep;
@@ -115,13 +112,17 @@ static bool bridge_damage(Sweep *sweep, const Load *load) {
     return true;
 }
 
+static bool has_pieces(const Sweep *sweep) {
+    return sweep->handed_over < sweep->pieces.count;
+}
+
 /* False after the last, and if the next has to start a pack. */
 static bool take_load(Sweep *sweep) {
     if (sweep->loads_taken == sweep->load_count)
         return false;
     Load *load = &sweep->loads[sweep->loads_taken];
-    const bool must_wait =
-        sweep->pieces.count > 0 && load[-1].part != load->part && sweep->parts.items[load->part].starts_pack;
+    const bool must_wait = has_pieces(sweep) && !sweep->inference.queue->works_ahead &&
+                           load[-1].part != load->part && sweep->parts.items[load->part].starts_pack;
     const HostBatch *batch = must_wait ? NULL : loader_next(sweep->loader);
     if (!batch)
         return false;
@@ -138,7 +139,7 @@ static Piece piece_in_hand(const Sweep *sweep, Range frames) {
     const Part *part = &sweep->parts.items[sweep->in_hand->part];
     return (Piece){part->recording, frames,
                    frame_count(&sweep->inference.model->config, length_of(sweep, part)),
-                   sweep->inference.width, .part = sweep->in_hand->part};
+                   sweep->inference.queue->width, .part = sweep->in_hand->part};
 }
 
 static bool is_joint(const Excerpt *excerpt, Window window, int64_t frame) {
@@ -146,8 +147,8 @@ static bool is_joint(const Excerpt *excerpt, Window window, int64_t frame) {
            origin_of(excerpt, frame) != origin_of(excerpt, frame - 1) + 1;
 }
 
-/* One for each run of the recording's frames that it keeps. `shift` leads to their rows. */
-static void add_pieces(Sweep *sweep, Window window, int64_t shift, bool is_last) {
+/* One for each run of the recording's frames that it keeps. */
+static void add_pieces(Sweep *sweep, Window window, bool is_last) {
     const Excerpt *excerpt = &sweep->in_hand->excerpt;
     for (int64_t first = window.kept.begin, end = first + 1; first < window.kept.end; first = end++) {
         while (end < window.kept.end && !is_joint(excerpt, window, end))
@@ -156,23 +157,24 @@ static void add_pieces(Sweep *sweep, Window window, int64_t shift, bool is_last)
             piece_in_hand(sweep, (Range){origin_of(excerpt, first), origin_of(excerpt, end - 1) + 1});
         piece.follows_pause = is_joint(excerpt, window, first);
         piece.ends_stretch = is_last || is_joint(excerpt, window, end);
-        APPEND(&sweep->pieces, (PackedPiece){piece, {first + shift, end + shift}});
+        APPEND(&sweep->pieces, (QueuedPiece){piece,
+                                             {first - window.heard.begin, end - window.heard.begin},
+                                             end == window.kept.end});
     }
 }
 
-/* False if the pack is full. */
-static bool pack_window(Sweep *sweep) {
+/* False if the queue is full. */
+static bool queue_window(Sweep *sweep) {
+    ClipQueue *queue = sweep->inference.queue;
     const ModelConfig *config = &sweep->inference.model->config;
     const Windows *windows = &sweep->in_hand->excerpt.windows;
     const Window *window = &windows->items[sweep->windows_taken];
     const Range samples =
         samples_of(config, length_of(sweep, &sweep->parts.items[sweep->in_hand->part]), window->heard);
-    if (!pack_has_room(&sweep->pack, config, samples.end - samples.begin))
+    if (!queue->add(queue, sweep->wave, samples.end - samples.begin))
         return false;
-    const int64_t shift =
-        pack_add(&sweep->pack, config, sweep->wave, samples.end - samples.begin).begin - window->heard.begin;
     sweep->wave += samples.end - samples.begin;
-    add_pieces(sweep, *window, shift, ++sweep->windows_taken == windows->count);
+    add_pieces(sweep, *window, ++sweep->windows_taken == windows->count);
     return true;
 }
 
@@ -182,53 +184,55 @@ static void put_load_away(Sweep *sweep) {
     piece.problem = excerpt->problem;
     piece.loudness = excerpt->loudness;
     if (piece.problem || piece.loudness)
-        APPEND(&sweep->pieces, (PackedPiece){piece});
+        APPEND(&sweep->pieces, (QueuedPiece){piece});
     excerpt->loudness = NULL;
     excerpt_free(excerpt);
     sweep->in_hand = NULL;
 }
 
-static void drop_pieces(Sweep *sweep) {
-    for (int64_t i = 0; i < sweep->pieces.count; i++)
-        free(sweep->pieces.items[i].piece.loudness);
-    sweep->pieces.count = sweep->handed_over = sweep->pack.count = 0;
-}
-
 /* Takes the next windows, as many as fit. */
-static void fill_pack(Sweep *sweep) {
-    drop_pieces(sweep);
+static void fill_queue(Sweep *sweep) {
     while (sweep->in_hand || take_load(sweep)) {
+        activity_tick();
         const Excerpt *excerpt = &sweep->in_hand->excerpt;
         if (excerpt->problem || sweep->windows_taken == excerpt->windows.count)
             put_load_away(sweep);
-        else if (!pack_window(sweep))
+        else if (!queue_window(sweep))
             return;
     }
 }
 
-static void compute_pack(Sweep *sweep) {
-    const Inference *inference = &sweep->inference;
-    fill_pack(sweep);
-    if (sweep->pack.count == 0)
-        return;
-    const bool same_weights = sweep->packs_done++ > 0;
-    if (inference->scores_frames)
-        sweep->scores = compute_frame_scores(inference->model, &sweep->pack, same_weights);
-    else
-        compute_hidden_states(inference->model, &sweep->pack, inference->states.end - 1, same_weights);
+/* Those that have been handed over, and so many more. */
+static void forget_pieces(Sweep *sweep, int64_t more) {
+    const int64_t count = sweep->handed_over + more;
+    for (int64_t i = 0; i < count; i++)
+        free(sweep->pieces.items[i].piece.loudness);
+    sweep->pieces.count -= count;
+    sweep->handed_over = 0;
+    if (sweep->pieces.count > 0)
+        memmove(sweep->pieces.items, sweep->pieces.items + count,
+                (size_t)sweep->pieces.count * sizeof(QueuedPiece));
 }
 
-/* NULL after the last. What follows a problem in its part is passed over. */
-static const PackedPiece *next_packed(Sweep *sweep) {
-    for (;;) {
-        if (sweep->handed_over == sweep->pieces.count)
-            compute_pack(sweep);
-        if (sweep->pieces.count == 0)
-            return NULL;
-        const PackedPiece *packed = &sweep->pieces.items[sweep->handed_over++];
-        if (&sweep->parts.items[packed->piece.part] != sweep->failed)
-            return packed;
+/* False after the last. */
+static bool take_piece(Sweep *sweep, Piece *piece) {
+    ClipQueue *queue = sweep->inference.queue;
+    if (2 * sweep->handed_over >= sweep->pieces.count)
+        forget_pieces(sweep, 0);
+    if (queue->works_ahead || !has_pieces(sweep))
+        fill_queue(sweep);
+    if (!has_pieces(sweep))
+        return false;
+    const QueuedPiece *queued = &sweep->pieces.items[sweep->handed_over++];
+    *piece = queued->piece;
+    if (queued->rows.begin < queued->rows.end) {
+        RESERVE(sweep->values, sweep->capacity, queue->planes * piece_rows(piece) * piece->width);
+        queue->read(queue, queued->rows, sweep->values);
+        piece->values = sweep->values;
     }
+    if (queued->ends_clip)
+        queue->drop(queue);
+    return true;
 }
 
 static void show_progress(Sweep *sweep, const Piece *piece) {
@@ -242,11 +246,10 @@ static void show_progress(Sweep *sweep, const Piece *piece) {
 }
 
 bool sweep_next(Sweep *sweep, Piece *piece) {
-    const PackedPiece *packed = next_packed(sweep);
-    if (!packed)
-        return false;
-    const Inference *inference = &sweep->inference;
-    *piece = packed->piece;
+    do { /* what follows a problem in its part is passed over */
+        if (!take_piece(sweep, piece))
+            return false;
+    } while (&sweep->parts.items[piece->part] == sweep->failed);
     show_progress(sweep, piece);
     if (piece->problem) {
         const Part *part = &sweep->parts.items[piece->part];
@@ -254,19 +257,11 @@ bool sweep_next(Sweep *sweep, Piece *piece) {
             APPEND(&sweep->bad, (BadClip){piece->recording, piece->problem});
         sweep->failed = part;
     }
-    if (packed->rows.begin == packed->rows.end)
-        return true;
-    RESERVE(sweep->values, sweep->capacity, wanted_states(sweep) * piece_rows(piece) * piece->width);
-    if (inference->scores_frames)
-        tensor_read(inference->model->device, sweep->values, tensor_row_range(sweep->scores, packed->rows));
-    else
-        read_hidden_states(inference->model, inference->states, packed->rows, sweep->values);
-    piece->values = sweep->values;
     return true;
 }
 
 bool sweep_next_mean(Sweep *sweep, Piece *piece) {
-    const int64_t states = wanted_states(sweep), width = sweep->inference.width;
+    const int64_t states = sweep->inference.queue->planes, width = sweep->inference.queue->width;
     memset(sweep->means, 0, (size_t)(states * width) * sizeof(float));
     do {
         if (!sweep_next(sweep, piece))
@@ -299,11 +294,11 @@ void sweep_free(Sweep *sweep) {
     free(sweep->bad.items);
     for (int64_t i = 0; i < sweep->load_count; i++)
         excerpt_free(&sweep->loads[i].excerpt);
-    drop_pieces(sweep);
+    sweep->inference.queue->clear(sweep->inference.queue);
+    forget_pieces(sweep, sweep->pieces.count - sweep->handed_over);
     free(sweep->pieces.items);
     free(sweep->loads);
     free(sweep->parts.items);
-    pack_free(&sweep->pack);
     free(sweep->values);
     free(sweep->means);
     *sweep = (Sweep){0};

@@ -1,6 +1,6 @@
 /* Inference: takes recordings through a model, in order, with the audio decoded ahead.
  *
- * Short ones go through together, in the packs of model/hidden_states.h. A long one goes in the windows of
+ * Short ones go through together, as clip_queue.h says. A long one goes in the windows of
  * windows.h, each normalised by itself. */
 #pragma once
 
@@ -24,7 +24,7 @@ typedef struct {
 } Piece;
 
 typedef struct Load Load;
-typedef struct PackedPiece PackedPiece;
+typedef struct QueuedPiece QueuedPiece;
 
 typedef struct {
     Inference inference;
@@ -35,17 +35,14 @@ typedef struct {
     int64_t load_count, loads_taken;
     Loader *loader;
 
-    Load *in_hand;     /* not all of whose windows are in a pack yet; or NULL */
+    Load *in_hand;     /* not all of whose windows are in the queue yet; or NULL */
     const float *wave; /* of its next window */
     int64_t windows_taken;
 
-    ClipPack pack; /* the latest, whose states are in the model */
-    Tensor scores; /* its result, if the head scores the frames */
-    int64_t packs_done;
     struct {
-        PackedPiece *items;
+        QueuedPiece *items;
         int64_t count, capacity;
-    } pieces; /* of that pack */
+    } pieces; /* of the clips in the queue, after some that have been handed over */
     int64_t handed_over;
 
     Meter meter;

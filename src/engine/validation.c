@@ -2,32 +2,41 @@
 
 #include "base/activity.h"
 #include "base/alloc.h"
+#include "base/keyed.h"
+#include "data/collation.h"
 #include "dist/world.h"
 #include "src/engine/shapes.h"
 #include "src/engine/sweep.h"
 
 #include <stdlib.h>
 
-enum { CLIPS_BETWEEN_WAITS = 16, CLIPS_TO_SHOW = 3 };
+enum { CLIPS_TO_SHOW = 3 };
 
 /* A recogniser's clip that does not go through at once. Any other model is scored on the start of it. */
 static bool is_long(const Validation *validation, Clip clip) {
     return is_recogniser(&validation->model->config) && clip.length > validation->max_samples;
 }
 
-bool validation_prepare(Validation *validation, SkippedList *bad_clip_list, Error *error) {
-    Model *model = validation->model;
-    const BatchShape longest = lone_clip_shape(&model->config, validation->max_samples);
-    model_plan(model, longest, false);
+static bool prepare_windows(Validation *validation, Error *error) {
     const ClipList *clips = validation->recipe.clips;
     for (int64_t i = 0; i < clips->count; i++)
         if (is_long(validation, clips->items[i])) {
-            plan_frame_scores(model, validation->max_samples);
-            break;
+            validation->windows =
+                clip_queue_create(validation->model, (FrameRequest){BEST_TOKENS}, &validation->shapes, error);
+            return validation->windows != NULL;
         }
+    return true;
+}
+
+bool validation_prepare(Validation *validation, SkippedList *bad_clip_list, Error *error) {
+    Model *model = validation->model;
+    const ClipList *clips = validation->recipe.clips;
     validation->bad = bad_clips_create(clips, bad_clip_list);
-    return feeder_create(&validation->feeder, model, feeder_size((FeederSize){0}, longest, &model->config),
-                         CLIPS_BETWEEN_WAITS, error) &&
+    const FeederSize size = plan_scoring(model, &validation->shapes);
+    return prepare_windows(validation, error) &&
+           (size.rows == 0 || feeder_create(&validation->feeder, model, size, PASSES_IN_FLIGHT, error)) &&
+           downloads_create(&validation->downloads, model->device,
+                            size.rows * BEST_COLS * type_size(TYPE_F32), error) &&
            tensor_create(model->device, TYPE_F64, clips->corpora,
                          TOTAL_COUNT + histogram_size(&model->config), &validation->sums, error);
 }
@@ -35,24 +44,109 @@ bool validation_prepare(Validation *validation, SkippedList *bad_clip_list, Erro
 void validation_destroy(Validation *validation) {
     if (!validation->model)
         return;
+    clip_queue_destroy(validation->windows);
     feeder_destroy(&validation->feeder);
+    downloads_destroy(&validation->downloads);
     tensor_destroy(validation->model->device, &validation->sums);
     bad_clips_destroy(&validation->bad);
     decoded_clips_clear(&validation->decoded);
 }
 
+/* ---- This rank's clips ---- */
+
 enum { SCORED, OUT_OF_REACH, RANKS_STOPPED, COUNT_KINDS };
+
+typedef struct {
+    Validation *validation;
+    const ClipList *clips;
+    bool decodes;
+    Pass pass;
+
+    HostBatch open;       /* on a GPU, the clips that wait for a batch to fill */
+    LoneClip *lone_clips; /* of those */
+    int64_t lone_capacity;
+
+    struct {
+        int64_t *items;
+        int64_t count, capacity, pitch;
+    } sent; /* the clips of the batch that the device is working on */
+    int64_t transcribed;
+} Scorer;
+
+/* The clip's frames have been decoded. If it has a problem, all its words count as deleted. */
+static void transcribe_clip(Scorer *scorer, int64_t index, AudioProblem problem) {
+    DecodedClips *decoded = &scorer->validation->decoded;
+    const int64_t shown_every = ceil_div(ceil_div(scorer->clips->count, world().size), CLIPS_TO_SHOW);
+    if (problem)
+        clear_decoding(&decoded->clip);
+    finish_clip(decoded, scorer->clips, index, !problem && scorer->transcribed++ % shown_every == 0);
+}
+
+static void receive_batch(Scorer *scorer) {
+    Validation *validation = scorer->validation;
+    if (scorer->sent.count == 0)
+        return;
+    const float *best = downloads_take(&validation->downloads);
+    for (int64_t row = 0; scorer->decodes && row < scorer->sent.count; row++) {
+        const int64_t index = scorer->sent.items[row];
+        decode_best_tokens(&validation->decoded.clip, validation->decoded.vocabulary,
+                           best + row * scorer->sent.pitch * BEST_COLS,
+                           frame_count(&validation->model->config, scorer->clips->items[index].length));
+        transcribe_clip(scorer, index, AUDIO_OK);
+    }
+    scorer->sent.count = 0;
+}
+
+/* Its clips are of one corpus. The batch before it is decoded while it is computed. */
+static void send_batch(Scorer *scorer, const HostBatch *batch) {
+    Validation *validation = scorer->validation;
+    Model *model = validation->model;
+    Pass *pass = &scorer->pass;
+    const Tensor sums = tensor_rows(validation->sums, scorer->clips->items[batch->clips[0]].corpus, 1);
+    pass->totals = tensor_cols(sums, 0, TOTAL_COUNT);
+    pass->histogram = tensor_cols(sums, TOTAL_COUNT, sums.cols - TOTAL_COUNT);
+    feeder_send(&validation->feeder, batch)->lone_clips = scorer->lone_clips;
+    pass->batches = feeder_receive(&validation->feeder);
+    model_forward(model, pass);
+    pass->same_weights = true;
+    const Tensor best = scorer->decodes ? choose_best_tokens(model, model->heads->output) : (Tensor){0};
+    downloads_start(&validation->downloads, &best, scorer->decodes);
+
+    receive_batch(scorer);
+    for (int64_t row = 0; row < batch->rows; row++)
+        APPEND(&scorer->sent, batch->clips[row]);
+    scorer->sent.pitch = batch->frames;
+}
+
+static void send_open_batch(Scorer *scorer) {
+    if (scorer->open.rows > 0)
+        send_batch(scorer, &scorer->open);
+    scorer->open.rows = 0;
+}
+
+static void add_to_batch(Scorer *scorer, const HostBatch *clip) {
+    const Validation *validation = scorer->validation;
+    const BatchShape shape = validation->shapes.items[shape_for(&validation->shapes, clip->samples)];
+    const Clip *clips = scorer->clips->items;
+    HostBatch *open = &scorer->open;
+    if (open->rows > 0 && (is_full_batch(open) || open->samples != shape.samples ||
+                           clips[open->clips[0]].corpus != clips[clip->clips[0]].corpus))
+        send_open_batch(scorer);
+    if (open->rows == 0)
+        start_collating(open, validation->recipe.mask, shape.clips, shape.samples, shape.labels);
+    RESERVE(scorer->lone_clips, scorer->lone_capacity, shape.clips);
+    scorer->lone_clips[open->rows] = (LoneClip){clip->samples, clip->masked, clip->key};
+    collate_clip(open, clip);
+}
 
 /* Such a clip has no labels, and goes through as in `w2v-eval transcribe`. */
 static AudioProblem decode_long_clip(Validation *validation, Clip clip) {
     const BatchRecipe *recipe = &validation->recipe;
-    const ModelConfig *config = &validation->model->config;
     const Inference inference = {.model = validation->model,
+                                 .queue = validation->windows,
                                  .normalize = recipe->normalize,
-                                 .window_frames = frame_count(config, validation->max_samples),
-                                 .states = {0, 1},
-                                 .scores_frames = true,
-                                 .width = config->classes,
+                                 .window_frames =
+                                     frame_count(&validation->model->config, validation->max_samples),
                                  .cuts_at_pauses = true};
     DecodedClips *decoded = &validation->decoded;
     Sweep sweep = sweep_alone(&inference, recordings_of(recipe->clips, clip),
@@ -68,57 +162,68 @@ static AudioProblem decode_long_clip(Validation *validation, Clip clip) {
     return piece.problem;
 }
 
-static AudioProblem score_clip(Validation *validation, Pass *pass, const HostBatch *batch, bool keeps_text) {
-    const ClipList *clips = validation->recipe.clips;
-    const Clip clip = clips->items[batch->clips[0]];
-    const bool decodes = is_recogniser(&validation->model->config);
+static AudioProblem score_clip(Scorer *scorer, const HostBatch *batch) {
+    const Clip clip = scorer->clips->items[batch->clips[0]];
     AudioProblem problem = batch->rows == 0 ? batch->bad.items[0].problem : AUDIO_OK;
-    if (!problem && is_long(validation, clip)) {
-        problem = decode_long_clip(validation, clip);
-    } else if (!problem) {
-        const Tensor sums = tensor_rows(validation->sums, clip.corpus, 1);
-        pass->totals = tensor_cols(sums, 0, TOTAL_COUNT);
-        pass->histogram = tensor_cols(sums, TOTAL_COUNT, sums.cols - TOTAL_COUNT);
-        feeder_send(&validation->feeder, batch);
-        pass->batches = feeder_receive(&validation->feeder);
-        model_forward(validation->model, pass);
-        pass->same_weights = true;
-        if (decodes)
-            decode_output(&validation->decoded, validation->model);
+    if (!problem && !is_long(scorer->validation, clip)) {
+        (scorer->pass.device->is_host ? send_batch : add_to_batch)(scorer, batch);
+        return AUDIO_OK;
     }
-    if (problem) /* all its words then count as deleted */
-        clear_decoding(&validation->decoded.clip);
-    if (decodes)
-        finish_clip(&validation->decoded, clips, batch->clips[0], keeps_text && !problem);
+    if (!problem) {
+        receive_batch(scorer);
+        problem = decode_long_clip(scorer->validation, clip);
+    }
+    if (scorer->decodes)
+        transcribe_clip(scorer, batch->clips[0], problem);
     return problem;
+}
+
+/* The caller frees it. */
+static int64_t *order_by_corpus_and_length(const ClipList *clips) {
+    Keyed *keyed = NEW(Keyed, clips->count);
+    for (int64_t i = 0; i < clips->count; i++)
+        keyed[i] = (Keyed){(uint64_t)clips->items[i].corpus << 32 | (uint64_t)clips->items[i].length, i};
+    sort_keyed(keyed, clips->count);
+    int64_t *order = NEW(int64_t, clips->count);
+    for (int64_t i = 0; i < clips->count; i++)
+        order[i] = keyed[i].index;
+    free(keyed);
+    return order;
 }
 
 static void score_own_clips(Validation *validation, int64_t counts[COUNT_KINDS]) {
     Model *model = validation->model;
-    const ClipList *clips = validation->recipe.clips;
-    const int64_t shown_every = ceil_div(ceil_div(clips->count, world().size), CLIPS_TO_SHOW);
-    Pass pass = model_pass(model, false, 0);
-    Loader *loader =
-        loader_start(scoring_source(&validation->recipe, validation->max_samples, world().rank, world().size),
-                     validation->workers);
-    for (const HostBatch *batch; (batch = loader_next(loader));) {
+    Scorer scorer = {validation, validation->recipe.clips, is_recogniser(&model->config),
+                     model_pass(model, false, 0)};
+    int64_t *order = model->device->is_host ? NULL : order_by_corpus_and_length(scorer.clips);
+    Loader *loader = loader_start(
+        scoring_source(&validation->recipe, validation->max_samples, world().rank, world().size, order),
+        validation->workers);
+    int64_t taken = 0;
+    for (const HostBatch *batch; (batch = loader_next(loader)); taken++) {
         if (validation->should_stop && validation->should_stop()) {
             counts[RANKS_STOPPED]++;
             break;
         }
-        const BadClip met = {batch->clips[0],
-                             score_clip(validation, &pass, batch, counts[SCORED] % shown_every == 0)};
+        const BadClip met = {batch->clips[0], score_clip(&scorer, batch)};
         bad_clip_note(&validation->bad, met);
         counts[OUT_OF_REACH] += is_transient(met.problem) || met.problem == AUDIO_CHANGED;
+        counts[SCORED] += !met.problem;
         if (validation->meter)
-            meter_show(validation->meter, batch->clips[0]);
+            meter_show(validation->meter, taken * world().size);
         else
             activity_pulse();
-        if (!met.problem && ++counts[SCORED] % CLIPS_BETWEEN_WAITS == 0)
-            model->device->runtime.finish(model->device, STREAM_COMPUTE);
     }
+    send_open_batch(&scorer);
+    receive_batch(&scorer);
     loader_stop(loader);
+    host_batch_free(&scorer.open);
+    free(scorer.lone_clips);
+    free(scorer.sent.items);
+    free(order);
 }
+
+/* ---- All ranks ---- */
 
 static Score pooled_score(const ModelConfig *config, double *sums) {
     if (scoring_of(config)->pool)

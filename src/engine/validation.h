@@ -1,20 +1,26 @@
-/* Scores a model on a list of clips. Each clip goes through alone, with masks and draws that come from
- * its identity, and the statistics are pooled over all; so the result depends on no batch, rank or order.
- */
+/* Scores a model on a list of clips. Each has masks and draws that come from its identity, and gives what it
+ * would give alone. The statistics are pooled over all; so the result depends on no batch, rank or order.
+ *
+ * A CPU takes one clip at a time. A GPU takes them sorted by length, in padded batches. */
 #pragma once
 
 #include "base/meter.h"
 #include "model/objectives/registry.h"
 #include "src/corpus/bad_audio.h"
+#include "src/engine/clip_queue.h"
 #include "src/engine/decoded_clips.h"
+#include "src/engine/downloads.h"
 #include "src/engine/feeder.h"
 
 typedef struct {
     Model *model;
     BatchRecipe recipe;
     int64_t max_samples, workers;
+    PaddedShapes shapes; /* from scoring_shapes() */
     Feeder feeder;
-    Tensor sums; /* fp64, a row for each corpus: the totals, then the histogram */
+    Downloads downloads;
+    ClipQueue *windows; /* if a recogniser has clips that are too long to go through at once */
+    Tensor sums;        /* fp64, a row for each corpus: the totals, then the histogram */
     BadClips bad;
     Meter *meter;              /* optional; without it, each clip counts as progress of training */
     bool (*should_stop)(void); /* optional; asked before each clip */
@@ -26,7 +32,7 @@ typedef struct {
     bool was_cut_short;   /* by a stop or an outage, so that the score means nothing */
 } Validation;
 
-/* The caller sets the first four fields. This plans the model, so it comes before model_allocate(). */
+/* The caller sets the first five fields. This plans the model, so it comes before model_allocate(). */
 bool validation_prepare(Validation *validation, SkippedList *bad_clip_list, Error *error);
 void validation_destroy(Validation *validation);
 

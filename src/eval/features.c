@@ -164,12 +164,12 @@ static bool sum_up(const FrozenModel *frozen, const Corpus *corpus, const Reques
         return FAIL(error, "%s holds no audio that can be decoded", request->data);
     const char *word = OUTPUT_NAMES[request->output];
     const Phrase what = word ? phrase(request->output == OUTPUT_ALL_LAYERS ? "%s layers" : "the %s", word)
-                             : phrase("layer %" PRId64, frozen->inference.states.begin);
+                             : phrase("layer %" PRId64, frozen->wanted.states.begin);
     log_info("wrote    %s of %s recording%s (%s) to %s", what.chars, with_commas(files).chars, plural(files),
              as_duration((double)samples / SAMPLE_RATE).chars, request->out);
     if (request->json)
         json_print_line(json_pack("{s:o, s:o, s:I, s:I, s:f}", "out", json_text(request->out), "layer",
-                                  word ? json_string(word) : json_integer(frozen->inference.states.begin),
+                                  word ? json_string(word) : json_integer(frozen->wanted.states.begin),
                                   "files_used", (json_int_t)files, "files_skipped", (json_int_t)skipped,
                                   "hours", (double)samples / SAMPLE_RATE / 3600));
     return true;

@@ -31,14 +31,15 @@ bool open_on_all_ranks(const char *path, Pretrained *source, Error *error) {
 }
 
 /* All that a result depends on but the weights. Devices and threads change only its rounding. */
-static uint64_t key_of_use(const Pretrained *source, const Inference *inference, const Request *request) {
+static uint64_t key_of_use(const FrozenModel *frozen, const Request *request) {
+    const Pretrained *source = &frozen->source;
     char *config = json_line(transformers_model_json(&source->config));
     const Vocabulary *vocabulary = &source->vocabulary;
     Text use = {0};
     text_append(&use, "%s %s %s %d %g %d %d %d %" PRId64 " %" PRId64 " %" PRId64 " %d %d", W2V_VERSION,
                 build_commit(), config, source->normalize, source->config.normalize_epsilon, request->command,
-                request->output, request->settings.run.precision, inference->window_frames,
-                inference->states.begin, vocabulary->blank, vocabulary->lower_case,
+                request->output, request->settings.run.precision, frozen->inference.window_frames,
+                frozen->wanted.states.begin, vocabulary->blank, vocabulary->lower_case,
                 vocabulary->spelling.spacing);
     for (int64_t i = 0; i < vocabulary->tokens.count; i++)
         text_append(&use, " %s", vocabulary->tokens.items[i]);
@@ -46,6 +47,14 @@ static uint64_t key_of_use(const Pretrained *source, const Inference *inference,
     free(use.chars);
     free(config);
     return key;
+}
+
+static FrameKind kind_for(const Request *request) {
+    if (request->command == COMMAND_TRANSCRIBE)
+        return wants_search(request) ? FRAME_SCORES : BEST_TOKENS;
+    const bool scores = request->command == COMMAND_ALIGN || request->output == OUTPUT_LOGITS ||
+                        request->output == OUTPUT_CODES;
+    return scores ? FRAME_SCORES : HIDDEN_STATES;
 }
 
 bool frozen_open(FrozenModel *frozen, const Request *request, Error *error) {
@@ -59,15 +68,15 @@ bool frozen_open(FrozenModel *frozen, const Request *request, Error *error) {
                     request->paths[0], config->encoder_layers);
     const bool recognises = request->command == COMMAND_TRANSCRIBE || request->command == COMMAND_ALIGN;
     const double window = request->window == AUTO ? DEFAULT_WINDOW_SECONDS : request->window;
-    frozen->inference = (Inference){
-        .normalize = frozen->source.normalize,
-        .window_frames = max64(frame_count(config, seconds_to_samples(window)), 1),
-        .states = request->output == OUTPUT_ALL_LAYERS ? all_states(config) : (Range){state, state + 1},
-        .scores_frames = recognises || request->output == OUTPUT_LOGITS || request->output == OUTPUT_CODES,
-        .width = config->encoder_embed_dim,
-        .cuts_at_pauses = recognises};
+    frozen->wanted =
+        (FrameRequest){kind_for(request),
+                       request->output == OUTPUT_ALL_LAYERS ? all_states(config) : (Range){state, state + 1}};
+    frozen->inference =
+        (Inference){.normalize = frozen->source.normalize,
+                    .window_frames = max64(frame_count(config, seconds_to_samples(window)), 1),
+                    .cuts_at_pauses = recognises};
     if (request->out || request->srt)
-        frozen->key = key_of_use(&frozen->source, &frozen->inference, request);
+        frozen->key = key_of_use(frozen, request);
     if (!open_checked_hardware(&frozen->hardware, &request->settings, error))
         return false;
     if (request->command == COMMAND_FEATURES) /* other programs go on computing with them */
@@ -77,7 +86,8 @@ bool frozen_open(FrozenModel *frozen, const Request *request, Error *error) {
 
 void frozen_expect(FrozenModel *frozen, const Recordings *recordings) {
     for (int64_t i = 0; i < recordings->count; i++)
-        frozen->longest = max64(frozen->longest, usable_length(recordings, i));
+        if (is_in_use(recordings, i))
+            tally_length(&frozen->lengths, frozen->inference.window_frames, frames_of(frozen, recordings, i));
 }
 
 bool frozen_open_corpus(FrozenModel *frozen, Corpus *corpus, const char *sources, LabelRequest labels,
@@ -121,20 +131,20 @@ bool frozen_load(FrozenModel *frozen, Error *error) {
     Inference *inference = &frozen->inference;
     inference->model = model_create(config, frozen->hardware.device);
     inference->workers = frozen->hardware.workers;
-    const int64_t samples = min64(frozen->longest, window_capacity(config, inference->window_frames));
-    if (inference->scores_frames)
-        inference->width = plan_frame_scores(inference->model, samples);
-    else
-        plan_hidden_states(inference->model, samples);
+    const PaddedShapes shapes =
+        padded_shapes(&frozen->lengths, config, fitting_batch_frames(inference->model, frozen->wanted));
+    inference->queue = clip_queue_create(inference->model, frozen->wanted, &shapes, error);
     describe_kernels(frozen->hardware.device);
     return world_agree(
-        model_allocate(inference->model, error) &&
+        inference->queue && model_allocate(inference->model, error) &&
             set_weights(inference->model, &frozen->source, frozen->key ? &frozen->key : NULL, error),
         error);
 }
 
 void frozen_close(FrozenModel *frozen) {
+    clip_queue_destroy(frozen->inference.queue);
     model_destroy(frozen->inference.model);
+    free(frozen->lengths.items);
     hardware_close(&frozen->hardware);
     pretrained_close(&frozen->source);
 }

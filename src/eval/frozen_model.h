@@ -9,8 +9,9 @@
 
 typedef struct {
     Pretrained source;
-    Inference inference; /* its model, and the width of a head's scores, are there once it is loaded */
-    int64_t longest;     /* samples in any recording to come */
+    FrameRequest wanted;
+    Inference inference; /* its model and its queue are there once it is loaded */
+    LengthTally lengths; /* of the recordings to come */
     Hardware hardware;
     uint64_t
         key; /* once it is loaded, for a job that writes files: a hash of it and of how it is used; else 0 */
@@ -37,11 +38,11 @@ bool load_weights(Model *model, const Pretrained *source, Error *error);
 bool draw_weights(Model *model, Error *error);
 
 static inline int64_t state_count(const FrozenModel *frozen) {
-    return frozen->inference.states.end - frozen->inference.states.begin;
+    return frozen->inference.queue->planes;
 }
 
 static inline int64_t state_width(const FrozenModel *frozen) {
-    return frozen->inference.width;
+    return frozen->inference.queue->width;
 }
 
 /* The samples of one frame. */

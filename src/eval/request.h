@@ -41,3 +41,7 @@ typedef struct {
 static inline const char *tier_of(const Request *request) {
     return request->settings.data.tier[0] ? request->settings.data.tier : NULL;
 }
+
+static inline bool wants_search(const Request *request) {
+    return request->lm || request->beam != AUTO;
+}

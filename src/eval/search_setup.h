@@ -8,10 +8,6 @@
 #include "src/search/beam_search.h"
 #include "src/store/pretrained.h"
 
-static inline bool wants_search(const Request *request) {
-    return request->lm || request->beam != AUTO;
-}
-
 /* Finds the file of --lm and reads it. The scoring gets the weights of its folder, and then those of the
  * options. */
 bool read_requested_lm(const Request *request, const Vocabulary *vocabulary, PathText *arpa,

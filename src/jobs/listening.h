@@ -22,7 +22,7 @@ Range samples_in_file(const HeardRecording *heard, Range frames);
 typedef struct {
     const char *doing;
     const Vocabulary *vocabulary;
-    const SearchSettings *search; /* or NULL, to decode greedily */
+    const SearchSettings *search; /* or NULL, to decode greedily, from a queue of BEST_TOKENS */
     int64_t threads;
     double least_log_probability; /* if it is not 0, the choices are wanted */
 

@@ -1,5 +1,6 @@
-/* A job's audio in tasks of a minute or two. They depend on the audio alone, and no pack holds two of them.
- * So a result is the same to the bit, whichever rank computes it and wherever a job is resumed. */
+/* A job's audio in tasks of a minute or two. They depend on the audio alone. On a CPU no pack holds two of
+ * them, and on a GPU no clip affects another. So a result is the same to the bit, whichever rank computes it
+ * and wherever a job is resumed. */
 #pragma once
 
 #include "src/corpus/corpus.h"

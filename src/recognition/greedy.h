@@ -1,5 +1,4 @@
-/* Greedy CTC decoding: each frame's best token, without repeats or blanks. Logits are [frames, tokens of the
- * vocabulary]. */
+/* Greedy CTC decoding: each frame's best token, without repeats or blanks. */
 #pragma once
 
 #include "src/recognition/emissions.h"
@@ -10,10 +9,12 @@ typedef struct {
     int64_t frames; /* so far */
 } Decoding;
 
+/* From logits [frames, tokens of the vocabulary], or from what a BestTokensOp has made of them. */
 void decode_logits(Decoding *decoding, const Vocabulary *vocabulary, const float *logits, int64_t frames);
+void decode_best_tokens(Decoding *decoding, const Vocabulary *vocabulary, const float *best, int64_t frames);
 
-/* The same for frames that need not follow the last ones; see join_emissions(). */
-void decode_window(Emissions *emissions, const Vocabulary *vocabulary, const float *logits, Range frames,
+/* The latter for frames that need not follow the last ones; see join_emissions(). */
+void decode_window(Emissions *emissions, const Vocabulary *vocabulary, const float *best, Range frames,
                    bool follows_pause);
 
 void clear_decoding(Decoding *decoding);

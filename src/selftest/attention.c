@@ -10,11 +10,10 @@
 #include <stdlib.h>
 
 enum { CLIPS = 4, FRAMES = 200, HEADS = 2, SIZE = 64, WIDTH = HEADS * SIZE };
-enum { QUERIES, KEYS, VALUES, SECTIONS };
 static const int32_t LENGTHS[CLIPS] = {FRAMES, 131, 64, 192};
 
 typedef double Rows[CLIPS][FRAMES][HEADS][SIZE];
-typedef double QkvRows[CLIPS][FRAMES][SECTIONS][HEADS][SIZE];
+typedef double QkvRows[CLIPS][FRAMES][QKV_SECTIONS][HEADS][SIZE];
 
 typedef struct {
     bool dropped[CLIPS][HEADS][FRAMES][FRAMES]; /* by query, then key */
@@ -36,7 +35,7 @@ typedef struct {
 static AttentionBackwardOp plan_op(Device *device, Dropout dropout) {
     const Rig rig = {.device = device};
     const DataType type = device->compute_type;
-    const int64_t rows = (int64_t)CLIPS * FRAMES, qkv_cols = (int64_t)SECTIONS * WIDTH;
+    const int64_t rows = (int64_t)CLIPS * FRAMES, qkv_cols = (int64_t)QKV_SECTIONS * WIDTH;
     const AttentionBackwardOp op = {
         .forward = {.output = rig_tensor(&rig, type, rows, WIDTH, NULL),
                     .qkv = rig_tensor(&rig, type, rows, qkv_cols, NULL),
@@ -82,7 +81,7 @@ static void read_mask(Device *device, const AttentionOp *op, int first_key, Mask
     for (int clip = 0; clip < CLIPS; clip++)
         for (int head = 0; head < HEADS; head++)
             for (int key = first_key; key < min64(first_key + SIZE, FRAMES); key++)
-                (*qkv)[clip][key][VALUES][head][key - first_key] = 1;
+                (*qkv)[clip][key][QKV_VALUES][head][key - first_key] = 1;
     write_values(device, op->qkv, qkv);
     op_attention(device, op);
     Rows *output = (Rows *)tensor_values(device, op->output);
@@ -154,8 +153,8 @@ static void draw_inputs(Problem *p) {
     draw_values((double *)p->d_output, sizeof p->d_output / sizeof(double), 1);
     for (int clip = 0; clip < CLIPS; clip++)
         for (int frame = 0; frame < FRAMES && LENGTHS[clip] % 8 == 0; frame++) {
-            p->qkv[clip][frame][QUERIES][1][0] = 28;
-            p->qkv[clip][frame][KEYS][1][0] = -28;
+            p->qkv[clip][frame][QKV_QUERIES][1][0] = 28;
+            p->qkv[clip][frame][QKV_KEYS][1][0] = -28;
         }
 }
 
@@ -173,23 +172,23 @@ static void add_scaled(double *sum, double scale, const double *row) {
 
 /* O = drop(P)·V;  dV += drop(P)ᵀ·dO;  dS = (drop(P)·⟨dO, V⟩ − P·⟨dO, O⟩)/√d;  dQ = dS·K;  dK += dSᵀ·Q */
 static void solve_query(Problem *p, int clip, int head, int query, double keep) {
-    const double *q = p->qkv[clip][query][QUERIES][head], *d_output = p->d_output[clip][query][head];
+    const double *q = p->qkv[clip][query][QKV_QUERIES][head], *d_output = p->d_output[clip][query][head];
     double *output = p->output[clip][query][head], weights[FRAMES], kept[FRAMES], sum = 0;
     for (int key = 0; key < LENGTHS[clip]; key++)
-        sum += weights[key] = exp(dot(q, p->qkv[clip][key][KEYS][head]) / sqrt(SIZE));
+        sum += weights[key] = exp(dot(q, p->qkv[clip][key][QKV_KEYS][head]) / sqrt(SIZE));
     p->log_sums[clip][head][query] = log(sum);
     for (int key = 0; key < LENGTHS[clip]; key++) {
         weights[key] /= sum;
         kept[key] = p->mask.dropped[clip][head][query][key] ? 0 : weights[key] / keep;
-        add_scaled(output, kept[key], p->qkv[clip][key][VALUES][head]);
+        add_scaled(output, kept[key], p->qkv[clip][key][QKV_VALUES][head]);
     }
     for (int key = 0; key < LENGTHS[clip]; key++) {
-        const double d_score = (kept[key] * dot(d_output, p->qkv[clip][key][VALUES][head]) -
+        const double d_score = (kept[key] * dot(d_output, p->qkv[clip][key][QKV_VALUES][head]) -
                                 weights[key] * dot(d_output, output)) /
                                sqrt(SIZE);
-        add_scaled(p->d_qkv[clip][query][QUERIES][head], d_score, p->qkv[clip][key][KEYS][head]);
-        add_scaled(p->d_qkv[clip][key][KEYS][head], d_score, q);
-        add_scaled(p->d_qkv[clip][key][VALUES][head], kept[key], d_output);
+        add_scaled(p->d_qkv[clip][query][QKV_QUERIES][head], d_score, p->qkv[clip][key][QKV_KEYS][head]);
+        add_scaled(p->d_qkv[clip][key][QKV_KEYS][head], d_score, q);
+        add_scaled(p->d_qkv[clip][key][QKV_VALUES][head], kept[key], d_output);
     }
 }
 

@@ -1,7 +1,8 @@
 #include "src/selftest/cases.h"
 
 #include "base/alloc.h"
-#include "model/hidden_states.h"
+#include "data/collation.h"
+#include "model/frame_values.h"
 #include "model/initial_weights.h"
 #include "model/objectives/registry.h"
 #include "src/corpus/corpus.h"
@@ -182,25 +183,31 @@ Pass case_pass(const Case *test, const Settings *settings, Rig *rig, int64_t ind
     return pass;
 }
 
-/* The second clip has a multiple of 8 values, which start at an odd row. */
-static void encode_packed_clips(const HostBatch *batch, Model *model) {
-    const ModelConfig *config = &model->config;
-    const int64_t frames[] = {3, 8};
-    ClipPack pack = {0};
-    Range last = {0};
-    for (int64_t i = 0; i < COUNT_OF(frames); i++)
-        last = pack_add(&pack, config, batch->wave,
-                        min64(samples_for_frames(config, frames[i]), batch->samples));
-    compute_hidden_states(model, &pack, config->encoder_layers, false);
-    float *values =
-        NEW(float, (config->encoder_layers + 1) * (last.end - last.begin) * config->encoder_embed_dim);
-    read_hidden_states(model, all_states(config), last, values);
-    free(values);
-    pack_free(&pack);
+/* As validation does on a GPU: clips of two lengths, in a batch that they do not fill. */
+static void score_padded_clips(const Settings *settings, Rig *rig) {
+    const ModelConfig *config = &settings->model;
+    const BatchShape shape = rig->scored;
+    HostBatch batch = {0}, clip = {0};
+    LoneClip lone_clips[2];
+    start_collating(&batch, mask_rule(config), shape.clips, shape.samples, shape.labels);
+    for (int64_t i = 0; i < COUNT_OF(lone_clips); i++) {
+        case_batch(&(Case){.clips = 1, .samples = shape.samples * (4 + i) / 5}, settings, 2 + i, &clip);
+        lone_clips[i] = (LoneClip){clip.samples, clip.masked, clip.key};
+        collate_clip(&batch, &clip);
+    }
+    Pass pass = rig_pass(rig, &batch, false, 1);
+    pass.batches.items->lone_clips = lone_clips;
+    if (histogram_size(config) > 0)
+        pass.histogram = rig_tensor(rig, TYPE_F64, 1, histogram_size(config), NULL);
+    model_forward(rig->model, &pass);
+    if (is_recogniser(config))
+        choose_best_tokens(rig->model, rig->model->heads->output);
+    tensor_destroy(rig->device, &pass.histogram);
+    host_batch_free(&clip);
+    host_batch_free(&batch);
 }
 
 void exercise_case(const Case *test, const Settings *settings, Rig *rig) {
-    HostBatch batch = {0};
     op_zero(rig->device, &(ZeroOp){.output = rig->totals});
     for (int64_t index = 0; index < CASE_PASSES; index++) {
         const Pass pass = case_pass(test, settings, rig, index);
@@ -208,15 +215,5 @@ void exercise_case(const Case *test, const Settings *settings, Rig *rig) {
         model_backward(rig->model, &pass);
     }
     optimizer_step(&rig->optimizer, rig->totals, 0);
-
-    const Case shorter = {.clips = 1, .samples = test->samples * 4 / 5};
-    case_batch(&shorter, settings, 2, &batch);
-    Pass pass = rig_pass(rig, &batch, false, 1);
-    const int64_t bins = histogram_size(&settings->model);
-    if (bins > 0)
-        pass.histogram = rig_tensor(rig, TYPE_F64, 1, bins, NULL);
-    model_forward(rig->model, &pass);
-    tensor_destroy(rig->device, &pass.histogram);
-    encode_packed_clips(&batch, rig->model);
-    host_batch_free(&batch);
+    score_padded_clips(settings, rig);
 }

@@ -1,16 +1,20 @@
 #include "src/selftest/rig.h"
 
-#include "model/hidden_states.h"
+#include "src/engine/shapes.h"
+
+enum { SCORED_CLIPS = 3 };
 
 Rig rig_create(const Settings *settings, Device *device, const BatchShape *shapes, int64_t shape_count) {
     Rig rig = {.device = device, .model = model_create(&settings->model, device)};
     FeederSize size = {.batches_per_pass = max64(settings->run.batches_per_pass, 1)};
     for (int64_t i = 0; i < shape_count; i++) {
         model_plan_joined(rig.model, shapes[i], size.batches_per_pass);
-        model_plan(rig.model, with_clips(shapes[i], 1), false);
-        plan_hidden_states(rig.model, shapes[i].samples);
         size = feeder_size(size, shapes[i], &settings->model);
     }
+    rig.scored = lone_clip_shape(&settings->model, shapes[0].samples);
+    rig.scored.clips = rig.scored.most_clips = SCORED_CLIPS;
+    rig.scored.is_padded = true;
+    size = plan_scoring_shape(rig.model, rig.scored, size);
     Error error;
     if (!model_allocate(rig.model, &error) ||
         !optimizer_create(&rig.optimizer, settings->optimizer, device, &rig.model->parameters,

@@ -11,10 +11,11 @@ typedef struct {
     Optimizer optimizer;
     Feeder feeder;
     Tensor totals;
+    BatchShape scored;
 } Rig;
 
-/* It can train on the shapes, up to run.batches_per_pass at once, and score or encode clips of their lengths.
- */
+/* It can train on the shapes, up to run.batches_per_pass at once, and score a padded batch of the first one's
+ * length. */
 Rig rig_create(const Settings *settings, Device *device, const BatchShape *shapes, int64_t shape_count);
 void rig_destroy(Rig *rig);
 

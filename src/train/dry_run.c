@@ -27,7 +27,8 @@ static int64_t verify_clips(const ClipList *clips, Corpus *owner, const Settings
     const int64_t samples = length_limits(&settings->data).min_samples;
     BadClips bad = bad_clips_create(clips, NULL);
     Meter meter = meter_start("decoding", clips->count, "clips");
-    Loader *loader = loader_start(scoring_source(&recipe, samples, world().rank, world().size), workers);
+    Loader *loader =
+        loader_start(scoring_source(&recipe, samples, world().rank, world().size, NULL), workers);
     for (const HostBatch *batch; (batch = loader_next(loader));) {
         bad_clips_note(&bad, batch);
         if (pauses && !clips->are_whole && (batch->rows > 0 || batch->bad.items[0].problem == AUDIO_SILENT))

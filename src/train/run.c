@@ -50,6 +50,7 @@ static bool build_model(Run *run, const Origin *origin, Error *error) {
                                    batch_recipe(&run->dataset.valid.clips, settings),
                                    longest_validation_clip(&run->dataset.valid.clips, settings),
                                    run->hardware.workers,
+                                   shapes.scored,
                                    .should_stop = is_told_to_stop,
                                    .decoded = {vocabulary_of(&run->dataset)}};
     if (!world_agree(validation_prepare(&run->validation, &run->skipped, error), error) ||

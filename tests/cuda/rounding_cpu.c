@@ -57,6 +57,7 @@ static Device *open_rounding(GpuOptions options, Error *error) {
     cpu = cpu_open(omp_get_max_threads(), cpu_best_level());
     Device *device = cpu_open(omp_get_max_threads(), cpu_best_level());
     set_compute_type(device, TYPE_BF16);
+    device->is_host = false; /* so that it gets the batches of a GPU too */
     device->runtime.pack_weight = NULL;
 #define INSTALL_OP(name, Arguments) device->ops.name = rounded_##name;
     FOR_EACH_OP(INSTALL_OP)

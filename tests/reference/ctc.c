@@ -96,6 +96,20 @@ static void ctc(Device *device, const CtcOp *op) {
             add_clip(op, clip);
 }
 
+static void best_tokens(Device *device, const BestTokensOp *op) {
+    LOOP (r, op->logits.rows) {
+        int64_t best = 0;
+        double sum = 0;
+        LOOP (c, op->logits.cols)
+            best = AT(op->logits, r, c) > fmax(AT(op->logits, r, best), -INFINITY) ? c : best;
+        LOOP (c, op->logits.cols)
+            sum += exp((double)AT(op->logits, r, c) - AT(op->logits, r, best));
+        AT(op->best, r, BEST_TOKEN) = best;
+        AT(op->best, r, BEST_PROBABILITY) = 1 / sum;
+    }
+}
+
 void install_ctc_reference(OpTable *ops) {
+    ops->best_tokens = best_tokens;
     ops->ctc = ctc;
 }

@@ -55,6 +55,20 @@ static void gather(Device *device, const GatherOp *op) {
         }
 }
 
+static void centre(Device *device, const CentreOp *op) {
+    const int64_t pitch = op->input.rows / op->clips;
+    LOOP (b, op->clips)
+        LOOP (c, op->input.cols) {
+            const int64_t length = clip_length(op->lengths, b, pitch);
+            double sum = 0;
+            LOOP (t, length)
+                sum += AT(op->input, b * pitch + t, c);
+            LOOP (t, pitch)
+                AT(op->output, b * pitch + t, c) =
+                    t < length ? AT(op->input, b * pitch + t, c) - sum / length : 0;
+        }
+}
+
 static void gelu(Device *device, const GeluOp *op) {
     LOOP (r, op->output.rows)
         LOOP (c, op->output.cols)
@@ -279,6 +293,7 @@ void install_row_references(OpTable *ops) {
     ops->column_sums = column_sums;
     ops->dropout = dropout;
     ops->gather = gather;
+    ops->centre = centre;
     ops->gelu = gelu;
     ops->gelu_backward = gelu_backward;
     ops->norm = norm;

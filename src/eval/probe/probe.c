@@ -21,7 +21,7 @@ static json_t *figures_json(const ProbeTask *task, ErrorCounts model, ErrorCount
 
 static void print_json(const ProbeTask *task, const FrozenModel *frozen, const Results *results,
                        int64_t files_skipped) {
-    const int64_t states = state_count(frozen), first = frozen->inference.states.begin;
+    const int64_t states = state_count(frozen), first = frozen->wanted.states.begin;
     for (int64_t state = 0; state < states; state++) {
         json_t *line = json_pack("{s:I}", "layer", (json_int_t)first + state);
         json_object_update_new(
@@ -54,7 +54,7 @@ static double cer_of(ErrorCounts counts) {
 }
 
 static void print_table(const ProbeTask *task, const FrozenModel *frozen, const Results *results) {
-    const int64_t states = state_count(frozen), first = frozen->inference.states.begin;
+    const int64_t states = state_count(frozen), first = frozen->wanted.states.begin;
     log_info(task->by_frame ? "layer      CER      WER   random: CER      WER" : "layer  accuracy   random");
     for (int64_t state = 0; state < states; state++) {
         const ErrorCounts model = results->model.counts[state], random = results->random.counts[state];
@@ -112,7 +112,7 @@ bool print_probe(const Request *request, Error *error) {
     bool ok = frozen_open(&frozen, request, error) && task_open(&task, request, &frozen, error);
     if (ok) {
         if (request->layer == AUTO)
-            frozen.inference.states = all_states(&frozen.source.config);
+            frozen.wanted.states = all_states(&frozen.source.config);
         frozen_expect(&frozen, &task.train.recordings);
         frozen_expect(&frozen, &task.test.recordings);
         describe_task(&task);

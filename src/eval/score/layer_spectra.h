@@ -6,6 +6,8 @@
 
 enum { RANKME_FRAMES = 25600 }; /* the sample size of RankMe */
 
-/* Collective. It reads the validation's clips, notes the bad ones there, and needs plan_hidden_states() for
- * its max_samples. Returns how many clips it used. */
-int64_t measure_effective_ranks(Validation *validation, double *effective_ranks);
+/* It plans the model, so it comes before model_allocate(). NULL on failure. */
+ClipQueue *queue_for_spectra(const Validation *validation, Error *error);
+
+/* Collective. It reads the validation's clips, and notes the bad ones there. Returns how many it used. */
+int64_t measure_effective_ranks(Validation *validation, ClipQueue *queue, double *effective_ranks);

@@ -5,6 +5,7 @@
 #include "dist/world.h"
 #include "src/corpus/dataset.h"
 #include "src/corpus/storage.h"
+#include "src/engine/shapes.h"
 #include "src/eval/frozen_model.h"
 #include "src/eval/score/conditions.h"
 #include "src/eval/score/layer_spectra.h"
@@ -13,7 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool measure(Evaluation *evaluation, Validation *validation, Error *error) {
+static bool measure(Evaluation *evaluation, Validation *validation, ClipQueue *states, Error *error) {
     evaluation->score = uniform_score(statistics_of(&evaluation->settings.model), NAN);
     if (has_score(evaluation)) {
         *validation->meter = meter_start("scoring", validation->recipe.clips->count, "clips");
@@ -21,7 +22,7 @@ static bool measure(Evaluation *evaluation, Validation *validation, Error *error
         meter_stop();
         memcpy(evaluation->by_corpus, validation->by_corpus, sizeof evaluation->by_corpus);
     }
-    const int64_t sampled = measure_effective_ranks(validation, evaluation->effective_ranks);
+    const int64_t sampled = measure_effective_ranks(validation, states, evaluation->effective_ranks);
     if (!check_storage(error))
         return false;
     if (!has_score(evaluation))
@@ -36,19 +37,27 @@ static bool measure(Evaluation *evaluation, Validation *validation, Error *error
 static bool score_model(Evaluation *evaluation, const ClipList *clips, const Hardware *hardware,
                         Error *error) {
     const Settings *settings = &evaluation->settings;
-    Validation validation = {model_create(&settings->model, hardware->device),
+    Model *model = model_create(&settings->model, hardware->device);
+    const int64_t max_samples = longest_validation_clip(clips, settings),
+                  batch_frames = fitting_batch_frames(
+                      model,
+                      (FrameRequest){HIDDEN_STATES,
+                                     {model->config.encoder_layers, model->config.encoder_layers + 1}});
+    Validation validation = {model,
                              batch_recipe(clips, settings),
-                             longest_validation_clip(clips, settings),
+                             max_samples,
                              hardware->workers,
+                             scoring_shapes(clips, &model->config, max_samples, batch_frames),
                              .meter = &(Meter){0},
                              .decoded = {&evaluation->source.vocabulary}};
-    plan_hidden_states(validation.model, validation.max_samples);
-    const bool ok = world_agree(validation_prepare(&validation, NULL, error) &&
-                                    load_weights(validation.model, &evaluation->source, error),
+    ClipQueue *states = queue_for_spectra(&validation, error);
+    const bool ok = world_agree(states && validation_prepare(&validation, NULL, error) &&
+                                    load_weights(model, &evaluation->source, error),
                                 error) &&
-                    measure(evaluation, &validation, error);
+                    measure(evaluation, &validation, states, error);
+    clip_queue_destroy(states);
     validation_destroy(&validation);
-    model_destroy(validation.model);
+    model_destroy(model);
     return ok;
 }
 

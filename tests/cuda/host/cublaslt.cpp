@@ -62,6 +62,11 @@ cublasStatus_t cublasLtCreate(cublasLtHandle_t *lightHandle) {
 cublasStatus_t cublasLtDestroy(cublasLtHandle_t lightHandle) {
     if (setting("HOST_GPU_TELL", 0) && 2 * host_gpu_counts.fastest_runs > host_gpu_counts.products)
         fputs("most products took the fastest algorithm\n", stderr);
+    const HostGpuCounts &counts = host_gpu_counts;
+    if (setting("HOST_GPU_TALLY", 0))
+        fprintf(stderr, "launches %ld\nwaits %ld\nidle %ld\nplans %ld\n",
+                counts.launches + counts.fills + counts.products + counts.graph_runs, counts.host_waits,
+                counts.idle_waits, counts.plans_built);
     delete (char *)lightHandle;
     return CUBLAS_STATUS_SUCCESS;
 }

@@ -9,6 +9,7 @@
  *   HOST_GPU_CUDNN=91900  the version that cuDNN reports
  *   HOST_GPU_FASTEST=N    made-up times favour cuBLASLt's algorithm N (2), and unless it is 0 cuDNN's second
  *   HOST_GPU_TELL=1       in the end, cuBLASLt says whether most products took that algorithm
+ *   HOST_GPU_TALLY=1      in the end, it says how many launches, waits and plans there were
  *   HOST_GPU_FAULT=NAME   one of these:
  *     peer, hang          after some all-reduces, NCCL reports a dead peer; or one never ends
  *     no-answer           NCCL never finishes connecting
@@ -44,6 +45,7 @@
 typedef struct {
     int64_t allocations, host_waits, launches, fills, products, graph_runs, nondeterministic_runs,
         plans_built;
+    int64_t idle_waits;   /* after which the stream has nothing to do */
     int64_t fastest_runs; /* of products and graphs, on what HOST_GPU_FASTEST favours */
     int64_t uploads, uploaded_bytes, pageable_copies, downloads;
     const void *kernels[8]; /* the first few that were launched */

@@ -125,7 +125,7 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 }
 
 /* The first two polls find it busy. */
-cudaError_t cudaStreamQuery(cudaStream_t stream) {
+static cudaError_t poll_for(cudaStream_t stream, int64_t position) {
     static bool was_suspended;
     suspend_once(was_suspended);
     stream->polls = (stream->polls + 1) % 3;
@@ -134,8 +134,18 @@ cudaError_t cudaStreamQuery(cudaStream_t stream) {
     if (has_fault("kernel") && host_gpu_counts.launches > 0)
         return cudaErrorIllegalAddress;
     host_gpu_counts.host_waits++;
-    stream->run_to(stream->end());
+    host_gpu_counts.idle_waits += position == stream->end();
+    stream->run_to(position);
     return cudaSuccess;
+}
+
+cudaError_t cudaStreamQuery(cudaStream_t stream) {
+    return poll_for(stream, stream->end());
+}
+
+cudaError_t cudaEventQuery(cudaEvent_t event) {
+    RULE(event->stream); /* CUDA would pass an unrecorded event, silently */
+    return poll_for(event->stream, event->position);
 }
 
 cudaError_t cudaDeviceSynchronize() {

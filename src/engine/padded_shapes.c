@@ -1,0 +1,66 @@
+#include "src/engine/padded_shapes.h"
+
+#include "base/alloc.h"
+#include "kernels/gpu_limits.h"
+
+enum {
+    FRAMES_WORTH_A_SHAPE =
+        1 << 17, /* cuDNN compiles for a second or so, in which a GPU could do about these */
+    SOUND_TO_PADDING = 8,
+};
+
+void tally_length(LengthTally *tally, int64_t window_frames, int64_t frames) {
+    while (tally->count < min64(frames, window_frames))
+        APPEND(tally, 0);
+    if (frames > window_frames)
+        tally->long_frames += frames;
+    else if (frames > 0)
+        tally->items[frames - 1]++;
+}
+
+/* Windows are not known before the audio is read. Those that end in a pause have from a third of the longest
+ * to all of it, and the others overlap by a third, so on average each takes a recording on by two thirds. */
+static int64_t clips_of_length(const LengthTally *tally, int64_t frames) {
+    const int64_t windows = ceil_div(3 * tally->long_frames, 2 * tally->count),
+                  lengths = tally->count - tally->count / 3, below_longest = tally->count - frames;
+    const int64_t share =
+        below_longest < lengths ? ceil_div(windows - min64(below_longest, windows), lengths) : 0;
+    return tally->items[frames - 1] + share;
+}
+
+/* Clips that share a shape. */
+typedef struct {
+    int64_t clips, longest, sound; /* the last is all their frames, without padding */
+} LengthClass;
+
+static BatchShape shape_of(LengthClass class, const ModelConfig *config, int64_t batch_frames) {
+    const int64_t frames = max64(class.longest, 1),
+                  clips = max64(min64(min64(batch_frames / frames, class.clips), MOST_FUSED_CLIPS), 1);
+    return (BatchShape){clips, window_capacity(config, frames), .is_padded = true, .most_clips = clips};
+}
+
+PaddedShapes padded_shapes(const LengthTally *tally, const ModelConfig *config, int64_t batch_frames) {
+    PaddedShapes shapes = {0};
+    LengthClass class = {0};
+    for (int64_t frames = 1; frames <= tally->count; frames++) {
+        const int64_t clips = clips_of_length(tally, frames), padding = class.clips * frames - class.sound;
+        if (clips == 0)
+            continue;
+        if (padding > max64(FRAMES_WORTH_A_SHAPE, class.sound / SOUND_TO_PADDING) &&
+            shapes.count + 1 < MOST_PADDED_SHAPES) {
+            shapes.items[shapes.count++] = shape_of(class, config, batch_frames);
+            class = (LengthClass){0};
+        }
+        class = (LengthClass){class.clips + clips, frames, class.sound + clips * frames};
+    }
+    shapes.items[shapes.count++] = shape_of(class, config, batch_frames);
+    return shapes;
+}
+
+int64_t shape_for(const PaddedShapes *shapes, int64_t samples) {
+    REQUIRE(samples <= longest_shape(shapes).samples);
+    int64_t number = 0;
+    while (shapes->items[number].samples < samples)
+        number++;
+    return number;
+}
