@@ -95,6 +95,7 @@ Device *open_described_gpu(GpuOptions options) {
                            .plans = {FOR_EACH_OP(NAME_PLAN)},
                            .scratch = &gpu->scratch};
     set_compute_type(&gpu->device, options.precision == PRECISION_FP32 ? TYPE_F32 : TYPE_BF16);
+    gpu->device.compiles_shapes = cudnn_may_attend(cudnn_use(gpu));
     return &gpu->device;
 }
 

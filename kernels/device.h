@@ -133,8 +133,9 @@ struct Device {
     int sharing_ranks;     /* that use this very GPU; 0 stands for 1 */
     char identity[16];     /* tells a host's GPUs apart */
     DataType compute_type;
-    Precision precision; /* a CPU rounds only while it multiplies, so its compute type is always fp32 */
-    bool is_host;        /* its memory is the host's, and every call is done when it returns */
+    Precision precision;  /* a CPU rounds only while it multiplies, so its compute type is always fp32 */
+    bool is_host;         /* its memory is the host's, and every call is done when it returns */
+    bool compiles_shapes; /* each new shape of batch takes it a second or so to plan */
     Runtime runtime;
     Interconnect interconnect;
     OpTable ops;

@@ -25,13 +25,25 @@ static AttentionOp attention_in(const Pass *pass, const Layer *layer, Segment se
     };
 }
 
+static bool have_one_length(Segment a, Segment b) {
+    return b.batch && a.frames == b.frames && !tensor_present(a.batch->frame_counts) &&
+           !tensor_present(b.batch->frame_counts);
+}
+
+/* Neighbouring batches whose clips all have one length share an op. */
 static Tensor centre_clips(const Pass *pass, Tensor input) {
     const Tensor centred = new_like(pass, input);
-    FOR_SEGMENTS (segment, pass)
-        op_centre(pass->device, &(CentreOp){.output = tensor_row_range(centred, segment.rows),
-                                            .input = tensor_row_range(input, segment.rows),
-                                            .clips = segment.clips,
+    int64_t first_row = 0;
+    FOR_SEGMENTS (segment, pass) {
+        if (have_one_length(segment, next_segment(pass, segment)))
+            continue;
+        const Range rows = {first_row, segment.rows.end};
+        op_centre(pass->device, &(CentreOp){.output = tensor_row_range(centred, rows),
+                                            .input = tensor_row_range(input, rows),
+                                            .clips = (rows.end - rows.begin) / segment.frames,
                                             .lengths = segment.batch->frame_counts});
+        first_row = rows.end;
+    }
     return centred;
 }
 

@@ -61,7 +61,7 @@ function(add_suite name label)
 endfunction()
 
 add_suite(parity parity)
-foreach(name audio cpu_gemm cpu_ops cpu_rounding frozen_parts model sampling)
+foreach(name audio clip_queue cpu_gemm cpu_ops cpu_rounding frozen_parts model sampling)
     add_suite(${name} unit)
 endforeach()
 foreach(name bad_models corpus encodings indexing manifests outage pictures pretrained resume scaling settings sources survival training)

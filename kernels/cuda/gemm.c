@@ -69,13 +69,19 @@ static GemmOp half_of(GemmOp op, int64_t half) {
     return op;
 }
 
+/* The epilogue reads it 16 bytes at a time, and a part of a longer one may start anywhere. */
+static bool has_unaligned_bias(const GemmOp *op) {
+    return (uintptr_t)op->bias.data % 16 != 0;
+}
+
 void gpu_gemm(Gpu *gpu, GemmOp op) {
     if (is_too_large(&op)) {
         gpu_gemm(gpu, half_of(op, 0));
         gpu_gemm(gpu, half_of(op, 1));
     } else if (gpu->device.planning) {
-        ask_about_product(gpu, &op);
-    } else if (!blas_multiply(gpu, &op)) {
+        if (!has_unaligned_bias(&op))
+            ask_about_product(gpu, &op);
+    } else if (has_unaligned_bias(&op) || !blas_multiply(gpu, &op)) {
         multiply_simply(gpu, &op);
     }
 }

@@ -121,6 +121,7 @@ static bool open_libraries(Gpu *gpu, Error *error) {
             "cuDNN, or set run.cudnn=none",
             cudnnGetCudartVersion() / 1000, CUDART_VERSION / 1000);
     gpu->graphs = graphs_open(gpu->streams[STREAM_COMPUTE], gpu->options.deterministic, error);
+    gpu->device.compiles_shapes = gpu->graphs && cudnn_may_attend(gpu->options.cudnn);
     if (!gpu->graphs) /* the self-test hears of it, and the ops do without */
         snprintf(gpu->device.failure, sizeof gpu->device.failure, "%s", error->message);
     return true;

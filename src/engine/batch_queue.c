@@ -108,7 +108,7 @@ static bool add_clip(ClipQueue *queue, const float *wave, int64_t samples) {
     BatchQueue *batches = (BatchQueue *)queue;
     const ModelConfig *config = &batches->model->config;
     const int64_t number = batches->first + batches->count, frames = frame_count(config, samples);
-    if (number > batches->oldest &&
+    if (batches->count > 0 &&
         batches->frames_added - clip_numbered(batches, batches->oldest)->frames_before >=
             batches->frames_ahead)
         return false;
@@ -124,6 +124,11 @@ static bool add_clip(ClipQueue *queue, const float *wave, int64_t samples) {
     collate_wave(batch, wave, samples);
     send_due_batches(batches, batches->frames_ahead / 2);
     return true;
+}
+
+static bool is_ready(const ClipQueue *queue) {
+    const BatchQueue *batches = (const BatchQueue *)queue;
+    return batches->count > 0 && clip_numbered(batches, batches->oldest)->values;
 }
 
 static bool is_in_open_batch(const BatchQueue *batches) {
@@ -211,7 +216,7 @@ ClipQueue *batch_queue_create(Model *model, FrameRequest request, const PaddedSh
         result_bytes = max64(result_bytes, values.count * tensor_bytes(values.planes[0]));
     }
     BatchQueue *batches = NEW(BatchQueue, 1);
-    *batches = (BatchQueue){.queue = {add_clip, read_frames, drop_clip, clear_queue, destroy_queue,
+    *batches = (BatchQueue){.queue = {add_clip, is_ready, read_frames, drop_clip, clear_queue, destroy_queue,
                                       values.count, values.planes[0].cols, .works_ahead = true},
                             .model = model,
                             .request = request,
@@ -227,7 +232,7 @@ ClipQueue *batch_queue_create(Model *model, FrameRequest request, const PaddedSh
 
 /* Only the arena hears of the trials, since cuDNN would compile for each. Half of the room is left for the
  * ops' scratch and for the libraries. */
-int64_t fitting_batch_frames(Model *model, FrameRequest request) {
+Batching fitting_batching(Model *model, FrameRequest request) {
     enum { TRIAL_CLIP_FRAMES = 256 };
     Device *device = model->device;
     const Parameters *parameters = &model->parameters;
@@ -249,5 +254,5 @@ int64_t fitting_batch_frames(Model *model, FrameRequest request) {
     }
     device->plans = plans;
     model->arena.peak = planned_before;
-    return clips * TRIAL_CLIP_FRAMES;
+    return batching_on(device, clips * TRIAL_CLIP_FRAMES);
 }

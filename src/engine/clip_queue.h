@@ -12,6 +12,9 @@ struct ClipQueue {
     /* Copies the wave. False if there is no room, which there always is in an empty queue. */
     bool (*add)(ClipQueue *queue, const float *wave, int64_t samples);
 
+    /* Whether there is a clip, and the oldest has been computed. */
+    bool (*is_ready)(const ClipQueue *queue);
+
     /* Some frames of the oldest clip, to values[planes, frames, width]. It computes them if need be. */
     void (*read)(ClipQueue *queue, Range frames, float *values);
     void (*drop)(ClipQueue *queue);
@@ -43,6 +46,5 @@ static inline void clip_queue_destroy(ClipQueue *queue) {
         queue->destroy(queue);
 }
 
-/* The frames of a batch that keeps a GPU busy, as far as the memory allows. The model is not yet allocated.
- */
-int64_t fitting_batch_frames(Model *model, FrameRequest request);
+/* In batches that keep a GPU busy, as far as its memory allows. The model is not yet allocated. */
+Batching fitting_batching(Model *model, FrameRequest request);

@@ -35,12 +35,16 @@ static PackedClip next_place(const PackQueue *pack, int64_t samples) {
                         {last.rows.end, last.rows.end + frame_count(&pack->model->config, samples)}};
 }
 
+static bool is_ready(const ClipQueue *queue) {
+    return ((const PackQueue *)queue)->values.count > 0;
+}
+
 /* A pack holds one clip of any length. Samples are counted too, since a clip has more of them than its frames
  * stand for. */
 static bool add_clip(ClipQueue *queue, const float *wave, int64_t samples) {
     PackQueue *pack = (PackQueue *)queue;
     const PackedClip place = next_place(pack, samples);
-    if (pack->count > 0 && (pack->values.count > 0 || place.rows.end > PACKED_FRAMES ||
+    if (pack->count > 0 && (is_ready(queue) || place.rows.end > PACKED_FRAMES ||
                             place.samples.end > samples_for_frames(&pack->model->config, PACKED_FRAMES)))
         return false;
     APPEND(pack, place);
@@ -62,7 +66,7 @@ static Batches batches_of(const PackQueue *pack, Tensor wave) {
 
 static void read_frames(ClipQueue *queue, Range frames, float *values) {
     PackQueue *pack = (PackQueue *)queue;
-    if (pack->values.count == 0) {
+    if (!is_ready(queue)) {
         const Batches batches = batches_of(pack, tensor_at(pack->wave, TYPE_F32, 1, pack->wave_capacity));
         pack->values = compute_frame_values(pack->model, batches, pack->request, pack->same_weights);
         pack->same_weights = true;
@@ -118,7 +122,7 @@ ClipQueue *pack_queue_create(Model *model, FrameRequest request, const PaddedSha
     PackQueue *pack = NEW(PackQueue, 1);
     *pack = (PackQueue){.model = model, .request = request};
     const FrameValues values = plan_largest_pack(pack, longest_shape(shapes).samples);
-    pack->queue = (ClipQueue){add_clip,     read_frames,          drop_clip, clear_queue, destroy_queue,
-                              values.count, values.planes[0].cols};
+    pack->queue = (ClipQueue){add_clip,    is_ready,      read_frames,  drop_clip,
+                              clear_queue, destroy_queue, values.count, values.planes[0].cols};
     return &pack->queue;
 }

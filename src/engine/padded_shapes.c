@@ -3,11 +3,12 @@
 #include "base/alloc.h"
 #include "kernels/gpu_limits.h"
 
-enum {
-    FRAMES_WORTH_A_SHAPE =
-        1 << 17, /* cuDNN compiles for a second or so, in which a GPU could do about these */
-    SOUND_TO_PADDING = 8,
-};
+enum { SOUND_TO_PADDING = 8 }; /* less padding than this is not worth a shape, however long the job */
+
+/* While cuDNN compiles, a GPU could compute most of an hour. Without it, a shape costs one short batch. */
+Batching batching_on(const Device *device, int64_t batch_frames) {
+    return (Batching){batch_frames, device->compiles_shapes ? 1 << 17 : 1 << 11};
+}
 
 void tally_length(LengthTally *tally, int64_t window_frames, int64_t frames) {
     while (tally->count < min64(frames, window_frames))
@@ -39,21 +40,21 @@ static BatchShape shape_of(LengthClass class, const ModelConfig *config, int64_t
     return (BatchShape){clips, window_capacity(config, frames), .is_padded = true, .most_clips = clips};
 }
 
-PaddedShapes padded_shapes(const LengthTally *tally, const ModelConfig *config, int64_t batch_frames) {
+PaddedShapes padded_shapes(const LengthTally *tally, const ModelConfig *config, Batching batching) {
     PaddedShapes shapes = {0};
     LengthClass class = {0};
     for (int64_t frames = 1; frames <= tally->count; frames++) {
         const int64_t clips = clips_of_length(tally, frames), padding = class.clips * frames - class.sound;
         if (clips == 0)
             continue;
-        if (padding > max64(FRAMES_WORTH_A_SHAPE, class.sound / SOUND_TO_PADDING) &&
+        if (padding > max64(batching.shape_frames, class.sound / SOUND_TO_PADDING) &&
             shapes.count + 1 < MOST_PADDED_SHAPES) {
-            shapes.items[shapes.count++] = shape_of(class, config, batch_frames);
+            shapes.items[shapes.count++] = shape_of(class, config, batching.batch_frames);
             class = (LengthClass){0};
         }
         class = (LengthClass){class.clips + clips, frames, class.sound + clips * frames};
     }
-    shapes.items[shapes.count++] = shape_of(class, config, batch_frames);
+    shapes.items[shapes.count++] = shape_of(class, config, batching.batch_frames);
     return shapes;
 }
 

@@ -21,8 +21,13 @@ typedef struct {
     int64_t count;
 } PaddedShapes;
 
-/* A batch has up to `batch_frames` with its padding, or else one clip. */
-PaddedShapes padded_shapes(const LengthTally *tally, const ModelConfig *config, int64_t batch_frames);
+typedef struct {
+    int64_t batch_frames; /* the most of a batch with its padding, unless one clip has more */
+    int64_t shape_frames; /* of padding, that take as long as a new shape does */
+} Batching;
+
+Batching batching_on(const Device *device, int64_t batch_frames);
+PaddedShapes padded_shapes(const LengthTally *tally, const ModelConfig *config, Batching batching);
 
 /* The number of the one that a clip goes in. */
 int64_t shape_for(const PaddedShapes *shapes, int64_t samples);

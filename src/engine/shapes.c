@@ -37,7 +37,7 @@ Shapes bucket_shapes(const Buckets *buckets, const ModelConfig *config) {
 }
 
 PaddedShapes scoring_shapes(const ClipList *clips, const ModelConfig *config, int64_t max_samples,
-                            int64_t batch_frames) {
+                            Batching batching) {
     LengthTally tally = {0};
     int64_t most_labels = 1;
     for (const Clip *clip = clips->items; clip < clips->items + clips->count; clip++) {
@@ -45,7 +45,7 @@ PaddedShapes scoring_shapes(const ClipList *clips, const ModelConfig *config, in
         tally_length(&tally, frame_count(config, max_samples), frame_count(config, samples));
         most_labels = max64(most_labels, label_count(clips, *clip));
     }
-    PaddedShapes shapes = padded_shapes(&tally, config, batch_frames);
+    PaddedShapes shapes = padded_shapes(&tally, config, batching);
     free(tally.items);
     for (BatchShape *shape = shapes.items; shape < shapes.items + shapes.count; shape++) {
         const BatchShape alone = lone_clip_shape(config, shape->samples);
@@ -75,14 +75,15 @@ FeederSize plan_scoring(Model *model, const PaddedShapes *shapes) {
     return size;
 }
 
-Shapes dataset_shapes(const Dataset *dataset, const Settings *settings) {
+Shapes dataset_shapes(const Dataset *dataset, const Settings *settings, const Device *device) {
     Shapes shapes = bucket_shapes(&dataset->buckets, &settings->model);
     shapes.are_mixed = !dataset->sampler.sync_buckets;
     const ClipList *scored = &dataset->valid.clips;
+    const int64_t batch_frames =
+        frame_count(&settings->model, seconds_to_samples(settings->data.batch_seconds));
     if (scored->count > 0) /* in batches no larger than training's, whose memory they then fit in */
-        shapes.scored =
-            scoring_shapes(scored, &settings->model, longest_validation_clip(scored, settings),
-                           frame_count(&settings->model, seconds_to_samples(settings->data.batch_seconds)));
+        shapes.scored = scoring_shapes(scored, &settings->model, longest_validation_clip(scored, settings),
+                                       batching_on(device, batch_frames));
     return shapes;
 }
 

@@ -21,11 +21,11 @@ typedef struct {
 
 void add_shape(Shapes *shapes, BatchShape shape, const ModelConfig *config);
 Shapes bucket_shapes(const Buckets *buckets, const ModelConfig *config);
-Shapes dataset_shapes(const Dataset *dataset, const Settings *settings);
+Shapes dataset_shapes(const Dataset *dataset, const Settings *settings, const Device *device);
 
 /* For these clips, of which only `max_samples` go through at once, with their masks or their labels. */
 PaddedShapes scoring_shapes(const ClipList *clips, const ModelConfig *config, int64_t max_samples,
-                            int64_t batch_frames);
+                            Batching batching);
 
 /* Both return a feeder's size: `size`, made large enough for the shape; and that for all the shapes, of which
  * a CPU takes one clip at a time. */

@@ -190,14 +190,18 @@ static void put_load_away(Sweep *sweep) {
     sweep->in_hand = NULL;
 }
 
-/* Takes the next windows, as many as fit. */
+/* Takes the next windows, as many as fit. While there are results it takes only two, so that the queue fills
+ * up without holding those back. */
 static void fill_queue(Sweep *sweep) {
-    while (sweep->in_hand || take_load(sweep)) {
+    const ClipQueue *queue = sweep->inference.queue;
+    for (int64_t taken = 0; (taken < 2 || !queue->is_ready(queue)) && (sweep->in_hand || take_load(sweep));) {
         activity_tick();
         const Excerpt *excerpt = &sweep->in_hand->excerpt;
         if (excerpt->problem || sweep->windows_taken == excerpt->windows.count)
             put_load_away(sweep);
-        else if (!queue_window(sweep))
+        else if (queue_window(sweep))
+            taken++;
+        else
             return;
     }
 }

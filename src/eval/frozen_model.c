@@ -132,7 +132,7 @@ bool frozen_load(FrozenModel *frozen, Error *error) {
     inference->model = model_create(config, frozen->hardware.device);
     inference->workers = frozen->hardware.workers;
     const PaddedShapes shapes =
-        padded_shapes(&frozen->lengths, config, fitting_batch_frames(inference->model, frozen->wanted));
+        padded_shapes(&frozen->lengths, config, fitting_batching(inference->model, frozen->wanted));
     inference->queue = clip_queue_create(inference->model, frozen->wanted, &shapes, error);
     describe_kernels(frozen->hardware.device);
     return world_agree(

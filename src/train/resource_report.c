@@ -20,9 +20,9 @@ static Buckets buckets_of(const Settings *settings, const Dataset *dataset) {
     return dataset ? dataset->buckets : longest_bucket(&settings->data);
 }
 
-static Shapes shapes_of(const Settings *settings, const Dataset *dataset) {
+static Shapes shapes_of(const Settings *settings, const Dataset *dataset, const Device *device) {
     const Buckets buckets = buckets_of(settings, dataset);
-    return dataset ? dataset_shapes(dataset, settings) : bucket_shapes(&buckets, &settings->model);
+    return dataset ? dataset_shapes(dataset, settings, device) : bucket_shapes(&buckets, &settings->model);
 }
 
 /* ---- Memory ---- */
@@ -40,7 +40,7 @@ static void report_need(const MemoryNeed *need, json_t *json) {
 
 bool report_memory_here(const Settings *settings, const Dataset *dataset, const Hardware *hardware,
                         int64_t joined_before, json_t *json, Error *error) {
-    Shapes shapes = shapes_of(settings, dataset);
+    Shapes shapes = shapes_of(settings, dataset, hardware->device);
     shapes.joined_before = joined_before;
     MemoryNeed need;
     const bool fits = plan_memory_here(settings, hardware->device, &shapes, &need, error);
@@ -122,7 +122,7 @@ bool report_memory_on_cards(const Settings *settings, const Dataset *dataset, Ca
                             Error *error) {
     Device *gpu = open_described_gpu(gpu_options(&settings->run));
     const MemoryBudget budget = budget_of_card(gpu, cards.count, (int64_t)(cards.gibibytes * GIB));
-    const Shapes shapes = shapes_of(settings, dataset);
+    const Shapes shapes = shapes_of(settings, dataset, gpu);
     MemoryNeed need;
     const bool fits = plan_memory(settings, budget, &shapes, &need, error);
     log_info("plan     for %" PRId64 " GPU%s of %g GiB, in %s; computed, not measured", cards.count,

@@ -35,7 +35,7 @@ static const Vocabulary *vocabulary_of(const Dataset *dataset) {
 
 static bool build_model(Run *run, const Origin *origin, Error *error) {
     const Settings *settings = run->settings;
-    Shapes shapes = dataset_shapes(&run->dataset, settings);
+    Shapes shapes = dataset_shapes(&run->dataset, settings, run->hardware.device);
     run->tuning = origin_tuning(origin, settings, run->hardware.device);
     shapes.joined_before = run->tuning.batches_per_pass;
     activity_enter("setting the model up");

@@ -1,4 +1,4 @@
-/* What attention computes in each of its forms, and the ops that pad a lone clip for cuDNN. */
+/* What attention computes in each of its forms, and the ops that fill a short batch up for cuDNN. */
 #include "base/alloc.h"
 #include "src/selftest/mirror.h"
 #include "tests/cuda/open_host_gpu.h"
@@ -44,60 +44,62 @@ Test(host_attention, fused_forward_and_unfused_backward_on_sm_120) {
     check((GpuOptions){.deterministic = true}, 0, FUSED | UNFUSED);
 }
 
-/* ---- Lone clips ---- */
+/* ---- Fewer clips than were planned ---- */
 
-enum { WIDTH = 16, HEADS = 2, TAPS = 6, LONGEST = 260 };
+/* The frames are as many as sm_90 pads in training. */
+enum { WIDTH = 16, HEADS = 2, TAPS = 6, FRAMES = 64, MOST_CLIPS = 3, ROWS = MOST_CLIPS * FRAMES };
 
 typedef struct {
-    Tensor qkv, output, log_sums, input, weight, bias, length;
+    Tensor qkv, output, log_sums, input, weight, bias, lengths;
 } Tensors;
 
-static void run_ops(Device *device, const Tensors *t, int64_t frames, bool with_length) {
-    const Tensor output = tensor_rows(t->output, 0, frames);
+static void run_ops(Device *device, const Tensors *t, int64_t clips) {
+    const Tensor output = tensor_rows(t->output, 0, clips * FRAMES);
     op_attention(device, &(AttentionOp){.output = output,
-                                        .qkv = tensor_rows(t->qkv, 0, frames),
-                                        .log_sums = tensor_view(t->log_sums, 0, HEADS, frames, frames),
-                                        .clips = 1,
+                                        .qkv = tensor_rows(t->qkv, 0, output.rows),
+                                        .log_sums = tensor_rows(t->log_sums, 0, clips * HEADS),
+                                        .clips = clips,
                                         .heads = HEADS,
-                                        .lengths = with_length ? t->length : (Tensor){0}});
+                                        .lengths = tensor_cols(t->lengths, 0, clips),
+                                        .most_clips = MOST_CLIPS});
     op_group_conv(device, &(GroupConvOp){.output = output,
-                                         .input = tensor_rows(t->input, 0, frames),
+                                         .input = tensor_rows(t->input, 0, output.rows),
                                          .weight = t->weight,
                                          .bias = t->bias,
-                                         .clips = 1,
+                                         .clips = clips,
                                          .groups = 2,
-                                         .taps = TAPS});
+                                         .taps = TAPS,
+                                         .most_clips = MOST_CLIPS});
 }
 
-Test(host_attention, planning_one_clip_fuses_every_shorter_one) {
+Test(host_attention, planning_a_full_batch_fuses_every_smaller_one) {
     Device *device = open_host_gpu(PRECISION_BF16, true), *reference = reference_open();
-    Tensors t = {.qkv = noise_tensor(device, TYPE_BF16, LONGEST, (int64_t)3 * WIDTH),
-                 .output = noise_tensor(device, TYPE_BF16, LONGEST, WIDTH),
-                 .log_sums = noise_tensor(device, TYPE_F32, HEADS, LONGEST),
-                 .input = noise_tensor(device, TYPE_BF16, LONGEST, WIDTH),
+    Tensors t = {.qkv = noise_tensor(device, TYPE_BF16, ROWS, (int64_t)3 * WIDTH),
+                 .output = noise_tensor(device, TYPE_BF16, ROWS, WIDTH),
+                 .log_sums = noise_tensor(device, TYPE_F32, (int64_t)MOST_CLIPS * HEADS, FRAMES),
+                 .input = noise_tensor(device, TYPE_BF16, ROWS, WIDTH),
                  .weight = noise_tensor(device, TYPE_BF16, WIDTH, TAPS * WIDTH / 2),
                  .bias = noise_tensor(device, TYPE_F32, 1, WIDTH),
-                 .length = tensor_holding(device, TYPE_I32, 1, 1, &(int32_t){50})};
+                 .lengths = tensor_holding(device, TYPE_I32, 1, MOST_CLIPS, (int32_t[]){50, 1, FRAMES})};
     Error error;
     device->planning = true;
-    run_ops(device, &t, LONGEST, false);
+    run_ops(device, &t, MOST_CLIPS);
     device->planning = false;
     cr_assert(device->runtime.commit_plans(device, &error));
-    cr_expect_eq(host_gpu_counts()->plans_built, 2 * 3, "for 128, 256 and 512 frames");
+    cr_expect_eq(host_gpu_counts()->plans_built, 2);
 
     *host_gpu_counts() = (HostGpuCounts){0};
     device->poisons_scratch = true;
-    const int64_t lengths[] = {1, 77, 128, 129, 257};
     OpFinding findings[OP_COUNT] = {0};
     Mirror *mirror = mirror_start(device, reference);
-    for (int64_t i = 0; i < COUNT_OF(lengths); i++)
-        run_ops(device, &t, lengths[i], lengths[i] == 77);
+    for (int64_t clips = 1; clips <= MOST_CLIPS; clips++)
+        run_ops(device, &t, clips);
     mirror_stop(mirror, findings);
-    expect_findings_within_limit(device, "lone clips", findings);
-    cr_expect_eq(host_gpu_counts()->graph_runs, 2 * COUNT_OF(lengths));
+    expect_findings_within_limit(device, "short batches", findings);
+    cr_expect_eq(host_gpu_counts()->graph_runs, 2 * MOST_CLIPS);
     cr_expect_eq(host_gpu_counts()->products + host_gpu_counts()->plans_built, 0);
 
-    Tensor *all[] = {&t.qkv, &t.output, &t.log_sums, &t.input, &t.weight, &t.bias, &t.length};
+    Tensor *all[] = {&t.qkv, &t.output, &t.log_sums, &t.input, &t.weight, &t.bias, &t.lengths};
     for (int64_t i = 0; i < COUNT_OF(all); i++)
         tensor_destroy(device, all[i]);
     device_close(reference);

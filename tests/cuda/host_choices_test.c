@@ -43,13 +43,13 @@ Test(host_choices, sm_90_pads_odd_multiples_of_64_frames) {
 }
 
 Test(host_choices, sm_100_fuses_only_unbiased_dropout) {
-    expect_choice(100, 92600, ATOMIC, PARTLY "on this GPU, cuDNN before 9.27 is biased");
+    expect_choice(100, 92600, ATOMIC, UNFUSED "on this GPU, cuDNN before 9.27 is biased");
     expect_choice(100, 92600, ATOMIC " model.attention_dropout=0.0625", FUSED);
     expect_choice(100, 92700, ATOMIC, FUSED);
 }
 
 Test(host_choices, sm_100_is_deterministic_only_without_dropout) {
-    expect_choice(100, 92700, "", PARTLY "on this GPU, cuDNN has no deterministic backward with dropout");
+    expect_choice(100, 92700, "", UNFUSED "on this GPU, cuDNN has no deterministic backward with dropout");
     expect_choice(100, 91800, NO_DROPOUT, PARTLY "on this GPU, a deterministic backward needs cuDNN 9.18.1");
     expect_choice(100, 91801, NO_DROPOUT, FUSED);
     expect_choice(103, 92300, NO_DROPOUT, FUSED);
@@ -97,7 +97,7 @@ Test(host_choices, one_clip_whose_workspace_passes_2_gib_is_not_fused) {
 #define MANY_HEADS "model.encoder_embed_dim=512 model.encoder_attention_heads=64 model.conv_pos_groups=32 "
     expect_choice(90, 91900, MANY_HEADS "data.max_seconds=78 data.batch_seconds=78", FUSED);
     expect_choice(90, 91900, MANY_HEADS "data.max_seconds=84 data.batch_seconds=84",
-                  PARTLY "cuDNN has no suitable engine");
+                  UNFUSED "cuDNN has no suitable engine");
 }
 
 static void refuse(cudnnBackendDescriptorType_t type) {

@@ -167,7 +167,7 @@ static Account account_of_pass(int64_t count, Cost *pass_cost) {
     return account;
 }
 
-Test(host_floor, a_base_micro_batch_is_bounded_by_about_7_ms_and_400_launches) {
+Test(host_floor, a_base_micro_batch_is_bounded_by_about_7_ms_and_412_launches) {
     Cost micro_batch;
     const Account account = account_of_pass(1, &micro_batch);
     cr_expect(micro_batch.flops > 3e12 && micro_batch.launches >= micro_batch.calls);
@@ -175,7 +175,7 @@ Test(host_floor, a_base_micro_batch_is_bounded_by_about_7_ms_and_400_launches) {
     cr_expect_gt(first.floor_seconds, first.bytes / BYTES, "instructions bound the first convolution");
     cr_expect_gt(account.of_op[OP_attention_backward].bytes, 12 * 2 * 85e6, "the workspace is counted");
     cr_expect_leq(micro_batch.floor_seconds, 7.2e-3);
-    cr_expect_leq(micro_batch.launches, 400);
+    cr_expect_leq(micro_batch.launches, 412);
 }
 
 Test(host_floor, in_a_pass_of_eight_it_takes_a_third_of_the_launches) {

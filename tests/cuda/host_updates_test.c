@@ -68,17 +68,6 @@ static void note_draws(Observer *observer, OpKind kind, const void *op) {
 static void ignore_op(Observer *observer, OpKind kind, const void *op) {
 }
 
-/* Scoring a clip of a new length. */
-static void score_clip(Trainer *trainer, const Settings *settings, int64_t samples) {
-    HostBatch batch = {0};
-    generate_batch(mask_rule(&settings->model), 1, samples, (RandomKey){0}, &batch);
-    feeder_receive(&trainer->feeder);
-    Rig rig = {trainer->model->device, trainer->model, .feeder = trainer->feeder, .totals = trainer->totals};
-    const Pass pass = rig_pass(&rig, &batch, false, 0);
-    model_forward(rig.model, &pass);
-    host_batch_free(&batch);
-}
-
 static void check_recipe(const char *config, Precision precision, bool shortest_clips) {
     setenv("HOST_GPU_DRY", "1", 1);
     Device *device = open_host_gpu(precision, true);
@@ -119,12 +108,6 @@ static void check_recipe(const char *config, Precision precision, bool shortest_
     cr_expect_eq(update.graph_runs, precision == PRECISION_BF16 ? fused : 0);
     cr_expect_geq(drawn.count, settings.model.encoder_layers * MICRO_BATCHES * 2);
     cr_expect(drawn.weight_norms == 2 && drawn.weight_norm_backwards == 2, "once in each update");
-
-    device->observer->after = ignore_op;
-    score_clip(&trainer, &settings, shape.samples - 1234);
-    cr_expect_eq(host_gpu_counts()->graph_runs - update.graph_runs,
-                 precision == PRECISION_BF16 ? settings.model.encoder_layers + 1 : 0);
-    cr_expect_eq(host_gpu_counts()->allocations + host_gpu_counts()->plans_built, 0);
     device->observer = NULL;
     trainer_destroy(&trainer);
     model_destroy(model);

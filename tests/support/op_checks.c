@@ -159,6 +159,53 @@ static void expect_ties_to_be_wrong(Device *device) {
     tensor_destroy(device, &op.given_negatives);
 }
 
+/* More rows and columns than a GPU's block has, an offset far above the rest, and NaN in the padding. */
+static void expect_centring_is_right(Device *device, Device *reference) {
+    enum { CLIPS = 3, FRAMES = 70, WIDTH = 75, ROWS = CLIPS * FRAMES };
+    const int32_t lengths[CLIPS] = {FRAMES, 1, 33};
+    static float values[ROWS][WIDTH];
+    random_fill_uniform(*values, (int64_t)ROWS * WIDTH, random_stream((RandomKey){0}, RANDOM_TEST_DATA, 0), 7,
+                        9);
+    for (int64_t row = 0; row < ROWS; row++)
+        values[row][0] = row % FRAMES < lengths[row / FRAMES] ? values[row][0] : NAN;
+    Tensor floats = tensor_holding(device, TYPE_F32, ROWS, WIDTH, values);
+    CentreOp op = {.output = noise_tensor(device, device->compute_type, ROWS, WIDTH),
+                   .input = tensor_holding(device, device->compute_type, ROWS, WIDTH, NULL),
+                   .clips = CLIPS,
+                   .lengths = tensor_holding(device, TYPE_I32, 1, CLIPS, lengths)};
+    op_convert(device, &(ConvertOp){.output = op.input, .input = floats});
+    OpFinding findings[OP_COUNT] = {0};
+    Mirror *mirror = mirror_start(device, reference);
+    op_centre(device, &op);
+    mirror_stop(mirror, findings);
+    expect_findings_within_limit(device, "centring", findings);
+    Tensor *tensors[] = {&floats, &op.output, &op.input, &op.lengths};
+    for (int64_t i = 0; i < COUNT_OF(tensors); i++)
+        tensor_destroy(device, tensors[i]);
+}
+
+/* Of more classes than a warp takes at once. Frame 0 has a tie, 1 a NaN, 2 only NaN, and 3 a last class that
+ * is sure. */
+static void expect_the_first_best_token(Device *device) {
+    enum { FRAMES = 4, CLASSES = 301 };
+    float logits[FRAMES][CLASSES] = {
+        {[20] = 90, [21] = 90, [257] = 90, [276] = 90}, {NAN, [9] = 1}, {0}, {[CLASSES - 1] = 90}};
+    for (int i = 0; i < CLASSES; i++)
+        logits[2][i] = NAN;
+    const float expected[FRAMES][BEST_COLS] = {{20, 0.25f}, {9, NAN}, {0, NAN}, {CLASSES - 1, 1}};
+    BestTokensOp op = {.best = tensor_holding(device, TYPE_F32, FRAMES, BEST_COLS, NULL),
+                       .logits = tensor_holding(device, TYPE_F32, FRAMES, CLASSES, logits)};
+    op_best_tokens(device, &op);
+    float found[FRAMES][BEST_COLS];
+    tensor_read(device, found, op.best);
+    for (int frame = 0; frame < FRAMES; frame++)
+        for (int col = 0; col < BEST_COLS; col++)
+            cr_expect(same_value(found[frame][col], expected[frame][col]), "%s: frame %d has %g",
+                      device->description, frame, found[frame][col]);
+    tensor_destroy(device, &op.best);
+    tensor_destroy(device, &op.logits);
+}
+
 void expect_ops_match_references(Device *device) {
     Device *reference = reference_open();
     device->poisons_scratch = true;
@@ -181,7 +228,11 @@ void expect_ops_match_references(Device *device) {
             calls[op] += findings[op].calls;
     }
     for (int op = 0; op < OP_COUNT; op++)
-        cr_expect(calls[op] > 0 || op == OP_convert, "no case reaches %s", OP_NAMES[op]);
+        cr_expect(calls[op] > 0 || (device->compute_type == TYPE_F32 && op == OP_centre) || op == OP_convert,
+                  "no case reaches %s", OP_NAMES[op]);
+    expect_centring_is_right(device, reference);
+    expect_the_first_best_token(reference);
+    expect_the_first_best_token(device);
     expect_ctc_is_right(device, CTC_OF_EVERY_KIND);
     expect_ctc_to_show_divergence(device);
     expect_ties_to_be_wrong(reference);

@@ -39,15 +39,13 @@ static bool score_model(Evaluation *evaluation, const ClipList *clips, const Har
     const Settings *settings = &evaluation->settings;
     Model *model = model_create(&settings->model, hardware->device);
     const int64_t max_samples = longest_validation_clip(clips, settings),
-                  batch_frames = fitting_batch_frames(
-                      model,
-                      (FrameRequest){HIDDEN_STATES,
-                                     {model->config.encoder_layers, model->config.encoder_layers + 1}});
+                  layers = model->config.encoder_layers;
+    const Batching batching = fitting_batching(model, (FrameRequest){HIDDEN_STATES, {layers, layers + 1}});
     Validation validation = {model,
                              batch_recipe(clips, settings),
                              max_samples,
                              hardware->workers,
-                             scoring_shapes(clips, &model->config, max_samples, batch_frames),
+                             scoring_shapes(clips, &model->config, max_samples, batching),
                              .meter = &(Meter){0},
                              .decoded = {&evaluation->source.vocabulary}};
     ClipQueue *states = queue_for_spectra(&validation, error);

@@ -276,6 +276,8 @@ cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, cudaMemcpy
                             cudaStream_t stream) {
     if (!is_dry())
         enqueue(stream, [=] { memcpy(dst, src, count); });
+    else if (kind == cudaMemcpyDeviceToHost)
+        memset(dst, 0x3f, count); /* between 0 and 1 in every floating-point type */
     if (kind == cudaMemcpyDeviceToDevice) {
         RULE(on_device(dst, (int64_t)count) && on_device(src, (int64_t)count));
         return cudaSuccess;
