@@ -192,7 +192,8 @@ bool tune_kernels(const Trainer *trainer, const Settings *settings, const Shapes
     adopt_answers(device, &questions, tuning->answers);
     questions_free(&questions);
 
-    /* Other kernels need other scratch. */
+    /* Other kernels need other scratch, also in validation, whose shapes may be those of training. */
+    plan_scoring(model, &shapes->scored);
     questions = rehearse(model, settings, shapes, trainer->batches_per_pass);
     questions_free(&questions);
     return world_agree(device->runtime.commit_plans(device, error), error);

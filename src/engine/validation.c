@@ -147,6 +147,7 @@ static AudioProblem decode_long_clip(Validation *validation, Clip clip) {
                                  .normalize = recipe->normalize,
                                  .window_frames =
                                      frame_count(&validation->model->config, validation->max_samples),
+                                 .workers = validation->workers,
                                  .cuts_at_pauses = true};
     DecodedClips *decoded = &validation->decoded;
     Sweep sweep = sweep_alone(&inference, recordings_of(recipe->clips, clip),

@@ -24,8 +24,8 @@ static Graphs *open_card(const char *card, bool deterministic) {
     return graphs;
 }
 
-/* BASE with its dropout, LARGE without, fine-tuning on clips of 60 s, and a lone clip. All have the padding
- * mask. */
+/* BASE with its dropout, LARGE without, and fine-tuning on clips of 60 s. Then inference, on the longest
+ * clips and the shortest. All have the padding mask. */
 static void expect_attention_plans(const char *card) {
     const GraphShape training[] = {{5, 781, 768, 12, .dropout = 0.1}, {3, 999, 1024, 16}, {3, 2999, 768, 12}};
     Graphs *deterministic = open_card(card, true), *any = open_card(card, false);
@@ -34,21 +34,24 @@ static void expect_attention_plans(const char *card) {
         EXPECT_PLAN(deterministic, attention_backward_graph, training[i]);
         EXPECT_PLAN(any, attention_backward_atomic_graph, training[i]);
     }
-    EXPECT_PLAN(deterministic, attention_forward_graph, ((GraphShape){1, 128, 768, 12}));
+    const GraphShape inference[] = {{10, 1499, 768, 12}, {1024, 1, 768, 12}};
+    for (int64_t i = 0; i < COUNT_OF(inference); i++)
+        EXPECT_PLAN(deterministic, attention_forward_graph, inference[i]);
     cr_expect_null(plan_build(deterministic, attention_forward_graph, (GraphShape){5, 781, 720, 12}, NULL),
                    "heads of 60 have no engine");
     graphs_close(deterministic);
     graphs_close(any);
 }
 
-/* BASE, LARGE, XLS-R 1B and 2B: long clips, short ones and a lone one. Then the quick self-test's. */
+/* BASE, LARGE, XLS-R 1B and 2B: long clips, short ones and a batch of inference. Then the quick self-test's.
+ */
 static void expect_conv_plans(const char *card, bool deterministic) {
     const int64_t widths[] = {768, 1024, 1280, 1920};
     GraphShape shapes[3 * COUNT_OF(widths) + 1] = {{3, 21, 48, 3, 16}}, *next = shapes + 1;
     for (int64_t i = 0; i < COUNT_OF(widths); i++) {
         *next++ = (GraphShape){5, 781, widths[i], 16, 128};
         *next++ = (GraphShape){43, 99, widths[i], 16, 128};
-        *next++ = (GraphShape){1, 2048, widths[i], 16, 128};
+        *next++ = (GraphShape){10, 1499, widths[i], 16, 128};
     }
     Graphs *graphs = open_card(card, deterministic);
     for (const GraphShape *shape = shapes; shape < next; shape++) {
