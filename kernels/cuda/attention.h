@@ -11,8 +11,7 @@ static inline float score_scale(const AttentionOp *op) {
     return sqrtf((float)op->heads / (float)op->output.cols);
 }
 
-/* By cuDNN, for some of the op's clips. The plan may be for more clips, and for more frames than they have.
- */
+/* By cuDNN, for some of the op's clips. The plan may be for more clips and more frames. */
 void fused_attention(Gpu *gpu, const Plan *plan, const AttentionOp *op, Range clips);
 void fused_attention_backward(Gpu *gpu, const Plan *plan, const AttentionBackwardOp *op, Range clips);
 

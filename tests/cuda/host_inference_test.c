@@ -15,44 +15,29 @@ TestSuite(host_inference, .init = enter_host_gpu_workspace, .fini = leave_worksp
 
 static const QueuedShape SHAPES[] = {{4, 5}, {3, 12}};
 
-static int64_t frames_of_clip(int64_t number) {
-    return 1 + number * 7 % 12;
+/* The stand-in for cuBLASLt splits some rows' sums and not others', unless it is told not to. */
+Test(host_inference, a_clip_gets_the_same_bits_in_any_batch) {
+    expect_bits_whatever_the_batch(open_host_gpu(PRECISION_FP32, true));
+    setenv("HOST_GPU_EAGER", "2", 1); /* the copies run ahead */
+    expect_bits_whatever_the_batch(open_host_gpu(PRECISION_BF16, true));
 }
 
-/* The stand-in for cuBLASLt splits some rows' sums and not others', unless it is told not to. */
-static void expect_bits_whatever_the_batch(Precision precision) {
-    enum { CLIPS = 19 };
-    Device *device = open_host_gpu(precision, true);
-    device->poisons_scratch = true;
+Test(host_inference, the_host_waits_once_for_each_batch_and_with_another_under_way) {
+    enum { CLIPS = 23, FRAMES = 12, BATCHES = 8 };
+    Device *device = open_host_gpu(PRECISION_BF16, true);
     QueuedModel queued = queued_model(device, batch_queue_create, SHAPES, COUNT_OF(SHAPES));
-    double *together[CLIPS];
     *host_gpu_counts() = (HostGpuCounts){0};
     for (int64_t i = 0; i < CLIPS; i++)
-        cr_assert(queue_noise(&queued, i, frames_of_clip(i)));
+        cr_assert(queue_noise(&queued, i, FRAMES));
     for (int64_t i = 0; i < CLIPS; i++)
-        together[i] = take_oldest(&queued, frames_of_clip(i));
+        free(take_oldest(&queued, FRAMES));
     const HostGpuCounts counts = *host_gpu_counts();
-    cr_expect_eq(counts.host_waits, 2 + 4, "one for each batch, of 8 short clips and 11 long ones");
-    cr_expect_leq(counts.idle_waits, 2, "only at the end is no other under way");
+    cr_expect_eq(counts.host_waits, BATCHES);
+    cr_expect_leq(counts.idle_waits, 2, "only for the last full batch, and for the rest");
     cr_expect_eq(counts.allocations + counts.plans_built + counts.pageable_copies, 0);
-    cr_expect_eq(device->attention_path.unfused, precision == PRECISION_FP32);
-
-    for (int64_t i = 0; i < CLIPS; i++) {
-        cr_assert(queue_noise(&queued, i, frames_of_clip(i)));
-        double *alone = take_oldest(&queued, frames_of_clip(i));
-        cr_expect_eq(relative_error(together[i], alone, queued_values(&queued, frames_of_clip(i))), 0,
-                     "clip %ld", i);
-        free(alone);
-        free(together[i]);
-    }
+    cr_expect(!device->attention_path.unfused && !device->group_conv_path.unfused);
     queued_model_destroy(&queued);
     device_close(device);
-}
-
-Test(host_inference, a_clip_gets_the_same_bits_in_any_batch) {
-    expect_bits_whatever_the_batch(PRECISION_FP32);
-    setenv("HOST_GPU_EAGER", "2", 1); /* the copies run ahead */
-    expect_bits_whatever_the_batch(PRECISION_BF16);
 }
 
 /* Channel 0 of the layer's input becomes 1 in every frame. Through it and through their bias, all keys get a
@@ -98,6 +83,13 @@ Test(host_inference, what_all_keys_share_costs_no_precision_in_bf16) {
     "model.encoder_layers=12 data.train=audio.tsv data.valid=hour.tsv data.max_seconds=2 " \
     "data.batch_seconds=200 "
 
+#define TINY_RECOGNISER                                                                                    \
+    "[run]\ndir = tuned\ndevice = cuda\ntuning_time = 0\n[data]\nbatches_per_update = 1\n"                 \
+    "[model]\nconv_dim = 8\nencoder_embed_dim = 16\nencoder_ffn_embed_dim = 8\nencoder_attention_heads = " \
+    "2\n"                                                                                                  \
+    "conv_pos = 8\nconv_pos_groups = 2\n[objective]\ntype = ctc\n[optimizer]\nmax_update = "               \
+    "1\nwarmup_updates = 0\n"
+
 enum { HOUR_CLIPS = 1800 };
 
 static void write_hour_of_clips(void) {
@@ -125,11 +117,7 @@ static void expect_few_calls(long launches_a_clip) {
 
 Test(host_inference, an_hour_of_short_clips_takes_few_launches_and_waits) {
     write_hour_of_clips();
-    write_file("tune.ini",
-               "[data]\nbatches_per_update = 1\n[run]\ndir = tuned\ndevice = cuda\ntuning_time = "
-               "0\n[model]\nconv_dim = 8\nencoder_embed_dim = 16\n"
-               "encoder_ffn_embed_dim = 8\nencoder_attention_heads = 2\nconv_pos = 8\nconv_pos_groups = 2\n"
-               "[objective]\ntype = ctc\n[optimizer]\nmax_update = 1\nwarmup_updates = 0\n");
+    write_file("tune.ini", TINY_RECOGNISER);
     must_run("w2v-train tune.ini " TWELVE_LAYERS "run.device=cpu data.valid=audio.tsv");
     must_run(DRY "w2v-eval transcribe tuned --data hour --out hour.jsonl && wc -l hour.jsonl");
     expect_printed("1800 hour.jsonl");
@@ -180,7 +168,21 @@ Test(host_inference, pretraining_is_scored_as_on_the_cpu) {
     expect_same_output("cat $1", "gpu", "ranks");
 }
 
-Test(host_inference, a_job_gives_the_same_bytes_on_any_ranks_and_after_a_stop) {
+/* A frame is 128 ms, so that a clip of over 30 s is quick. */
+Test(host_inference, a_recogniser_is_scored_as_on_the_cpu) {
+    write_file("tune.ini",
+               TINY_RECOGNISER "[model]\nencoder_layers = 1\nconv_kernel = 16,16,8\nconv_stride = 16,16,8\n");
+    write_sound("long.wav", (Sound){33, 16000, 1, SF_FORMAT_WAV | SF_FORMAT_PCM_16});
+    must_run("printf 'audio/%%d.wav\\tда\\n' 6 0 12 4 >a.tsv && printf '%%s.wav\\tад\\n' audio/20 long "
+             "audio/2 >b.tsv && "
+             "w2v-train tune.ini run.device=cpu data.train=a.tsv data.valid=a.tsv objective.mask_prob=0");
+#define SCORE_TUNED "w2v-eval tuned --data a.tsv,b.tsv "
+    must_run(SCORE_TUNED "--device cpu --precision fp32 >cpu && " SCORE_TUNED ON_GPU " >gpu && cat gpu");
+    expect_printed("CER");
+    expect_same_output("grep -Ev '^device|^selftest|cuDNN' $1", "cpu", "gpu");
+}
+
+Test(host_inference, a_job_gives_the_same_bytes_on_any_ranks_and_when_it_is_resumed) {
     write_corpora();
     must_run("for d in a b c d e f g; do cp -r один два/$d; done && w2v-train micro.ini "
              "run.stop_after=2 " FEW_FRAMES);

@@ -1,6 +1,7 @@
 /* On a real GPU. Without one, CTest reports these as skipped; a card that cannot be used fails them. */
 #include "tests/support/joining.h"
 #include "tests/support/programs.h"
+#include "tests/support/queued_model.h"
 #include "tests/support/replay.h"
 
 #include "kernels/gpu_module.h"
@@ -41,6 +42,11 @@ Test(real_gpu, the_ctc_fixtures_replay) {
 
 Test(real_gpu, joining_changes_gradients_only_by_rounding) {
     expect_joined_gradients_agree(open_gpu(PRECISION_FP32), 1e-4);
+}
+
+Test(real_gpu, a_clip_gets_the_same_bits_in_any_batch) {
+    expect_bits_whatever_the_batch(open_gpu(PRECISION_FP32));
+    expect_bits_whatever_the_batch(open_gpu(PRECISION_AUTO));
 }
 
 Test(real_gpu, resume_is_exact) {

@@ -1,6 +1,7 @@
 #include "tests/support/queued_model.h"
 
 #include "base/alloc.h"
+#include "kernels/op_errors.h"
 #include "src/selftest/cases.h"
 
 #include <criterion/criterion.h>
@@ -59,4 +60,29 @@ double *take_oldest(QueuedModel *queued, int64_t frames) {
         values[i] = floats[i];
     free(floats);
     return values;
+}
+
+static int64_t frames_of_clip(int64_t number) {
+    return 1 + number * 7 % 12;
+}
+
+void expect_bits_whatever_the_batch(Device *device) {
+    enum { CLIPS = 19 };
+    device->poisons_scratch = true;
+    QueuedModel queued = queued_model(device, batch_queue_create, (QueuedShape[]){{4, 5}, {3, 12}}, 2);
+    double *together[CLIPS];
+    for (int64_t i = 0; i < CLIPS; i++)
+        cr_assert(queue_noise(&queued, i, frames_of_clip(i)));
+    for (int64_t i = 0; i < CLIPS; i++)
+        together[i] = take_oldest(&queued, frames_of_clip(i));
+    for (int64_t i = 0; i < CLIPS; i++) {
+        cr_assert(queue_noise(&queued, i, frames_of_clip(i)));
+        double *alone = take_oldest(&queued, frames_of_clip(i));
+        cr_expect_eq(relative_error(together[i], alone, queued_values(&queued, frames_of_clip(i))), 0,
+                     "clip %ld", i);
+        free(alone);
+        free(together[i]);
+    }
+    queued_model_destroy(&queued);
+    device_close(device);
 }

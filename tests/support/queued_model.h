@@ -27,3 +27,6 @@ double *take_oldest(QueuedModel *queued, int64_t frames);
 static inline int64_t queued_values(const QueuedModel *queued, int64_t frames) {
     return queued->queue->planes * frames * queued->queue->width;
 }
+
+/* Clips of several lengths, in batches of two shapes and then each alone. Closes the device. */
+void expect_bits_whatever_the_batch(Device *device);
