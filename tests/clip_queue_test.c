@@ -106,6 +106,7 @@ Test(clip_queue, batches_give_what_lone_clips_do_in_their_order_and_hold_only_so
     for (int64_t added = 0, taken = 0; taken < CLIPS; taken++) {
         while (added < CLIPS && queue_noise(&batches, added, frames_of_clip(added)))
             added++;
+        cr_assert(added == CLIPS || batches.queue->is_ready(batches.queue), "a rare shape holds it up");
         most_held = max64(most_held, added - taken);
         expect_oldest_is(&batches, &alone, taken);
     }

@@ -102,6 +102,11 @@ static void send_due_batches(BatchQueue *batches, int64_t age) {
             send_batch(batches, batch);
 }
 
+/* It is short at first, so that results and the measure of progress never lag by much of the work done. */
+static int64_t longest_wait(const BatchQueue *batches) {
+    return min64(max64(batches->frames_added / 4, BATCH_FRAMES), batches->frames_ahead / 2);
+}
+
 /* ---- The queue ---- */
 
 static bool add_clip(ClipQueue *queue, const float *wave, int64_t samples) {
@@ -122,7 +127,7 @@ static bool add_clip(ClipQueue *queue, const float *wave, int64_t samples) {
                         batches->shapes.items[shape].samples, 0);
     batch->clips[batch->rows] = number;
     collate_wave(batch, wave, samples);
-    send_due_batches(batches, batches->frames_ahead / 2);
+    send_due_batches(batches, longest_wait(batches));
     return true;
 }
 
@@ -181,7 +186,7 @@ static void clear_queue(ClipQueue *queue) {
         batches->open[i].rows = 0;
     for (int64_t i = batches->oldest - batches->first; i < batches->count; i++)
         free(batches->items[i].values);
-    batches->count = batches->first = batches->oldest = 0;
+    batches->count = batches->first = batches->oldest = batches->frames_added = 0;
     batches->same_weights = false;
 }
 

@@ -79,11 +79,9 @@ Shapes dataset_shapes(const Dataset *dataset, const Settings *settings, const De
     Shapes shapes = bucket_shapes(&dataset->buckets, &settings->model);
     shapes.are_mixed = !dataset->sampler.sync_buckets;
     const ClipList *scored = &dataset->valid.clips;
-    const int64_t batch_frames =
-        frame_count(&settings->model, seconds_to_samples(settings->data.batch_seconds));
     if (scored->count > 0) /* in batches no larger than training's, whose memory they then fit in */
         shapes.scored = scoring_shapes(scored, &settings->model, longest_validation_clip(scored, settings),
-                                       batching_on(device, batch_frames));
+                                       batching_on(device, shapes.feeder.rows));
     return shapes;
 }
 

@@ -77,9 +77,12 @@ typedef struct {
 static void transcribe_clip(Scorer *scorer, int64_t index, AudioProblem problem) {
     DecodedClips *decoded = &scorer->validation->decoded;
     const int64_t shown_every = ceil_div(ceil_div(scorer->clips->count, world().size), CLIPS_TO_SHOW);
+    const int64_t first_shown =
+        scorer->pass.device->is_host ? 0 : shown_every / 2; /* not the very shortest */
     if (problem)
         clear_decoding(&decoded->clip);
-    finish_clip(decoded, scorer->clips, index, !problem && scorer->transcribed++ % shown_every == 0);
+    finish_clip(decoded, scorer->clips, index,
+                !problem && scorer->transcribed++ % shown_every == first_shown);
 }
 
 static void receive_batch(Scorer *scorer) {

@@ -127,9 +127,22 @@ Test(host_inference, an_hour_of_short_clips_takes_few_launches_and_waits) {
     must_run(DRY "w2v-eval transcribe tuned --data hour --beam 2 >/dev/null");
     expect_few_calls(2);
 
-    must_run(DRY "w2v-train tune.ini " TWELVE_LAYERS "run.dir=dry");
+    must_run(DRY "w2v-train tune.ini " TWELVE_LAYERS "run.dir=dry data.train=hour.tsv data.max_clips=0");
     expect_printed("valid 1/1");
     expect_few_calls(4);
+}
+
+Test(host_inference, validation_takes_no_more_memory_than_the_batches_of_a_small_corpus) {
+    write_hour_of_clips();
+    write_file("tune.ini", TINY_RECOGNISER);
+#define PLAN                                                                      \
+    "w2v-train --dry-run --json --gpus 1 --gpu-memory 80 tune.ini " TWELVE_LAYERS \
+    "model.conv_dim=512 data.train=one.tsv"
+    write_file("one.tsv", "clip.wav\tда\n");
+    must_run(PLAN " data.valid=one.tsv");
+    const double alone = printed_number("device_memory_mib");
+    must_run(PLAN);
+    cr_expect_eq(printed_number("device_memory_mib"), alone);
 }
 
 Test(host_inference, a_small_card_gets_smaller_batches) {
