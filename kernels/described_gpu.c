@@ -21,19 +21,12 @@ static CudnnUse cudnn_use(const DescribedGpu *gpu) {
     return gpu->device.compute_type == TYPE_BF16 ? gpu->options.cudnn : USE_CUDNN_NONE;
 }
 
-/* One clip's scores in fp32, and its probabilities. */
-static int64_t unfused_attention_bytes(const AttentionOp *op) {
-    const int64_t frames = op->log_sums.cols;
-    return op->heads * frames * round_up(frames, DROPOUT_BLOCK) *
-           (type_size(TYPE_F32) + type_size(op->qkv.type));
-}
-
 static int64_t attention_bytes(const DescribedGpu *gpu, const AttentionOp *op, bool is_backward) {
     const bool deterministic = gpu->options.deterministic, is_fused = cudnn_may_attend(cudnn_use(gpu));
     const int64_t workspace = fused_clips_at_once(op, deterministic) * attention_workspace(op, deterministic);
     const int64_t staged = op->most_clips ? tensor_bytes(op->qkv) + tensor_bytes(op->output) : 0;
     if (!is_backward)
-        return is_fused ? staged : unfused_attention_bytes(op);
+        return is_fused ? staged : unfused_clips_at_once(op) * unfused_attention_bytes(op);
     return is_fused && workspace <= MOST_CUDNN_WORKSPACE ? workspace : 2 * unfused_attention_bytes(op);
 }
 

@@ -37,3 +37,16 @@ static inline int64_t fused_clips_at_once(const AttentionOp *op, bool determinis
     const int64_t clips = planned_clips(op->clips, op->most_clips);
     return ceil_div(clips, ceil_div(clips, most));
 }
+
+/* For one clip: its scores in fp32, and its probabilities. */
+static inline int64_t unfused_attention_bytes(const AttentionOp *op) {
+    const int64_t frames = op->log_sums.cols;
+    return op->heads * frames * round_up(frames, DROPOUT_BLOCK) *
+           (type_size(TYPE_F32) + type_size(op->qkv.type));
+}
+
+/* Inference takes short clips together, since each alone is too little work for its launches. */
+static inline int64_t unfused_clips_at_once(const AttentionOp *op) {
+    enum { MOST_BYTES = 128 << 20 };
+    return max64(min64(MOST_BYTES / unfused_attention_bytes(op), op->most_clips), 1);
+}

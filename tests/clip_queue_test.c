@@ -48,8 +48,8 @@ Test(clip_queue, one_long_recording_does_not_pad_an_hour_of_short_clips) {
     tally_many(&tally, 1, WINDOW + 1);
     const PaddedShapes shapes = shapes_of(&tally);
     cr_assert_eq(shapes.count, 2);
-    cr_expect(frames_of(shapes.items[0]) == 99 && shapes.items[0].clips == BATCH / 99);
-    cr_expect(frames_of(shapes.items[1]) == WINDOW && shapes.items[1].clips == 2);
+    cr_expect(frames_of(shapes.items[0]) == 100 && shapes.items[0].clips == BATCH / 100);
+    cr_expect(frames_of(shapes.items[1]) == 1500 && shapes.items[1].clips == 2);
 }
 
 Test(clip_queue, a_large_job_is_padded_by_at_most_an_eighth) {

@@ -15,6 +15,6 @@ static inline float score_scale(const AttentionOp *op) {
 void fused_attention(Gpu *gpu, const Plan *plan, const AttentionOp *op, Range clips);
 void fused_attention_backward(Gpu *gpu, const Plan *plan, const AttentionBackwardOp *op, Range clips);
 
-/* One clip at a time, as batched GEMMs around a softmax kernel. */
+/* As batched GEMMs around a softmax kernel. */
 void unfused_attention(Gpu *gpu, const AttentionOp *op);
 void unfused_attention_backward(Gpu *gpu, const AttentionBackwardOp *op);

@@ -3,7 +3,7 @@
 
 /* None for a query in the clip's padding. */
 DEVICE int64_t key_count(const SoftmaxJob &job, int64_t row) {
-    const int64_t length = job.length ? *job.length : job.frames;
+    const int64_t length = job.lengths ? job.lengths[row / (job.heads * job.frames)] : job.frames;
     return row % job.frames < length ? length : 0;
 }
 

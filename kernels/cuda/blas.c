@@ -107,13 +107,15 @@ static Problem problem_of(const GemmOp *op) {
         op->independent_rows};
 }
 
-/* The problem whose algorithm serves the op. Independent rows get one algorithm, however many they are. */
+/* The problem whose algorithm serves the op. Independent rows get one algorithm, however many they and their
+ * batches are. */
 static Problem deciding_problem(const GemmOp *op) {
-    enum { USUAL_ROWS = 1 << 15 };
+    enum { USUAL_ROWS = 1 << 15, USUAL_BATCHES = 128 };
     GemmOp usual = *op;
     if (op->independent_rows) {
         REQUIRE(!op->transpose_a);
         usual.c.rows = usual.a.rows = USUAL_ROWS;
+        usual.batches = op->c_step ? USUAL_BATCHES : 1;
     }
     return problem_of(&usual);
 }

@@ -87,7 +87,7 @@ typedef struct {
     Tensor scores, d_probabilities; /* fp32 */
     Tensor output, d_output;        /* one clip's; backward only */
     float *log_sums;
-    const int32_t *length; /* optional: of this clip */
+    const int32_t *lengths; /* optional: of its clips */
     int64_t frames, heads, first_row;
     Dropout dropout;
 } SoftmaxJob;

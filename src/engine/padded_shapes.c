@@ -35,7 +35,8 @@ typedef struct {
 } LengthClass;
 
 static BatchShape shape_of(LengthClass class, const ModelConfig *config, int64_t batch_frames) {
-    const int64_t frames = max64(class.longest, 1),
+    enum { FRAME_MULTIPLE = 4 }; /* so that attention's scores have rows of whole vectors */
+    const int64_t frames = round_up(max64(class.longest, 1), FRAME_MULTIPLE),
                   clips = max64(min64(min64(batch_frames / frames, class.clips), MOST_FUSED_CLIPS), 1);
     return (BatchShape){clips, window_capacity(config, frames), .is_padded = true, .most_clips = clips};
 }

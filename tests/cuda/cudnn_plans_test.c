@@ -34,7 +34,7 @@ static void expect_attention_plans(const char *card) {
         EXPECT_PLAN(deterministic, attention_backward_graph, training[i]);
         EXPECT_PLAN(any, attention_backward_atomic_graph, training[i]);
     }
-    const GraphShape inference[] = {{10, 1499, 768, 12}, {1024, 1, 768, 12}};
+    const GraphShape inference[] = {{10, 1500, 768, 12}, {1024, 4, 768, 12}};
     for (int64_t i = 0; i < COUNT_OF(inference); i++)
         EXPECT_PLAN(deterministic, attention_forward_graph, inference[i]);
     cr_expect_null(plan_build(deterministic, attention_forward_graph, (GraphShape){5, 781, 720, 12}, NULL),
@@ -51,7 +51,7 @@ static void expect_conv_plans(const char *card, bool deterministic) {
     for (int64_t i = 0; i < COUNT_OF(widths); i++) {
         *next++ = (GraphShape){5, 781, widths[i], 16, 128};
         *next++ = (GraphShape){43, 99, widths[i], 16, 128};
-        *next++ = (GraphShape){10, 1499, widths[i], 16, 128};
+        *next++ = (GraphShape){10, 1500, widths[i], 16, 128};
     }
     Graphs *graphs = open_card(card, deterministic);
     for (const GraphShape *shape = shapes; shape < next; shape++) {

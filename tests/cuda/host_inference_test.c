@@ -110,7 +110,6 @@ static long tallied(const char *what) {
 
 /* One clip alone would take over 80 launches and a wait. */
 static void expect_few_calls(long launches_a_clip) {
-    expect_printed("attention: cuDNN\n");
     cr_expect_leq(tallied("launches"), launches_a_clip * HOUR_CLIPS, "%s", last_output());
     cr_expect_leq(tallied("waits"), HOUR_CLIPS / 30, "%s", last_output());
 }
@@ -121,14 +120,19 @@ Test(host_inference, an_hour_of_short_clips_takes_few_launches_and_waits) {
     must_run("w2v-train tune.ini " TWELVE_LAYERS "run.device=cpu data.valid=audio.tsv");
     must_run(DRY "w2v-eval transcribe tuned --data hour --out hour.jsonl && wc -l hour.jsonl");
     expect_printed("1800 hour.jsonl");
+    expect_printed("attention: cuDNN\n");
     expect_few_calls(2);
     cr_expect_eq(tallied("plans"), 2);
 
     must_run(DRY "w2v-eval transcribe tuned --data hour --beam 2 >/dev/null");
     expect_few_calls(2);
 
+    must_run(DRY "w2v-eval transcribe tuned --data hour --precision fp32 >/dev/null");
+    expect_few_calls(3);
+
     must_run(DRY "w2v-train tune.ini " TWELVE_LAYERS "run.dir=dry data.train=hour.tsv data.max_clips=0");
     expect_printed("valid 1/1");
+    expect_printed("attention: cuDNN\n");
     expect_few_calls(4);
 }
 
