@@ -40,19 +40,26 @@ Test(host_inference, the_host_waits_once_for_each_batch_and_with_another_under_w
     device_close(device);
 }
 
-/* Channel 0 of the layer's input becomes 1 in every frame. Through it and through their bias, all keys get a
- * part in common that is hundreds of times the rest. */
+static void set_weight(Model *model, Tensor weights, int64_t row, int64_t col, float value) {
+    tensor_write(model->device, tensor_cols(tensor_rows(weights, row, 1), col, 1), &value);
+}
+
+/* The layer's input varies fully from frame to frame, but for channel 0, which is always 1. Through that and
+ * through their bias, all keys get a part in common that is hundreds of times the rest. */
 static void shift_keys(Model *model) {
     const Parameters *parameters = &model->parameters;
     const Weights *weights = parameters->weights;
     const int64_t width = model->config.encoder_embed_dim;
     const Affine *qkv = &weights->layers[0].qkv;
-    tensor_write(model->device, tensor_cols(weights->encoder_norm.weight.master, 0, 1), &(float){0});
-    tensor_write(model->device, tensor_cols(weights->encoder_norm.bias.master, 0, 1), &(float){1});
+    for (int64_t i = 0; i < width; i++) {
+        set_weight(model, weights->encoder_norm.weight.master, 0, i, i > 0);
+        set_weight(model, weights->encoder_norm.bias.master, 0, i, i == 0);
+    }
+    op_zero(model->device, &(ZeroOp){.output = weights->feature_norm.bias.master});
+    op_zero(model->device, &(ZeroOp){.output = weights->feature_projection.bias.master});
     for (int64_t key = width; key < 2 * width; key++) {
-        tensor_write(model->device, tensor_cols(tensor_rows(qkv->weight.master, key, 1), 0, 1),
-                     &(float){300});
-        tensor_write(model->device, tensor_cols(qkv->bias.master, key, 1), &(float){500});
+        set_weight(model, qkv->weight.master, key, 0, 300);
+        set_weight(model, qkv->bias.master, 0, key, 500);
     }
     parameters_round(parameters, model->device, parameters->length);
 }
