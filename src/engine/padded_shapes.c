@@ -34,28 +34,28 @@ typedef struct {
     int64_t clips, longest, sound; /* the last is all their frames, without padding */
 } LengthClass;
 
-static BatchShape shape_of(LengthClass class, const ModelConfig *config, int64_t batch_frames) {
+static BatchShape shape_of(LengthClass alike, const ModelConfig *config, int64_t batch_frames) {
     enum { FRAME_MULTIPLE = 4 }; /* so that attention's scores have rows of whole vectors */
-    const int64_t frames = round_up(max64(class.longest, 1), FRAME_MULTIPLE),
-                  clips = max64(min64(min64(batch_frames / frames, class.clips), MOST_FUSED_CLIPS), 1);
+    const int64_t frames = round_up(max64(alike.longest, 1), FRAME_MULTIPLE),
+                  clips = max64(min64(min64(batch_frames / frames, alike.clips), MOST_FUSED_CLIPS), 1);
     return (BatchShape){clips, window_capacity(config, frames), .is_padded = true, .most_clips = clips};
 }
 
 PaddedShapes padded_shapes(const LengthTally *tally, const ModelConfig *config, Batching batching) {
     PaddedShapes shapes = {0};
-    LengthClass class = {0};
+    LengthClass alike = {0};
     for (int64_t frames = 1; frames <= tally->count; frames++) {
-        const int64_t clips = clips_of_length(tally, frames), padding = class.clips * frames - class.sound;
+        const int64_t clips = clips_of_length(tally, frames), padding = alike.clips * frames - alike.sound;
         if (clips == 0)
             continue;
-        if (padding > max64(batching.shape_frames, class.sound / SOUND_TO_PADDING) &&
+        if (padding > max64(batching.shape_frames, alike.sound / SOUND_TO_PADDING) &&
             shapes.count + 1 < MOST_PADDED_SHAPES) {
-            shapes.items[shapes.count++] = shape_of(class, config, batching.batch_frames);
-            class = (LengthClass){0};
+            shapes.items[shapes.count++] = shape_of(alike, config, batching.batch_frames);
+            alike = (LengthClass){0};
         }
-        class = (LengthClass){class.clips + clips, frames, class.sound + clips * frames};
+        alike = (LengthClass){alike.clips + clips, frames, alike.sound + clips * frames};
     }
-    shapes.items[shapes.count++] = shape_of(class, config, batching.batch_frames);
+    shapes.items[shapes.count++] = shape_of(alike, config, batching.batch_frames);
     return shapes;
 }
 

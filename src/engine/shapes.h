@@ -27,9 +27,10 @@ Shapes dataset_shapes(const Dataset *dataset, const Settings *settings, const De
 PaddedShapes scoring_shapes(const ClipList *clips, const ModelConfig *config, int64_t max_samples,
                             Batching batching);
 
-/* Both return a feeder's size: `size`, made large enough for the shape; and that for all the shapes, of which
- * a CPU takes one clip at a time. */
+/* Returns the feeder's `size`, made large enough for this shape too. */
 FeederSize plan_scoring_shape(Model *model, BatchShape shape, FeederSize size);
+
+/* The same for all of them. A CPU takes one clip at a time. */
 FeederSize plan_scoring(Model *model, const PaddedShapes *shapes);
 
 /* The most micro-batches of an update that one rank has. */
