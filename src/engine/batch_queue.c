@@ -212,6 +212,7 @@ static FrameValues plan_shape(Model *model, BatchShape shape, FrameRequest reque
 }
 
 ClipQueue *batch_queue_create(Model *model, FrameRequest request, const PaddedShapes *shapes, Error *error) {
+    REQUIRE(shapes->count > 0);
     FrameValues values = {0};
     FeederSize size = {0};
     int64_t result_bytes = 0;
