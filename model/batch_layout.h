@@ -11,11 +11,6 @@ typedef struct {
     int64_t most_clips; /* see Batch */
 } BatchShape;
 
-static inline BatchShape with_clips(BatchShape shape, int64_t clips) {
-    shape.clips = clips;
-    return shape;
-}
-
 MaskedFrames masked_frames(BatchShape shape);
 
 /* Tensors lie one after another. Without a block they are placeholders, and only the bytes are counted. */

@@ -206,9 +206,8 @@ static void fill_queue(Sweep *sweep) {
     }
 }
 
-/* Those that have been handed over, and so many more. */
-static void forget_pieces(Sweep *sweep, int64_t more) {
-    const int64_t count = sweep->handed_over + more;
+/* The first so many, which include all that have been handed over. */
+static void forget_pieces(Sweep *sweep, int64_t count) {
     for (int64_t i = 0; i < count; i++)
         free(sweep->pieces.items[i].piece.loudness);
     sweep->pieces.count -= count;
@@ -222,7 +221,7 @@ static void forget_pieces(Sweep *sweep, int64_t more) {
 static bool take_piece(Sweep *sweep, Piece *piece) {
     ClipQueue *queue = sweep->inference.queue;
     if (2 * sweep->handed_over >= sweep->pieces.count)
-        forget_pieces(sweep, 0);
+        forget_pieces(sweep, sweep->handed_over);
     if (queue->works_ahead || !has_pieces(sweep))
         fill_queue(sweep);
     if (!has_pieces(sweep))
@@ -299,7 +298,7 @@ void sweep_free(Sweep *sweep) {
     for (int64_t i = 0; i < sweep->load_count; i++)
         excerpt_free(&sweep->loads[i].excerpt);
     sweep->inference.queue->clear(sweep->inference.queue);
-    forget_pieces(sweep, sweep->pieces.count - sweep->handed_over);
+    forget_pieces(sweep, sweep->pieces.count);
     free(sweep->pieces.items);
     free(sweep->loads);
     free(sweep->parts.items);

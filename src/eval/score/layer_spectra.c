@@ -17,8 +17,8 @@ static int64_t clip_step(const Validation *validation) {
 
 /* The host takes longer over a clip's products than a GPU over its states, so clips go one at a time. */
 ClipQueue *queue_for_spectra(const Validation *validation, Error *error) {
-    BatchShape lone = with_clips(longest_shape(&validation->shapes), 1);
-    lone.most_clips = 1;
+    BatchShape lone = longest_shape(&validation->shapes);
+    lone.clips = lone.most_clips = 1;
     const FrameRequest request = {HIDDEN_STATES, all_states(&validation->model->config)};
     return clip_queue_create(validation->model, request, &(PaddedShapes){{lone}, 1}, error);
 }
