@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 bool reducer_create(Reducer *reducer, Device *device, Shards shards, Tensor gradients, Tensor totals,
-                    DataType sent_type, Error *error) {
+                    DataType sent_type, int64_t later_exchanges, Error *error) {
     *reducer = (Reducer){.device = device, .shards = shards, .gradients = gradients, .totals = totals};
     if (world().size == 1)
         return true;
@@ -17,8 +17,7 @@ bool reducer_create(Reducer *reducer, Device *device, Shards shards, Tensor grad
     if (!reducer->collective)
         return false;
     reducer->chunk_length = is_sharded(shards) ? shards.chunk_length : best_chunk_length(gradients.cols);
-    reducer->most_exchanges =
-        (is_sharded(shards) ? 2 : 1) * (ceil_div(gradients.cols, reducer->chunk_length) + 1);
+    reducer->most_exchanges = ceil_div(gradients.cols, reducer->chunk_length) + 1 + later_exchanges;
     reducer->times = NEW(EventPair, reducer->most_exchanges);
     for (int64_t i = 0; i < reducer->most_exchanges; i++)
         reducer->times[i] =

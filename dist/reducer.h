@@ -28,7 +28,7 @@ typedef struct {
 
 /* Collective. Sharded, the gradients must have the shards' length. */
 bool reducer_create(Reducer *reducer, Device *device, Shards shards, Tensor gradients, Tensor totals,
-                    DataType sent_type, Error *error);
+                    DataType sent_type, int64_t later_exchanges, Error *error);
 void reducer_destroy(Reducer *reducer);
 
 /* The gradients before `end` are final. */
@@ -38,7 +38,7 @@ void reducer_offer(Reducer *reducer, int64_t end);
  * compute stream until every sum is back. */
 void reducer_finish(Reducer *reducer, int64_t end);
 
-/* For what a sharded update exchanges after that: one sum, and an all-gather for each chunk. */
+/* For what the optimizer exchanges after that: at most `later_exchanges` in an update. */
 void reducer_start(Reducer *reducer, ExchangeKind kind, Tensor tensor);
 void reducer_wait(Reducer *reducer);
 

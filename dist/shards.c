@@ -22,5 +22,5 @@ Range chunk_range(Shards shards, int64_t chunk) {
 Slice own_slice(Shards shards, int64_t chunk, int64_t end) {
     const Range range = chunk_range(shards, chunk);
     const int64_t count = (range.end - range.begin) / shards.ranks, first = range.begin + shards.rank * count;
-    return (Slice){first, max64(min64(count, end - first), 0), range.begin / shards.ranks};
+    return slice_before((Slice){first, count, range.begin / shards.ranks}, end);
 }

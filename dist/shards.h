@@ -35,9 +35,14 @@ typedef struct {
     int64_t own_first;    /* among this rank's slices, end to end */
 } Slice;
 
+/* Its count may be 0. */
+static inline Slice slice_before(Slice slice, int64_t end) {
+    return (Slice){slice.first, max64(min64(slice.count, end - slice.first), 0), slice.own_first};
+}
+
 Range chunk_range(Shards shards, int64_t chunk);
 
-/* This rank's slice of a chunk, as far as it lies before `end`. Its count may be 0. */
+/* This rank's slice of a chunk, as far as it lies before `end`. */
 Slice own_slice(Shards shards, int64_t chunk, int64_t end);
 
 /* In floats, for a buffer of this length that is summed over the ranks. */

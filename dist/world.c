@@ -16,6 +16,7 @@
 static World state = {.size = 1, .local_size = 1};
 static bool uses_mpi;
 static MPI_Comm host_ranks;
+static MPI_Comm sending_ranks; /* all of them; the pulse takes every message in MPI_COMM_WORLD */
 static MPI_Op bf16_addition;
 
 static void add_bf16(void *terms, void *sums, int *count, MPI_Datatype *type) {
@@ -58,6 +59,7 @@ static void start_mpi(void) {
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, state.rank, MPI_INFO_NULL, &host_ranks);
     MPI_Comm_rank(host_ranks, &state.local_rank);
     MPI_Comm_size(host_ranks, &state.local_size);
+    MPI_Comm_dup(MPI_COMM_WORLD, &sending_ranks);
     MPI_Op_create(add_bf16, true, &bf16_addition);
 }
 
@@ -80,6 +82,7 @@ void world_stop(void) {
     world_meet(); /* a rank that exits with an error takes the others with it, so let the leader finish */
     MPI_Op_free(&bf16_addition);
     MPI_Comm_free(&host_ranks);
+    MPI_Comm_free(&sending_ranks);
     MPI_Finalize();
 }
 
@@ -155,6 +158,16 @@ static void broadcast(void *bytes, int64_t size, int from) {
 
 void world_broadcast(void *bytes, int64_t size) {
     broadcast(bytes, size, 0);
+}
+
+void world_send(void *bytes, int64_t size, int from, int to) {
+    for (int64_t done = 0; from != to && done < size; done += MAX_MESSAGE_BYTES) {
+        const int count = (int)min64(MAX_MESSAGE_BYTES, size - done);
+        if (state.rank == from)
+            MPI_Send((char *)bytes + done, count, MPI_BYTE, to, 0, sending_ranks);
+        else
+            MPI_Recv((char *)bytes + done, count, MPI_BYTE, from, 0, sending_ranks, MPI_STATUS_IGNORE);
+    }
 }
 
 static void gather(void *all, const void *own, int64_t size, MPI_Comm ranks) {

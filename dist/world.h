@@ -44,6 +44,9 @@ void world_exchange(ExchangeKind kind, Tensor tensor);
 /* From the leader. */
 void world_broadcast(void *bytes, int64_t size);
 
+/* From one rank to another, and only those two call it. If they are the same, it does nothing. */
+void world_send(void *bytes, int64_t size, int from, int to);
+
 /* Every rank's `size` bytes, in the order of ranks: of the job, or of this host. */
 void world_gather(void *all, const void *own, int64_t size);
 void host_gather(void *all, const void *own, int64_t size);

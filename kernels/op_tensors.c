@@ -66,6 +66,9 @@ static const Field FIELDS[OP_COUNT][MAX_OP_TENSORS] = {
     [OP_gradient_squares] = {F(gradient_squares, gradients, 1), F(gradient_squares, totals, 0)},
     [OP_adam] = {F(adam, weights, 2), F(adam, gradients, 2), F(adam, first_moments, 2), F(adam, second_moments, 2),
         F(adam, rounded_weights, 1), F(adam, totals, 0)},
+    [OP_nesterov] = {F(nesterov, direction, 1), F(nesterov, gradients, 3), F(nesterov, momenta, 2), F(nesterov, totals, 0)},
+    [OP_descend] = {F(descend, weights, 2), F(descend, gradients, 1), F(descend, direction, 1),
+        F(descend, rounded_weights, 1), F(descend, totals, 0)},
 };
 // clang-format on
 

@@ -34,6 +34,7 @@
 #define COSINE_EPSILON 1e-8f
 #define PERPLEXITY_EPSILON 1e-7f
 #define CLIP_EPSILON 1e-6
+#define DIRECTION_EPSILON 1e-7f
 
 /* Ops that know of padding take optional lengths, int32 [1, B]. Without them every clip is `whole`. */
 PORTABLE int64_t clip_length(Tensor lengths, int64_t clip, int64_t whole) {
@@ -423,6 +424,24 @@ typedef struct NAMED_FIELDS {
     float clip_norm; /* 0: no clipping */
 } AdamOp;
 
+/* With the same g:  m ← β·m + (1 − β)·g,  u = β·m + (1 − β)·g,  direction = u/max(‖u‖, ε).
+ * If ‖g‖ is not finite, m does not change and u is zero. The gradients are replaced by u. */
+typedef struct NAMED_FIELDS {
+    Tensor direction;
+    Tensor gradients, momenta; /* fp32 */
+    Tensor totals;
+    float beta, clip_norm;
+} NesterovOp;
+
+/* θ ← θ·decay − step·direction, unless ‖g‖ is not finite. Either way the gradients are zeroed. */
+typedef struct NAMED_FIELDS {
+    Tensor weights, gradients; /* fp32 */
+    Tensor direction;
+    Tensor rounded_weights; /* optional, as for Adam */
+    Tensor totals;
+    float step, decay;
+} DescendOp;
+
 /* ‖g‖ before clipping. */
 PORTABLE double gradient_norm(const double *totals) {
     return sqrt(totals[TOTAL_GRADIENT_SQUARES]) / totals[TOTAL_DIVISOR];
@@ -468,4 +487,6 @@ PORTABLE float gradient_scale(const double *totals, float clip_norm) {
     X(ctc, CtcOp)                                 \
     X(best_tokens, BestTokensOp)                  \
     X(gradient_squares, GradientSquaresOp)        \
-    X(adam, AdamOp)
+    X(adam, AdamOp)                               \
+    X(nesterov, NesterovOp)                       \
+    X(descend, DescendOp)

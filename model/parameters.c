@@ -57,11 +57,12 @@ static void declare_vector(ParameterTable *table, Parameter *owner, const char *
     owner->master = tensor_at(NULL, TYPE_F32, 1, so_far + count);
 }
 
-static void declare_filter(ParameterTable *table, Parameter *owner, const char *name, int64_t outputs,
-                           int64_t inputs, int64_t taps, Start start) {
+static ParameterEntry *declare_filter(ParameterTable *table, Parameter *owner, const char *name,
+                                      int64_t outputs, int64_t inputs, int64_t taps, Start start) {
     ParameterEntry *entry = declare(table, owner, name, outputs, taps * inputs, start);
     reshape(entry, outputs, inputs, taps);
     entry->taps_last = true;
+    return entry;
 }
 
 void declare_linear(ParameterTable *table, Affine *linear, int64_t outputs, int64_t inputs, Start weight,
@@ -83,6 +84,13 @@ void declare_rows(ParameterTable *table, Parameter *owner, const char *name, int
     reshape(declare(table, owner, name, rows, cols, start), 1, rows, cols);
 }
 
+static void declare_hidden(ParameterTable *table, Affine *linear, int64_t outputs, int64_t inputs,
+                           Start weight, Start bias) {
+    const int64_t index = table->parameters->entry_count;
+    declare_linear(table, linear, outputs, inputs, weight, bias);
+    table->parameters->entries[index].is_hidden_matrix = true;
+}
+
 static void declare_norm(ParameterTable *table, Affine *norm, int64_t width) {
     declare_vector(table, &norm->weight, "weight", width, ONES);
     declare_vector(table, &norm->bias, "bias", width, ZEROS);
@@ -98,16 +106,16 @@ static void declare_layer(ParameterTable *t, LayerWeights *w, const ModelConfig 
     declare_prefix(t, LAYER ".final_layer_norm.", index);
     declare_norm(t, &w->feed_forward_norm, width);
     declare_prefix(t, LAYER ".feed_forward.output_dense.", index);
-    declare_linear(t, &w->contract, width, inner, TRANSFORMER, ZEROS);
+    declare_hidden(t, &w->contract, width, inner, TRANSFORMER, ZEROS);
     declare_prefix(t, LAYER ".feed_forward.intermediate_dense.", index);
-    declare_linear(t, &w->expand, inner, width, TRANSFORMER, ZEROS);
+    declare_hidden(t, &w->expand, inner, width, TRANSFORMER, ZEROS);
     declare_prefix(t, LAYER ".layer_norm.", index);
     declare_norm(t, &w->attention_norm, width);
     declare_prefix(t, LAYER ".attention.out_proj.", index);
-    declare_linear(t, &w->attention_out, width, width, TRANSFORMER, ZEROS);
+    declare_hidden(t, &w->attention_out, width, width, TRANSFORMER, ZEROS);
     declare_prefix(t, LAYER ".attention.", index);
     for (int i = 0; i < 3; i++)
-        declare(t, &w->qkv.weight, weights[i], width, width, TRANSFORMER);
+        declare(t, &w->qkv.weight, weights[i], width, width, TRANSFORMER)->is_hidden_matrix = true;
     for (int i = 0; i < 3; i++)
         declare_vector(t, &w->qkv.bias, biases[i], width, ZEROS);
 #undef LAYER
@@ -136,7 +144,8 @@ static void declare_encoder(ParameterTable *t, Weights *w, const ModelConfig *c)
     declare_prefix(t, "%s", "");
     declare_vector(t, &w->mask_embedding, "masked_spec_embed", width, (Start){START_POSITIVE, 1});
     declare_prefix(t, "feature_projection.projection.");
-    declare_projection(t, &w->feature_projection, width, c->conv_dim);
+    declare_hidden(t, &w->feature_projection, width, c->conv_dim, by_fan_in(c->conv_dim),
+                   by_fan_in(c->conv_dim));
     declare_prefix(t, "feature_projection.layer_norm.");
     declare_norm(t, &w->feature_norm, c->conv_dim);
 }
@@ -148,8 +157,9 @@ static void declare_block(ParameterTable *t, BlockWeights *w, const ModelConfig 
     if (index == 0 || c->extractor_mode == EXTRACTOR_LAYER_NORM)
         declare_norm(t, &w->norm, c->conv_dim);
     declare_prefix(t, BLOCK ".conv.", index);
-    declare_filter(t, &w->conv.weight, "weight", c->conv_dim, inputs, taps,
-                   (Start){START_NORMAL, sqrt(2 / (double)(inputs * taps))});
+    ParameterEntry *filter = declare_filter(t, &w->conv.weight, "weight", c->conv_dim, inputs, taps,
+                                            (Start){START_NORMAL, sqrt(2 / (double)(inputs * taps))});
+    filter->is_hidden_matrix = index > 0;
     if (c->conv_bias)
         declare_vector(t, &w->conv.bias, "bias", c->conv_dim, by_fan_in(inputs * taps));
 #undef BLOCK

@@ -60,7 +60,8 @@ typedef struct {
 typedef struct {
     char name[128]; /* transformers' */
     int64_t shape[3], axes;
-    bool taps_last; /* [outputs, inputs, taps] in files, but [outputs, taps, inputs] in memory */
+    bool taps_last;        /* [outputs, inputs, taps] in files, but [outputs, taps, inputs] in memory */
+    bool is_hidden_matrix; /* [outputs, all else] between two layers of the network, which Muon can step */
     Start start;
     int64_t offset, count;
     Parameter *owner; /* which may span several entries */

@@ -28,6 +28,8 @@ bool write_parameter_file(const char *path, const Parameters *parameters, const 
     for (int64_t s = 0; s < count; s++)
         for (int64_t i = 0; i < parameters->entry_count; i++) {
             const ParameterEntry *entry = &parameters->entries[i];
+            if (!is_in_section(sections[s], entry))
+                continue;
             char *name = format_string("%s%s", sections[s].prefix, entry->name);
             safetensors_declare(&plan, name, entry->shape, entry->axes);
             free(name);
@@ -35,7 +37,8 @@ bool write_parameter_file(const char *path, const Parameters *parameters, const 
     FileWriter writer = safetensors_begin(&plan, path);
     for (int64_t s = 0; s < count; s++)
         for (int64_t i = 0; i < parameters->entry_count; i++)
-            put_parameter(&writer, &parameters->entries[i], sections[s].flat);
+            if (is_in_section(sections[s], &parameters->entries[i]))
+                put_parameter(&writer, &parameters->entries[i], sections[s].flat);
     return writer_commit(&writer, error);
 }
 
@@ -66,6 +69,8 @@ bool read_parameter_file(const char *path, const Parameters *parameters, const F
     bool ok = safetensors_open(path, &file, error);
     for (int64_t s = 0; ok && s < count; s++)
         for (int64_t i = 0; ok && i < parameters->entry_count; i++) {
+            if (!is_in_section(sections[s], &parameters->entries[i]))
+                continue;
             char *name = format_string("%s%s", sections[s].prefix, parameters->entries[i].name);
             activity_pulse();
             ok = read_entry(&file, name, &parameters->entries[i], sections[s].flat, error);

@@ -8,7 +8,12 @@
 typedef struct {
     const char *prefix;
     float *flat;
+    bool lacks_hidden_matrices;
 } FlatSection;
+
+static inline bool is_in_section(FlatSection section, const ParameterEntry *entry) {
+    return !(section.lacks_hidden_matrices && entry->is_hidden_matrix);
+}
 
 bool write_parameter_file(const char *path, const Parameters *parameters, const FlatSection *sections,
                           int64_t count, Error *error);

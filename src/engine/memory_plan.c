@@ -2,8 +2,8 @@
 
 #include "base/log.h"
 #include "base/machine.h"
-#include "dist/shards.h"
 #include "dist/world.h"
+#include "src/engine/optimizer.h"
 
 #include <inttypes.h>
 #include <omp.h>
@@ -48,20 +48,22 @@ static MemoryNeed joined_need(const Settings *settings, MemoryBudget budget, con
     Model *model = model_create(&settings->model, budget.device);
     const Parameters *parameters = &model->parameters;
     model->recompute = savings.recomputes;
-    const Shards shards = shards_of(parameters->length, 0, savings.shards ? budget.ranks : 1);
-    parameters_pad(&model->parameters, shards.length);
+    Optimizer optimizer =
+        optimizer_declare(settings->optimizer, model, (Team){0, budget.ranks, savings.shards});
     const int64_t flat = tensor_bytes(parameters->master);
     const bool sends_bf16 = budget.ranks > 1 && settings->run.all_reduce_type == SEND_BF16;
     MemoryNeed need = {.weights = flat + tensor_bytes(parameters->rounded),
                        .gradients = flat + (sends_bf16 ? flat / 2 : 0),
-                       .moments = 2 * flat / shards.ranks,
+                       .moments = optimizer_bytes(&optimizer),
                        .scratch = plan_shapes(model, shapes, feeder.batches_per_pass),
                        .other = feeder_bytes(feeder) +
                                 (budget.device->is_host ? host_overhead(shapes, &model->config, flat) : 0),
+                       .snapshot = 3 * flat,
                        .savings = savings,
                        .batches_per_pass = feeder.batches_per_pass};
     need.activations = model->arena.peak;
     need.total = need.weights + need.gradients + need.moments + need.activations + need.scratch + need.other;
+    optimizer_destroy(&optimizer);
     model_destroy(model);
     return need;
 }
@@ -132,18 +134,22 @@ static int64_t keepable_bytes(const Settings *settings, const Device *device, co
     return keeps ? shapes->frames * config->conv_dim * type_size(device->compute_type) : 0;
 }
 
-Savings savings_allowed(const RunSettings *run, int64_t ranks) {
-    return (Savings){ranks > 1 && run->shard_optimizer != SAVE_NEVER, run->recompute != SAVE_NEVER};
+Savings savings_demanded(const Settings *settings, int64_t ranks) {
+    const bool shards =
+        settings->run.shard_optimizer == SAVE_ALWAYS || settings->optimizer.type == OPTIMIZER_MUON;
+    return (Savings){ranks > 1 && shards, settings->run.recompute == SAVE_ALWAYS};
 }
 
-Savings savings_demanded(const RunSettings *run, int64_t ranks) {
-    return (Savings){ranks > 1 && run->shard_optimizer == SAVE_ALWAYS, run->recompute == SAVE_ALWAYS};
+Savings savings_allowed(const Settings *settings, int64_t ranks) {
+    const bool shards =
+        settings->run.shard_optimizer != SAVE_NEVER || settings->optimizer.type == OPTIMIZER_MUON;
+    return (Savings){ranks > 1 && shards, settings->run.recompute != SAVE_NEVER};
 }
 
 /* Sharding comes first, since it costs no arithmetic. */
 static MemoryNeed first_need_that_fits(const Settings *settings, MemoryBudget budget, const Shapes *shapes,
                                        Savings savings) {
-    const Savings allowed = savings_allowed(&settings->run, budget.ranks);
+    const Savings allowed = savings_allowed(settings, budget.ranks);
     MemoryNeed need = memory_need(settings, budget, shapes, savings);
     if (need.total > budget.available && allowed.shards != savings.shards)
         need = memory_need(settings, budget, shapes, (Savings){allowed.shards, savings.recomputes});
@@ -163,16 +169,17 @@ static bool accept_need(const Settings *settings, MemoryBudget budget, const Sha
         error_set(error, "run.batches_per_pass=auto would fit");
     else
         suggest_smaller_batch(settings, budget, need->savings, error);
-    return FAIL_IN(error,
-                   "a rank needs %.0f MiB (%.0f for weights, gradients and Adam, %.0f for activations), but "
-                   "has %.0f on %s",
-                   (double)need->total / MIB, (double)(need->weights + need->gradients + need->moments) / MIB,
-                   (double)(need->activations + need->scratch) / MIB, (double)budget.available / MIB,
-                   budget.device->description);
+    return FAIL_IN(
+        error,
+        "a rank needs %.0f MiB (%.0f for weights, gradients and moments, %.0f for activations), but "
+        "has %.0f on %s",
+        (double)need->total / MIB, (double)(need->weights + need->gradients + need->moments) / MIB,
+        (double)(need->activations + need->scratch) / MIB, (double)budget.available / MIB,
+        budget.device->description);
 }
 
 static bool may_join(const Settings *settings, MemoryBudget budget, Savings savings) {
-    const Savings demanded = savings_demanded(&settings->run, budget.ranks);
+    const Savings demanded = savings_demanded(settings, budget.ranks);
     return settings->run.batches_per_pass == AUTO && !budget.device->is_host &&
            savings.shards == demanded.shards && savings.recomputes == demanded.recomputes;
 }
@@ -197,7 +204,7 @@ static MemoryNeed join_batches(const Settings *settings, MemoryBudget budget, co
 
 bool plan_memory(const Settings *settings, MemoryBudget budget, const Shapes *shapes, MemoryNeed *need,
                  Error *error) {
-    *need = first_need_that_fits(settings, budget, shapes, savings_demanded(&settings->run, budget.ranks));
+    *need = first_need_that_fits(settings, budget, shapes, savings_demanded(settings, budget.ranks));
     if (!accept_need(settings, budget, shapes, need, error))
         return false;
     *need = join_batches(settings, budget, shapes, *need, INT64_MAX);
@@ -220,7 +227,7 @@ bool plan_memory_here(const Settings *settings, Device *device, const Shapes *sh
     const MemoryBudget budget = {device, world().size,
                                  device->is_host ? unused / world().local_size + resident_memory()
                                                  : usable_on_gpu(unused) / max64(device->sharing_ranks, 1)};
-    const Savings demanded = savings_demanded(&settings->run, budget.ranks);
+    const Savings demanded = savings_demanded(settings, budget.ranks);
     *need = first_need_that_fits(settings, budget, shapes, demanded);
     world_meet();
     if (world_any(need->savings.shards) && !need->savings.shards)

@@ -25,6 +25,7 @@ typedef struct {
     int64_t other;   /* audio; on the CPU also the program, its index, and the copy from which a checkpoint is
                         written */
     int64_t total;
+    int64_t snapshot; /* on the leader's host: the copy from which a checkpoint is written */
     Savings savings;
     int64_t batches_per_pass;
     int64_t kept_features; /* beyond the total: what the run takes for a frozen extractor's output */
@@ -49,5 +50,5 @@ void describe_passes(const Settings *settings, const Device *device, int64_t ran
 int64_t largest_batch_seconds(const Settings *settings, MemoryBudget budget, Savings savings);
 
 /* The settings' choices, with `auto` taken as true or as false. */
-Savings savings_allowed(const RunSettings *run, int64_t ranks);
-Savings savings_demanded(const RunSettings *run, int64_t ranks);
+Savings savings_allowed(const Settings *settings, int64_t ranks);
+Savings savings_demanded(const Settings *settings, int64_t ranks);

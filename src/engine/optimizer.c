@@ -5,21 +5,81 @@
 
 #include <stdlib.h>
 
-bool optimizer_create(Optimizer *optimizer, OptimizerSettings settings, Device *device,
-                      const Parameters *parameters, Shards shards, Error *error) {
-    REQUIRE(shards.length == parameters->length);
-    *optimizer =
-        (Optimizer){.settings = settings, .device = device, .parameters = parameters, .shards = shards};
-    const int64_t own = shards.length / shards.ranks;
-    if (!tensor_create(device, TYPE_F32, 1, own, &optimizer->first_moments, error) ||
-        !tensor_create(device, TYPE_F32, 1, own, &optimizer->second_moments, error))
-        return FAIL_IN(error, "the optimizer's moments");
+static int64_t moments_length(const Optimizer *optimizer) {
+    const Slice last = optimizer->slices.items[optimizer->slices.count - 1];
+    return last.own_first + last.count;
+}
+
+static void take_own_slices(Optimizer *optimizer) {
+    const Shards shards = optimizer->shards;
+    for (int64_t chunk = 0; chunk < chunks_before(shards, shards.length); chunk++)
+        APPEND(&optimizer->slices, own_slice(shards, chunk, shards.length));
+}
+
+static void take_what_muon_leaves(Optimizer *optimizer) {
+    enum { ALIGNMENT = 128 }; /* as of a parameter */
+    const Parameters *parameters = optimizer->parameters;
+    int64_t first = 0, own_first = 0;
+    for (const ParameterEntry *entry = parameters->entries;
+         entry < parameters->entries + parameters->entry_count; entry++) {
+        if (entry->is_hidden_matrix)
+            continue;
+        if (entry > parameters->entries && entry[-1].is_hidden_matrix)
+            first = entry->offset;
+        if (entry + 1 < parameters->entries + parameters->entry_count && !entry[1].is_hidden_matrix)
+            continue;
+        const Slice slice = {first, entry->offset + entry->count - first, own_first};
+        APPEND(&optimizer->slices, slice);
+        own_first += round_up(slice.count, ALIGNMENT);
+    }
+}
+
+Optimizer optimizer_declare(OptimizerSettings settings, Model *model, Team team) {
+    Parameters *parameters = &model->parameters;
+    const bool is_muon = settings.type == OPTIMIZER_MUON;
+    Optimizer optimizer = {.settings = settings,
+                           .device = model->device,
+                           .parameters = parameters,
+                           .shards = team.shards && !is_muon
+                                         ? shards_of(parameters->length, team.rank, team.ranks)
+                                         : unsharded(parameters->length)};
+    parameters_pad(parameters, optimizer.shards.length);
+    if (is_muon) {
+        optimizer.muon = muon_declare(parameters, &model->arena, team.rank, team.ranks);
+        take_what_muon_leaves(&optimizer);
+    } else {
+        take_own_slices(&optimizer);
+    }
+    optimizer.first_moments = optimizer.second_moments =
+        tensor_placeholder(TYPE_F32, 1, moments_length(&optimizer));
+    return optimizer;
+}
+
+bool optimizer_allocate(Optimizer *optimizer, Error *error) {
+    Tensor *const moments[] = {&optimizer->first_moments, &optimizer->second_moments,
+                               &optimizer->muon.momenta};
+    for (int64_t i = 0; i < COUNT_OF(moments); i++)
+        if (moments[i]->cols > 0 &&
+            !tensor_create(optimizer->device, TYPE_F32, 1, moments[i]->cols, moments[i], error))
+            return FAIL_IN(error, "the optimizer's moments");
     return true;
 }
 
 void optimizer_destroy(Optimizer *optimizer) {
     tensor_destroy(optimizer->device, &optimizer->first_moments);
     tensor_destroy(optimizer->device, &optimizer->second_moments);
+    tensor_destroy(optimizer->device, &optimizer->muon.momenta);
+    matrix_shares_free(&optimizer->muon.shares);
+    free(optimizer->slices.items);
+}
+
+int64_t optimizer_bytes(const Optimizer *optimizer) {
+    return tensor_bytes(optimizer->first_moments) + tensor_bytes(optimizer->second_moments) +
+           tensor_bytes(optimizer->muon.momenta);
+}
+
+int64_t optimizer_exchanges(const Optimizer *optimizer) {
+    return is_sharded(optimizer->shards) ? 1 + optimizer->slices.count : optimizer->muon.shares.round_count;
 }
 
 int64_t learning_length(const Optimizer *optimizer, int64_t updates_done) {
@@ -83,17 +143,23 @@ static void share_chunk(const Optimizer *optimizer, Range chunk, Slice stepped) 
 }
 
 void optimizer_step(const Optimizer *optimizer, Tensor totals, int64_t updates_done) {
+    const OptimizerSettings *settings = &optimizer->settings;
     const Shards shards = optimizer->shards;
     const int64_t end = learning_length(optimizer, updates_done);
     totals = tensor_cols(totals, 0, OPTIMIZER_TOTALS);
     sum_squares(optimizer, totals, end);
-    for (int64_t chunk = 0; chunk < chunks_before(shards, end); chunk++) {
-        const Slice own = own_slice(shards, chunk, end);
+    for (int64_t i = 0; i < optimizer->slices.count; i++) {
+        const Slice own = slice_before(optimizer->slices.items[i], end);
         if (own.count > 0)
             step_slice(optimizer, own, totals, updates_done);
-        if (is_sharded(shards))
-            share_chunk(optimizer, chunk_range(shards, chunk), own);
+        if (is_sharded(shards) && i < chunks_before(shards, end))
+            share_chunk(optimizer, chunk_range(shards, i), own);
     }
+    if (settings->type == OPTIMIZER_MUON && !only_head_learns(settings, updates_done))
+        muon_step(&optimizer->muon,
+                  (MuonStep){totals, learning_rate(settings, updates_done), settings->muon_momentum,
+                             settings->weight_decay, settings->clip_norm},
+                  optimizer->reducer);
 }
 
 void optimizer_await_weights(const Optimizer *optimizer, int64_t updates_done) {

@@ -40,6 +40,49 @@ static void move_slices(const Optimizer *optimizer, Tensor moments, float *flat,
     free(room);
 }
 
+/* Each between its owner and the leader alone. */
+static void move_momenta(const Optimizer *optimizer, float *flat, Direction direction) {
+    const Muon *muon = &optimizer->muon;
+    for (int64_t i = 0; i < muon->shares.matrix_count; i++) {
+        const Matrix *matrix = &muon->shares.matrices[i];
+        const bool is_own = matrix->owner == muon->rank;
+        activity_pulse();
+        if (!is_own && !is_leader())
+            continue;
+        float *room = is_leader() ? NULL : NEW(float, matrix_length(matrix));
+        float *values = is_leader() ? flat + matrix->offset : room;
+        const int owner = (int)matrix->owner;
+        if (is_own && direction == TO_LEADER)
+            tensor_read(optimizer->device, values, matrix_at(muon->momenta, matrix->own_first, matrix));
+        world_send(values, matrix_length(matrix) * type_size(TYPE_F32), direction == TO_LEADER ? owner : 0,
+                   direction == TO_LEADER ? 0 : owner);
+        if (is_own && direction == TO_RANKS)
+            tensor_write(optimizer->device, matrix_at(muon->momenta, matrix->own_first, matrix), values);
+        free(room);
+    }
+}
+
+static void move_adams_moments(const Optimizer *optimizer, Tensor moments, float *flat, Direction direction) {
+    if (is_sharded(optimizer->shards)) {
+        move_slices(optimizer, moments, flat, direction);
+        return;
+    }
+    for (int64_t i = 0; i < optimizer->slices.count; i++) {
+        const Slice slice = optimizer->slices.items[i];
+        const Tensor part = tensor_cols(moments, slice.own_first, slice.count);
+        if (direction == TO_RANKS)
+            broadcast(optimizer->device, part, is_leader() ? flat + slice.first : NULL);
+        else if (is_leader())
+            tensor_read(optimizer->device, flat + slice.first, part);
+    }
+}
+
+static void move_moments(const Optimizer *optimizer, float *first, float *second, Direction direction) {
+    move_adams_moments(optimizer, optimizer->first_moments, first, direction);
+    move_adams_moments(optimizer, optimizer->second_moments, second, direction);
+    move_momenta(optimizer, first, direction);
+}
+
 void import_weights(const Optimizer *optimizer, float *weights) {
     const Parameters *parameters = optimizer->parameters;
     broadcast(optimizer->device, parameters->master, weights);
@@ -47,24 +90,13 @@ void import_weights(const Optimizer *optimizer, float *weights) {
 }
 
 void import_moments(const Optimizer *optimizer, float *first_moments, float *second_moments) {
-    if (is_sharded(optimizer->shards)) {
-        move_slices(optimizer, optimizer->first_moments, first_moments, TO_RANKS);
-        move_slices(optimizer, optimizer->second_moments, second_moments, TO_RANKS);
-    } else {
-        broadcast(optimizer->device, optimizer->first_moments, first_moments);
-        broadcast(optimizer->device, optimizer->second_moments, second_moments);
-    }
+    move_moments(optimizer, first_moments, second_moments, TO_RANKS);
 }
 
 void export_state(const Optimizer *optimizer, float *weights, float *first_moments, float *second_moments) {
-    if (is_sharded(optimizer->shards)) {
+    if (is_sharded(optimizer->shards) || optimizer->muon.ranks > 1)
         world_meet(); /* the leader may have had to wait for the save before */
-        move_slices(optimizer, optimizer->first_moments, first_moments, TO_LEADER);
-        move_slices(optimizer, optimizer->second_moments, second_moments, TO_LEADER);
-    } else if (is_leader()) {
-        tensor_read(optimizer->device, first_moments, optimizer->first_moments);
-        tensor_read(optimizer->device, second_moments, optimizer->second_moments);
-    }
+    move_moments(optimizer, first_moments, second_moments, TO_LEADER);
     if (is_leader())
         tensor_read(optimizer->device, weights, optimizer->parameters->master);
 }

@@ -16,28 +16,27 @@ static int64_t pass_count(const Trainer *trainer) {
     return ceil_div(own_batches(trainer), trainer->batches_per_pass);
 }
 
-static bool allocate_all(Trainer *trainer, const Settings *settings, const Shapes *shapes, Shards shards,
-                         Error *error) {
+static bool allocate_all(Trainer *trainer, const Shapes *shapes, Error *error) {
     Model *model = trainer->model;
     Device *device = model->device;
     FeederSize feeder = shapes->feeder;
     feeder.batches_per_pass = trainer->batches_per_pass;
-    parameters_pad(&model->parameters, shards.length);
     for (int64_t i = 0; i < shapes->count; i++)
         model_plan_joined(model, shapes->items[i], trainer->batches_per_pass);
     trainer->timeline = timeline_create(device, MARKS_A_PASS * pass_count(trainer) + CLOSING_MARKS);
     trainer->host_totals = device->runtime.allocate_pinned(device, sizeof(double[TOTAL_COUNT]));
     if (!trainer->host_totals)
         return FAIL(error, "cannot allocate pinned memory");
-    return model_allocate(model, error) &&
-           optimizer_create(&trainer->optimizer, settings->optimizer, device, &model->parameters, shards,
-                            error) &&
+    return model_allocate(model, error) && optimizer_allocate(&trainer->optimizer, error) &&
            feeder_create(&trainer->feeder, model, feeder, own_batches(trainer), error) &&
            tensor_create(device, TYPE_F64, 1, TOTAL_COUNT, &trainer->totals, error);
 }
 
-static void announce_savings(const MemoryNeed *need, const RunSettings *run) {
-    if (need->savings.shards)
+static void announce_savings(const MemoryNeed *need, const Settings *settings) {
+    const RunSettings *run = &settings->run;
+    if (need->savings.shards && settings->optimizer.type == OPTIMIZER_MUON)
+        log_note("the optimizer is sharded, as Muon always is: each rank works on its own matrices");
+    else if (need->savings.shards)
         log_note("%sthe optimizer is sharded: each rank keeps 1/%d of Adam's moments",
                  run->shard_optimizer == IF_MEMORY_IS_SHORT ? "memory is short, so " : "", world().size);
     if (need->savings.recomputes && run->recompute == IF_MEMORY_IS_SHORT)
@@ -53,23 +52,25 @@ bool trainer_create(Trainer *trainer, Model *model, const Settings *settings, co
     MemoryNeed need;
     if (!plan_memory_here(settings, model->device, shapes, &need, error))
         return false;
-    announce_savings(&need, &settings->run);
+    announce_savings(&need, settings);
     if (need.batches_per_pass < shapes->joined_before && settings->run.batches_per_pass == AUTO)
         log_note("less memory is free than before, when a pass took %" PRId64
                  " micro-batches; that changes results only by rounding",
                  shapes->joined_before);
     trainer->batches_per_pass = need.batches_per_pass;
     model->recompute = need.savings.recomputes;
-    const Shards shards = need.savings.shards ? shards_of(parameters->length, world().rank, world().size)
-                                              : unsharded(parameters->length);
-    if (!world_agree(allocate_all(trainer, settings, shapes, shards, error), error))
+    trainer->optimizer = optimizer_declare(settings->optimizer, model,
+                                           (Team){world().rank, world().size, need.savings.shards});
+    const Shards shards = trainer->optimizer.shards;
+    if (!world_agree(allocate_all(trainer, shapes, error), error))
         return false;
     trainer->optimizer.reducer = &trainer->reducer;
     trainer->features = feature_cache_create(model, shapes, need.batches_per_pass, need.kept_features);
     const int64_t summed = is_sharded(shards) ? shards.length : parameters->trainable;
     return reducer_create(&trainer->reducer, model->device, shards,
                           tensor_cols(parameters->gradients, 0, summed), trainer->totals,
-                          settings->run.all_reduce_type == SEND_BF16 ? TYPE_BF16 : TYPE_F32, error);
+                          settings->run.all_reduce_type == SEND_BF16 ? TYPE_BF16 : TYPE_F32,
+                          optimizer_exchanges(&trainer->optimizer), error);
 }
 
 void trainer_destroy(Trainer *trainer) {
@@ -109,8 +110,8 @@ static bool send_pass(Trainer *trainer, int64_t number) {
     return !trainer->is_starved;
 }
 
-/* The NaN reaches every rank in the sum of the totals, and Adam does not step on a norm that is not finite.
- * So the ranks agree with no exchange or wait of its own. */
+/* The NaN reaches every rank in the sum of the totals, and the optimizer does not step on a norm that is not
+ * finite. So the ranks agree with no exchange or wait of its own. */
 static void void_update(Trainer *trainer) {
     Device *device = trainer->model->device;
     double *squares = &trainer->host_totals[TOTAL_GRADIENT_SQUARES];

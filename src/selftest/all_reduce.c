@@ -70,7 +70,8 @@ bool check_all_reduce(Device *device, DataType sent_type, Shards shards, AllRedu
     const bool ready = world_agree(tensor_create(device, TYPE_F32, 1, shards.length, &gradients, error) &&
                                        tensor_create(device, TYPE_F64, 1, 1, &totals, error),
                                    error) &&
-                       reducer_create(&reducer, device, shards, gradients, totals, sent_type, error);
+                       reducer_create(&reducer, device, shards, gradients, totals, sent_type,
+                                      chunks_before(shards, shards.length), error);
     if (ready) {
         errors->sums = exact_sums_error(&reducer, totals);
         errors->repeats = sums_repeat(&reducer, totals);

@@ -15,10 +15,9 @@ Rig rig_create(const Settings *settings, Device *device, const BatchShape *shape
     rig.scored.clips = rig.scored.most_clips = SCORED_CLIPS;
     rig.scored.is_padded = true;
     size = plan_scoring_shape(rig.model, rig.scored, size);
+    rig.optimizer = optimizer_declare(settings->optimizer, rig.model, (Team){.ranks = 1});
     Error error;
-    if (!model_allocate(rig.model, &error) ||
-        !optimizer_create(&rig.optimizer, settings->optimizer, device, &rig.model->parameters,
-                          unsharded(rig.model->parameters.length), &error) ||
+    if (!model_allocate(rig.model, &error) || !optimizer_allocate(&rig.optimizer, &error) ||
         !feeder_create(&rig.feeder, rig.model, size, 1, &error) ||
         !tensor_create(device, TYPE_F64, 1, TOTAL_COUNT, &rig.totals, &error))
         fatal("%s", error.message);

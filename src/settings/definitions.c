@@ -51,7 +51,8 @@ const Setting SETTINGS[] = {
      "not fit.",
      CHOICES("auto", "true", "false")},
     {RUN(shard_optimizer), VALUE_CHOICE, "auto",
-     "Divide Adam's moments among the ranks, to save memory. auto does this only if the run would not fit.",
+     "Divide Adam's moments among the ranks, to save memory. auto does this only if the run would not fit. "
+     "Muon is always divided.",
      CHOICES("auto", "true", "false")},
     {RUN(keep_features), VALUE_FLAG, "true",
      "Keep the output of a frozen feature extractor for later epochs, in at most half of the free memory. "
@@ -255,6 +256,10 @@ const Setting SETTINGS[] = {
      "Weight of the L2 penalty on the output of the feature extractor.", 0, 1e6, SCORED,
      .used_by = "wav2vec2"},
 
+    {OPTIMIZER(type), VALUE_CHOICE, "adam",
+     "adam is fairseq's. muon steps the network's hidden matrices with Muon, and the rest with Adam at the "
+     "same rate.",
+     .flags = FIXED, CHOICES("adam", "muon")},
     {OPTIMIZER(lr), VALUE_REALS, "5e-4",
      "Peak learning rate. With ctc, auto follows the head and the width of the model.", 0, 1e38, FITTED},
     {OPTIMIZER(head_lr), VALUE_REALS, "auto",
@@ -285,6 +290,7 @@ const Setting SETTINGS[] = {
     {OPTIMIZER(adam_betas), VALUE_REALS, "0.9, 0.98", "Decay factors of Adam's two moments.", 0, 1,
      BELOW_HIGH, 2},
     {OPTIMIZER(adam_eps), VALUE_REALS, "1e-6", "Added to the square root of Adam's second moment.", 1e-30, 1},
+    {OPTIMIZER(muon_momentum), VALUE_REALS, "0.95", "Decay factor of Muon's momentum.", 0, 1, BELOW_HIGH},
     {OPTIMIZER(weight_decay), VALUE_REALS, "0.01",
      "Decoupled weight decay, as in AdamW. It applies to every tensor.", 0, 1000},
     {OPTIMIZER(clip_norm), VALUE_REALS, "0", "Clip the gradient to this norm; 0 does not clip.", 0, 1e9},

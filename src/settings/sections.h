@@ -16,6 +16,7 @@ typedef enum { SYNC_AUTO, SYNC_ALWAYS, SYNC_NEVER } BucketSync;
 typedef enum { ASKS_AUTO, ASKS_LETTERS, ASKS_PHONES } TokenChoice;
 typedef enum { SEND_FP32, SEND_BF16 } SentType;
 typedef enum { SCHEDULE_LINEAR, SCHEDULE_TRI_STAGE } Schedule;
+typedef enum { OPTIMIZER_ADAM, OPTIMIZER_MUON } OptimizerType;
 
 typedef enum { NOT_GIVEN, GIVEN_IN_CONFIG, GIVEN_BY_OVERRIDE } Giver;
 
@@ -65,12 +66,13 @@ typedef struct {
 } DataSettings;
 
 typedef struct {
+    OptimizerType type;
     double lr, head_lr;
     Schedule schedule;
     double phase_ratio[3]; /* warm-up, hold, decay */
     int64_t warmup_updates, max_update, head_updates, freeze_finetune_updates;
     double max_epochs;
-    double adam_betas[2], adam_eps, weight_decay, clip_norm;
+    double adam_betas[2], adam_eps, muon_momentum, weight_decay, clip_norm;
 } OptimizerSettings;
 
 typedef struct {

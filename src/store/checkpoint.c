@@ -51,12 +51,25 @@ static json_t *state_json(const CheckpointState *state) {
     return json;
 }
 
+/* Muon keeps one moment of a matrix. */
+static FlatSection second_moments(float *flat, OptimizerType optimizer) {
+    return (FlatSection){SECOND_MOMENTS, flat, .lacks_hidden_matrices = optimizer == OPTIMIZER_MUON};
+}
+
+int64_t checkpoint_values(const Parameters *parameters, OptimizerType optimizer) {
+    int64_t count = 2 * parameters->count;
+    for (int64_t i = 0; i < parameters->entry_count; i++)
+        if (is_in_section(second_moments(NULL, optimizer), &parameters->entries[i]))
+            count += parameters->entries[i].count;
+    return count;
+}
+
 static bool write_files(const char *folder, const CheckpointState *state, const Parameters *parameters,
                         Snapshot snapshot, Error *error) {
     const ModelConfig *config = &state->settings.model;
     const FlatSection weights = {"", snapshot.weights};
     const FlatSection moments[] = {{FIRST_MOMENTS, snapshot.first_moments},
-                                   {SECOND_MOMENTS, snapshot.second_moments}};
+                                   second_moments(snapshot.second_moments, state->settings.optimizer.type)};
     return write_parameter_file(in_folder(folder, WEIGHTS_FILE).chars, parameters, &weights, 1, error) &&
            write_parameter_file(in_folder(folder, MOMENTS_FILE).chars, parameters, moments, COUNT_OF(moments),
                                 error) &&
@@ -166,10 +179,10 @@ bool checkpoint_read_weights(const char *folder, const Parameters *parameters, f
                                1, error);
 }
 
-bool checkpoint_read_moments(const char *folder, const Parameters *parameters, Snapshot snapshot,
-                             Error *error) {
+bool checkpoint_read_moments(const char *folder, const Parameters *parameters, OptimizerType optimizer,
+                             Snapshot snapshot, Error *error) {
     const FlatSection moments[] = {{FIRST_MOMENTS, snapshot.first_moments},
-                                   {SECOND_MOMENTS, snapshot.second_moments}};
+                                   second_moments(snapshot.second_moments, optimizer)};
     return read_parameter_file(in_folder(folder, MOMENTS_FILE).chars, parameters, moments, COUNT_OF(moments),
                                error);
 }

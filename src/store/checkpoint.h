@@ -47,6 +47,9 @@ typedef struct {
     const char *split;                               /* see split_text() */
 } Snapshot;
 
+/* How many numbers one holds: the weights and their moments. */
+int64_t checkpoint_values(const Parameters *parameters, OptimizerType optimizer);
+
 /* The folder must not exist yet. It appears whole or not at all. */
 bool checkpoint_write(const char *folder, const CheckpointState *state, const Parameters *parameters,
                       Snapshot snapshot, const char *unwritten_metrics, Error *error);
@@ -67,5 +70,5 @@ bool checkpoint_read_split(const char *folder, const CheckpointState *state, Spl
                            Error *error);
 
 bool checkpoint_read_weights(const char *folder, const Parameters *parameters, float *weights, Error *error);
-bool checkpoint_read_moments(const char *folder, const Parameters *parameters, Snapshot snapshot,
-                             Error *error);
+bool checkpoint_read_moments(const char *folder, const Parameters *parameters, OptimizerType optimizer,
+                             Snapshot snapshot, Error *error);

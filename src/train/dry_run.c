@@ -107,7 +107,8 @@ static bool report_needs(DryRun *run, const Dataset *dataset, Error *shortage) {
     const Settings *settings = run->settings;
     const Cards cards = run->options.cards;
     Model *model = model_create(&settings->model, run->hardware.device);
-    const int64_t parameters = model->parameters.count;
+    const int64_t parameters = model->parameters.count,
+                  stored_values = checkpoint_values(&model->parameters, settings->optimizer.type);
     describe_model(model);
     model_destroy(model);
     json_object_set_new(run->figures, "parameters", json_integer(parameters));
@@ -123,7 +124,7 @@ static bool report_needs(DryRun *run, const Dataset *dataset, Error *shortage) {
     const bool fits = cards.count ? report_memory_on_cards(settings, dataset, cards, run->figures, shortage)
                                   : report_memory_here(settings, dataset, &run->hardware, joined_before(run),
                                                        run->figures, shortage);
-    report_disk(settings, parameters, run->figures);
+    report_disk(settings, stored_values, run->figures);
     report_arithmetic(settings, dataset, cards.count > 0, run->figures);
     if (fits && !cards.count && run->would_start)
         report_duration(settings, dataset, &run->hardware, run->origin.progress.update, run->figures);

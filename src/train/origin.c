@@ -178,9 +178,10 @@ static float *leaders_flat_buffer(const Parameters *parameters) {
 static bool load_moments(const Origin *origin, const Optimizer *optimizer, float *first, Error *error) {
     float *second = leaders_flat_buffer(optimizer->parameters);
     const Snapshot snapshot = {.first_moments = first, .second_moments = second};
-    const bool ok = world_agree(
-        !is_leader() || checkpoint_read_moments(origin->checkpoint, optimizer->parameters, snapshot, error),
-        error);
+    const bool ok =
+        world_agree(!is_leader() || checkpoint_read_moments(origin->checkpoint, optimizer->parameters,
+                                                            optimizer->settings.type, snapshot, error),
+                    error);
     if (ok)
         import_moments(optimizer, first, second);
     free(second);

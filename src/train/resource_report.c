@@ -49,7 +49,7 @@ bool report_memory_here(const Settings *settings, const Dataset *dataset, const 
     describe_kernels(hardware->device);
     describe_passes(settings, hardware->device, world().size, need.batches_per_pass);
     log_info(
-        "memory   %.0f MiB per rank: %.0f for weights, gradients and Adam%s, %.0f for activations%s, %.0f "
+        "memory   %.0f MiB per rank: %.0f for weights, gradients and moments%s, %.0f for activations%s, %.0f "
         "for the rest",
         in_mib(need.total), in_mib(need.weights + need.gradients + need.moments),
         need.savings.shards ? " (sharded)" : "", in_mib(need.activations + need.scratch),
@@ -65,7 +65,7 @@ static void report_parts(const MemoryNeed *need, MemoryBudget budget, json_t *js
         int64_t bytes;
     } parts[] = {{"weights", "weights", need->weights},
                  {"gradients", "gradients", need->gradients},
-                 {"moments", "Adam's moments", need->moments},
+                 {"moments", "the optimizer's moments", need->moments},
                  {"activations", "activations", need->activations},
                  {"scratch", "scratch of the kernels and libraries", need->scratch},
                  {"audio", "audio", need->other}};
@@ -83,7 +83,7 @@ static void report_parts(const MemoryNeed *need, MemoryBudget budget, json_t *js
 }
 
 static void report_largest_batch(const Settings *settings, MemoryBudget budget, json_t *json) {
-    const Savings allowed = savings_allowed(&settings->run, budget.ranks);
+    const Savings allowed = savings_allowed(settings, budget.ranks);
     const int64_t largest = largest_batch_seconds(settings, budget, allowed),
                   at_full_speed =
                       largest_batch_seconds(settings, budget, (Savings){.shards = allowed.shards});
@@ -110,12 +110,11 @@ static void report_host_memory(const Settings *settings, const Shapes *shapes, c
     const int64_t rank =
         resident_memory() +
         (largest_share(settings, cards.count) + need->batches_per_pass + slots) * shapes->feeder.block_bytes;
-    const int64_t snapshot = 3 * need->moments / 2 * (need->savings.shards ? cards.count : 1);
     log_info("host     %.0f MiB per rank, and %.0f on rank 0, which copies each checkpoint; CUDA's libraries "
              "add to that",
-             in_mib(rank), in_mib(rank + snapshot));
+             in_mib(rank), in_mib(rank + need->snapshot));
     json_object_update_new(json, json_pack("{s:f, s:f}", "host_memory_mib", in_mib(rank),
-                                           "host_memory_rank_0_mib", in_mib(rank + snapshot)));
+                                           "host_memory_rank_0_mib", in_mib(rank + need->snapshot)));
 }
 
 bool report_memory_on_cards(const Settings *settings, const Dataset *dataset, Cards cards, json_t *json,
@@ -146,9 +145,9 @@ static Phrase as_size(double bytes) {
     return bytes < GIB ? phrase("%.1f MiB", bytes / MIB) : phrase("%.1f GiB", bytes / GIB);
 }
 
-void report_disk(const Settings *settings, int64_t parameters, json_t *json) {
+void report_disk(const Settings *settings, int64_t stored_values, json_t *json) {
     const RunSettings *run = &settings->run;
-    const double each = 3 * (double)(parameters * type_size(TYPE_F32)); /* the weights and two moments */
+    const double each = (double)(stored_values * type_size(TYPE_F32));
     const int64_t planned =
         run->save_interval_updates ? ceil_div(settings->optimizer.max_update, run->save_interval_updates) : 1;
     const int64_t most = run->keep_checkpoints ? run->keep_checkpoints + 2 : planned;

@@ -18,7 +18,7 @@ bool report_memory_here(const Settings *settings, const Dataset *dataset, const 
 bool report_memory_on_cards(const Settings *settings, const Dataset *dataset, Cards cards, json_t *json,
                             Error *error);
 
-void report_disk(const Settings *settings, int64_t parameters, json_t *json);
+void report_disk(const Settings *settings, int64_t stored_values, json_t *json);
 
 typedef struct {
     double flops, forward_flops, audio_seconds;

@@ -163,16 +163,45 @@ static void gradient_squares(Device *device, const GradientSquaresOp *op) {
     TOTAL(op, TOTAL_GRADIENT_SQUARES) += row_product(op->gradients, op->gradients, 0);
 }
 
+/* g over the summed gradient. NaN if the update is skipped. */
+static double clipped_share(const double *totals, float clip_norm) {
+    const double divisor = totals[TOTAL_DIVISOR], norm = sqrt(totals[TOTAL_GRADIENT_SQUARES]) / divisor;
+    const double clipping = clip_norm > 0 ? fmin(1, clip_norm / (norm + 1e-6)) : 1;
+    return isfinite(norm) ? clipping / divisor : NAN;
+}
+
 static void adam(Device *device, const AdamOp *op) {
-    const double divisor = TOTAL(op, TOTAL_DIVISOR), norm = sqrt(TOTAL(op, TOTAL_GRADIENT_SQUARES)) / divisor;
-    const double clipping = op->clip_norm > 0 ? fmin(1, op->clip_norm / (norm + 1e-6)) : 1;
-    LOOP (i, isfinite(norm) ? op->weights.cols : 0) {
-        const double g = AT(op->gradients, 0, i) / divisor * clipping;
+    const double share = clipped_share(op->totals.data, op->clip_norm);
+    LOOP (i, isnan(share) ? 0 : op->weights.cols) {
+        const double g = AT(op->gradients, 0, i) * share;
         const double m = op->beta1 * (double)AT(op->first_moments, 0, i) + (1 - op->beta1) * g;
         const double v = op->beta2 * (double)AT(op->second_moments, 0, i) + (1 - op->beta2) * g * g;
         AT(op->first_moments, 0, i) = m;
         AT(op->second_moments, 0, i) = v;
         AT(op->weights, 0, i) = AT(op->weights, 0, i) * op->decay - op->step * m / (sqrt(v) + op->epsilon);
+        if (tensor_present(op->rounded_weights))
+            AT(op->rounded_weights, 0, i) = AT(op->weights, 0, i);
+    }
+    memset(op->gradients.data, 0, tensor_bytes(op->gradients));
+}
+
+static void nesterov(Device *device, const NesterovOp *op) {
+    const double share = clipped_share(op->totals.data, op->clip_norm);
+    LOOP (i, op->gradients.cols) {
+        const double g = AT(op->gradients, 0, i) * share;
+        const double m = op->beta * (double)AT(op->momenta, 0, i) + (1 - op->beta) * g;
+        AT(op->momenta, 0, i) = isnan(share) ? AT(op->momenta, 0, i) : m;
+        AT(op->gradients, 0, i) = isnan(share) ? 0 : op->beta * m + (1 - op->beta) * g;
+    }
+    const double norm = fmax(sqrt(row_product(op->gradients, op->gradients, 0)), 1e-7);
+    LOOP (i, op->gradients.cols)
+        AT(op->direction, 0, i) = AT(op->gradients, 0, i) / norm;
+}
+
+static void descend(Device *device, const DescendOp *op) {
+    LOOP (i, isnan(clipped_share(op->totals.data, 0)) ? 0 : op->weights.cols) {
+        AT(op->weights, 0, i) =
+            (double)AT(op->weights, 0, i) * op->decay - (double)op->step * AT(op->direction, 0, i);
         if (tensor_present(op->rounded_weights))
             AT(op->rounded_weights, 0, i) = AT(op->weights, 0, i);
     }
@@ -187,4 +216,6 @@ void install_objective_references(OpTable *ops) {
     ops->info_nce = info_nce;
     ops->gradient_squares = gradient_squares;
     ops->adam = adam;
+    ops->nesterov = nesterov;
+    ops->descend = descend;
 }
