@@ -61,14 +61,14 @@ function(add_suite name label)
 endfunction()
 
 add_suite(parity parity)
-foreach(name audio clip_queue cpu_gemm cpu_ops cpu_rounding frozen_parts model sampling)
+foreach(name audio clip_queue cpu_gemm cpu_ops cpu_rounding frozen_parts model muon_step sampling)
     add_suite(${name} unit)
 endforeach()
 foreach(name bad_models corpus encodings indexing manifests outage pictures pretrained resume scaling settings sources survival training)
     add_suite(${name} programs)
 endforeach()
 add_dependencies(settings_test settings-tables)
-foreach(name advice changing_course fitting hydra joining labels planning precision recipes sharding split
+foreach(name advice changing_course fitting hydra joining labels muon planning precision recipes sharding split
              writing_systems)
     add_suite(${name} programs)
 endforeach()

@@ -284,6 +284,7 @@ Test(fitting, a_setting_without_effect_is_named) {
         {"data.valid_fraction=0 run.patience=1", "run.patience"},
         {"data.mix_exponent=0.5", "data.mix_exponent"},
         {"optimizer.max_epochs=1 optimizer.max_update=9", "optimizer.max_update"},
+        {"optimizer.muon_momentum=0.9", "optimizer.muon_momentum"},
         {"run.stop_after=21", "run.stop_after"},
         {"run.all_reduce_type=bf16", "run.all_reduce_type"},
     };

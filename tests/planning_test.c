@@ -33,6 +33,16 @@ Test(planning, the_parts_add_up_and_follow_from_the_parameters) {
     must_run("test ! -e runs");
 }
 
+/* 6% of BASE's parameters are left to Adam. */
+Test(planning, muon_has_one_moment_of_its_matrices_and_the_ranks_share_those) {
+    for (int ranks = 1; ranks <= 8; ranks *= 8) {
+        must_run(PLAN "--gpus %d --gpu-memory 80" BASE "optimizer.type=muon", ranks);
+        const double flat = 4 * printed_number("parameters") / (1 << 20);
+        cr_expect_float_eq(part("moments"), (2 * 0.06 + 0.94 / ranks) * flat, 0.02 * flat);
+        expect_printed(ranks > 1 ? "\"shard_optimizer\": true" : "\"shard_optimizer\": false");
+    }
+}
+
 Test(planning, two_billion_parameters_fit_8_cards_of_40_at_full_speed_only_when_sharded) {
     must_run(PLAN "--gpus 8 --gpu-memory 40" TWO_BILLION);
     expect_printed("\"shard_optimizer\": true");

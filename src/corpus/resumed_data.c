@@ -132,7 +132,8 @@ static void note_size_of_update(const DataSettings *data, const DataSettings *da
 }
 
 static void announce_new_epoch(const CorpusStamp *then, const CorpusStamp *now) {
-    const char *outcome = "Training keeps the weights, Adam and the schedule, and starts a new epoch";
+    const char *outcome =
+        "Training keeps the weights, the optimizer and the schedule, and starts a new epoch";
     if (is_same_audio(then, now))
         log_note("the micro-batches have changed. %s", outcome);
     else

@@ -1,6 +1,7 @@
 #include "src/engine/matrix_shares.h"
 
 #include "base/alloc.h"
+#include "src/engine/newton_schulz.h"
 
 #include <stdlib.h>
 
@@ -75,4 +76,11 @@ int64_t owned_length(const MatrixShares *shares, int64_t rank) {
     for (int64_t i = 0; i < shares->matrix_count; i++)
         length += shares->matrices[i].owner == rank ? padded_length(&shares->matrices[i]) : 0;
     return length;
+}
+
+double owned_flops(const MatrixShares *shares, int64_t rank) {
+    double flops = 0;
+    for (const Matrix *matrix = shares->matrices; matrix < shares->matrices + shares->matrix_count; matrix++)
+        flops += matrix->owner == rank ? newton_schulz_flops(matrix->rows, matrix->cols) : 0;
+    return flops;
 }

@@ -31,8 +31,9 @@ typedef struct {
 MatrixShares share_matrices(const Parameters *parameters, int64_t ranks);
 void matrix_shares_free(MatrixShares *shares);
 
-/* Of that rank's matrices, end to end. */
+/* Of that rank's matrices: end to end, and in one step. */
 int64_t owned_length(const MatrixShares *shares, int64_t rank);
+double owned_flops(const MatrixShares *shares, int64_t rank);
 
 static inline int64_t matrix_length(const Matrix *matrix) {
     return matrix->rows * matrix->cols;

@@ -57,3 +57,8 @@ void newton_schulz(Arena *arena, Tensor matrices, int64_t rows, int64_t cols) {
     }
     arena->used = mark;
 }
+
+double newton_schulz_flops(int64_t rows, int64_t cols) {
+    const int64_t side = min64(rows, cols);
+    return 2.0 * STEPS * (double)side * (double)(2 * rows * cols + side * side);
+}

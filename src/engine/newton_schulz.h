@@ -10,3 +10,5 @@ double newton_schulz_scale(void);
 
 /* In place. Each row of `matrices` is a matrix of rows × cols, whose norm is at most 1. */
 void newton_schulz(Arena *arena, Tensor matrices, int64_t rows, int64_t cols);
+
+double newton_schulz_flops(int64_t rows, int64_t cols);

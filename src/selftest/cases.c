@@ -38,7 +38,7 @@ const Case CASES[] = {
      TOY LARGE_STYLE
      "model.conv_dim=24 model.encoder_embed_dim=64 model.encoder_ffn_embed_dim=40 "
      "model.encoder_attention_heads=2 model.conv_pos=128 model.conv_pos_groups=8 objective.final_dim=32 "
-     "objective.latent_vars=40 objective.num_negatives=37 optimizer.clip_norm=0.5",
+     "objective.latent_vars=40 objective.num_negatives=37 optimizer.clip_norm=0.5 optimizer.type=muon",
      2, 5300},
     {"odd sizes, post-norm",
      TOY "model.conv_dim=13 model.conv_bias=true model.conv_kernel=7,5,3 model.conv_stride=3,2,3 "
@@ -46,7 +46,7 @@ const Case CASES[] = {
          "model.conv_pos=5 "
          "model.conv_pos_groups=7 objective.final_dim=11 objective.latent_dim=9 objective.latent_groups=3 "
          "model.encoder_layers=2 objective.latent_vars=2 objective.num_negatives=5 "
-         "objective.cross_sample_negatives=6",
+         "objective.cross_sample_negatives=6 optimizer.type=muon",
      3, 700},
     {"odd sizes, pre-norm",
      TOY LARGE_STYLE

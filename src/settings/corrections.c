@@ -84,12 +84,15 @@ void warn_of_idle_settings(const Settings *asked, const Settings *settings, cons
     const ModelConfig *model = &settings->model;
     const OptimizerSettings *optimizer = &settings->optimizer;
     const int64_t interval = run->validate_interval_updates;
-    const bool is_linear = optimizer->schedule == SCHEDULE_LINEAR, is_alone = circumstances.ranks == 1;
+    const bool is_linear = optimizer->schedule == SCHEDULE_LINEAR, is_alone = circumstances.ranks == 1,
+               is_muon = optimizer->type == OPTIMIZER_MUON;
     const Idleness findings[] = {
         {"run.cudnn", circumstances.is_on_cpu, "the run is on a CPU", GIVEN_BY_OVERRIDE},
         {"run.tuning_time", circumstances.is_on_cpu, "the run is on a CPU", GIVEN_BY_OVERRIDE},
         {"run.shard_optimizer", is_alone && run->shard_optimizer == SAVE_ALWAYS, "there is one rank",
          GIVEN_BY_OVERRIDE},
+        {"run.shard_optimizer", !is_alone && is_muon && run->shard_optimizer == SAVE_NEVER,
+         "Muon is always sharded"},
         {"run.all_reduce_type", is_alone, "there is one rank", GIVEN_BY_OVERRIDE},
         {"run.stop_after", run->stop_after > optimizer->max_update, "the run ends before that"},
         {"run.patience",
@@ -118,6 +121,7 @@ void warn_of_idle_settings(const Settings *asked, const Settings *settings, cons
          "optimizer.schedule is tri_stage, which follows optimizer.phase_ratio"},
         {"optimizer.phase_ratio", is_linear,
          "optimizer.schedule is linear, which follows optimizer.warmup_updates"},
+        {"optimizer.muon_momentum", !is_muon, "optimizer.type is adam"},
         {"optimizer.max_update", asked->optimizer.max_update != optimizer->max_update,
          "optimizer.max_epochs is given", giver_of(asked, "optimizer.max_epochs")},
     };

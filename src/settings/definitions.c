@@ -52,7 +52,7 @@ const Setting SETTINGS[] = {
      CHOICES("auto", "true", "false")},
     {RUN(shard_optimizer), VALUE_CHOICE, "auto",
      "Divide Adam's moments among the ranks, to save memory. auto does this only if the run would not fit. "
-     "Muon is always divided.",
+     "Muon is always sharded.",
      CHOICES("auto", "true", "false")},
     {RUN(keep_features), VALUE_FLAG, "true",
      "Keep the output of a frozen feature extractor for later epochs, in at most half of the free memory. "

@@ -8,9 +8,25 @@
 #include <math.h>
 
 typedef struct {
-    double per_flop, per_weight; /* seconds: forward and backward; and the exchange and the step */
-    double seconds;              /* of the update that was timed */
+    double per_flop, per_weight, per_step_cost; /* seconds: forward and backward; the exchange; the step */
+    double seconds;                             /* of the update that was timed */
 } Pace;
+
+typedef struct {
+    double weights, cost;
+} StepSize;
+
+/* Muon's time goes into its multiplications, and the others wait for the first rank's. */
+static StepSize step_size(const Settings *settings, const Hardware *hardware) {
+    Model *model = model_create(&settings->model, hardware->device);
+    const double weights = (double)model->parameters.trainable;
+    MatrixShares shares = share_matrices(&model->parameters, world().size);
+    const StepSize size = {weights,
+                           settings->optimizer.type == OPTIMIZER_MUON ? owned_flops(&shares, 0) : weights};
+    matrix_shares_free(&shares);
+    model_destroy(model);
+    return size;
+}
 
 /* One micro-batch for each rank, in which all learns that ever will. It saves no memory. */
 static Settings trial_of(const Settings *settings, double clip_seconds, double batch_seconds) {
@@ -40,10 +56,11 @@ static bool time_trial(const Settings *trial, const Hardware *hardware, Pace *pa
         prepare_for_noise(&trainer, trial, shapes.items[0], 0);
         trainer_update(&trainer, 0);
         const UpdateResult timed = trainer_update(&trainer, 1);
-        const double passes = timed.seconds[PHASE_FORWARD] + timed.seconds[PHASE_BACKWARD],
-                     step = timed.seconds[PHASE_ALL_REDUCE] + timed.seconds[PHASE_OPTIMIZER];
-        *pace = (Pace){passes / work_of_batch(trial, NULL).flops, step / (double)model->parameters.trainable,
-                       passes};
+        const double passes = timed.seconds[PHASE_FORWARD] + timed.seconds[PHASE_BACKWARD];
+        const StepSize step = step_size(trial, hardware);
+        *pace =
+            (Pace){passes / work_of_batch(trial, NULL).flops, timed.seconds[PHASE_ALL_REDUCE] / step.weights,
+                   timed.seconds[PHASE_OPTIMIZER] / step.cost, passes};
         world_broadcast(pace, sizeof *pace);
     }
     trainer_destroy(&trainer);
@@ -78,13 +95,6 @@ static double extractor_flops(const ModelConfig *config) {
     return flops;
 }
 
-static int64_t trainable_weights(const Settings *settings, const Hardware *hardware) {
-    Model *model = model_create(&settings->model, hardware->device);
-    const int64_t count = model->parameters.trainable;
-    model_destroy(model);
-    return count;
-}
-
 static double run_seconds(const Settings *settings, const Dataset *dataset, const Hardware *hardware,
                           int64_t updates_done, Pace pace) {
     const OptimizerSettings *optimizer = &settings->optimizer;
@@ -100,9 +110,10 @@ static double run_seconds(const Settings *settings, const Dataset *dataset, cons
                             repeated * batch.audio_seconds * extractor_flops(&settings->model),
                  validation = validations * 3600 * hours_of(&dataset->valid.clips) * batch.forward_flops /
                               batch.audio_seconds;
+    const StepSize step = step_size(settings, hardware);
     return pace.per_flop *
                (training * (double)largest_share(settings, world().size) + validation / world().size) +
-           pace.per_weight * thawed * (double)trainable_weights(settings, hardware);
+           thawed * (pace.per_weight * step.weights + pace.per_step_cost * step.cost);
 }
 
 void report_duration(const Settings *settings, const Dataset *dataset, const Hardware *hardware,

@@ -27,7 +27,7 @@ endif()
 add_library(rounding-cpu MODULE rounding_cpu.c)
 
 foreach(name host_attention host_choices host_eval host_faults host_first_use host_floor host_inference
-        host_joining host_ops host_parity host_programs host_selftest host_sizes host_tuning host_updates)
+        host_joining host_muon host_ops host_parity host_programs host_selftest host_sizes host_tuning host_updates)
     add_suite(${name} cuda cuda_headers ${CMAKE_DL_LIBS})
     add_dependencies(${name}_test host-gpu)
 endforeach()
