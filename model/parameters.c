@@ -8,8 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { ALIGNMENT = 128 }; /* elements: 256 bytes in bf16 */
-
 static const Start ZEROS = {START_CONSTANT, 0}, ONES = {START_CONSTANT, 1},
                    TRANSFORMER = {START_NORMAL, 0.02};
 
@@ -25,7 +23,7 @@ static ParameterEntry *declare(ParameterTable *table, Parameter *owner, const ch
                                int64_t cols, Start start) {
     Parameters *p = table->parameters;
     if (owner->master.rows == 0)
-        owner->offset = p->length = round_up(p->length, ALIGNMENT);
+        owner->offset = p->length = round_up(p->length, PARAMETER_ALIGNMENT);
     owner->master = tensor_at(NULL, TYPE_F32, owner->master.rows + rows, cols);
 
     RESERVE(p->entries, p->entry_capacity, p->entry_count + 1);
@@ -181,13 +179,13 @@ Parameters parameters_declare(const ModelConfig *config, DeclareHead *declare_he
     Parameters p = {.weights = NEW(Weights, 1)};
     ParameterTable table = {&p, .root = ""};
     declare_head(&table, p.weights->head, config);
-    p.head_length = round_up(p.length, ALIGNMENT);
+    p.head_length = round_up(p.length, PARAMETER_ALIGNMENT);
     table.root = family_of(config)->prefix;
     declare_encoder(&table, p.weights, config);
-    const int64_t extractor_start = round_up(p.length, ALIGNMENT);
+    const int64_t extractor_start = round_up(p.length, PARAMETER_ALIGNMENT);
     for (int64_t index = config->conv_kernel.count - 1; index >= 0; index--)
         declare_block(&table, &p.weights->blocks[index], config, index);
-    p.length = round_up(p.length, ALIGNMENT);
+    p.length = round_up(p.length, PARAMETER_ALIGNMENT);
     p.trainable = config->feature_grad_mult == 0 ? extractor_start : p.length;
 
     p.master = p.gradients = tensor_placeholder(TYPE_F32, 1, p.length);

@@ -7,6 +7,8 @@
 #include "kernels/device.h"
 #include "model/config.h"
 
+enum { PARAMETER_ALIGNMENT = 128 }; /* elements: 256 bytes in bf16 */
+
 typedef struct {
     Tensor master;  /* fp32 */
     Tensor operand; /* in the compute type */

@@ -5,13 +5,11 @@
 
 #include <stdlib.h>
 
-enum {
-    ALIGNMENT = 128,       /* elements, as of a parameter */
-    ROUND_LENGTH = 8 << 20 /* of a rank's matrices: enough to fill a GPU, and little beside the activations */
-};
+/* Of a rank's matrices in a round: enough to fill a GPU, and little beside the activations. */
+enum { ROUND_LENGTH = 8 << 20 };
 
 static int64_t padded_length(const Matrix *matrix) {
-    return round_up(matrix_length(matrix), ALIGNMENT);
+    return round_up(matrix_length(matrix), PARAMETER_ALIGNMENT);
 }
 
 static int largest_first(const void *first, const void *second) {
@@ -35,7 +33,7 @@ static int64_t count_per_rank(const Matrix *matrices, int64_t left, int64_t rank
 static Round deal_round(Matrix *matrices, int64_t left, int64_t ranks, int64_t *owned) {
     const int64_t per_rank = count_per_rank(matrices, left, ranks);
     const Round round = {matrices, min64(per_rank * ranks, left),
-                         round_up(per_rank * matrix_length(matrices), ALIGNMENT)};
+                         round_up(per_rank * matrix_length(matrices), PARAMETER_ALIGNMENT)};
     for (int64_t i = 0; i < round.count; i++) {
         Matrix *matrix = &matrices[i];
         matrix->owner = i / per_rank;

@@ -20,11 +20,11 @@ static int64_t path_bytes(const Shapes *shapes, const ModelConfig *config) {
 }
 
 /* What the CPU needs beside tensors. The first two were measured. */
-static int64_t host_overhead(const Shapes *shapes, const ModelConfig *config, int64_t flat_bytes) {
+static int64_t host_overhead(const Shapes *shapes, const ModelConfig *config, int64_t snapshot_bytes) {
     enum { LIBRARY_CODE = 12 << 20, PACKING_OF_A_THREAD = 3 << 20, LOADED_BATCHES = 5 };
     return resident_memory() + LIBRARY_CODE + (int64_t)PACKING_OF_A_THREAD * omp_get_max_threads() +
            LOADED_BATCHES * shapes->feeder.block_bytes + path_bytes(shapes, config) +
-           (is_leader() ? 3 * flat_bytes : 0);
+           (is_leader() ? snapshot_bytes : 0);
 }
 
 /* Plans training on every shape, and validation. Returns the scratch that the ops want
@@ -50,15 +50,16 @@ static MemoryNeed joined_need(const Settings *settings, MemoryBudget budget, con
     model->recompute = savings.recomputes;
     Optimizer optimizer =
         optimizer_declare(settings->optimizer, model, (Team){0, budget.ranks, savings.shards});
-    const int64_t flat = tensor_bytes(parameters->master);
+    const int64_t flat = tensor_bytes(parameters->master), snapshot = 3 * flat;
     const bool sends_bf16 = budget.ranks > 1 && settings->run.all_reduce_type == SEND_BF16;
     MemoryNeed need = {.weights = flat + tensor_bytes(parameters->rounded),
                        .gradients = flat + (sends_bf16 ? flat / 2 : 0),
                        .moments = optimizer_bytes(&optimizer),
                        .scratch = plan_shapes(model, shapes, feeder.batches_per_pass),
-                       .other = feeder_bytes(feeder) +
-                                (budget.device->is_host ? host_overhead(shapes, &model->config, flat) : 0),
-                       .snapshot = 3 * flat,
+                       .other =
+                           feeder_bytes(feeder) +
+                           (budget.device->is_host ? host_overhead(shapes, &model->config, snapshot) : 0),
+                       .snapshot = snapshot,
                        .savings = savings,
                        .batches_per_pass = feeder.batches_per_pass};
     need.activations = model->arena.peak;
@@ -134,6 +135,7 @@ static int64_t keepable_bytes(const Settings *settings, const Device *device, co
     return keeps ? shapes->frames * config->conv_dim * type_size(device->compute_type) : 0;
 }
 
+/* With Muon, a rank has no use for the momenta of others. */
 Savings savings_demanded(const Settings *settings, int64_t ranks) {
     const bool shards =
         settings->run.shard_optimizer == SAVE_ALWAYS || settings->optimizer.type == OPTIMIZER_MUON;

@@ -16,21 +16,20 @@ static void take_own_slices(Optimizer *optimizer) {
         APPEND(&optimizer->slices, own_slice(shards, chunk, shards.length));
 }
 
+/* One slice for each run of entries. */
 static void take_what_muon_leaves(Optimizer *optimizer) {
-    enum { ALIGNMENT = 128 }; /* as of a parameter */
     const Parameters *parameters = optimizer->parameters;
-    int64_t first = 0, own_first = 0;
+    APPEND(&optimizer->slices, (Slice){0});
     for (const ParameterEntry *entry = parameters->entries;
          entry < parameters->entries + parameters->entry_count; entry++) {
         if (entry->is_hidden_matrix)
             continue;
-        if (entry > parameters->entries && entry[-1].is_hidden_matrix)
-            first = entry->offset;
-        if (entry + 1 < parameters->entries + parameters->entry_count && !entry[1].is_hidden_matrix)
-            continue;
-        const Slice slice = {first, entry->offset + entry->count - first, own_first};
-        APPEND(&optimizer->slices, slice);
-        own_first += round_up(slice.count, ALIGNMENT);
+        if (entry > parameters->entries && entry[-1].is_hidden_matrix) {
+            const int64_t own_first = round_up(moments_length(optimizer), PARAMETER_ALIGNMENT);
+            APPEND(&optimizer->slices, (Slice){entry->offset, 0, own_first});
+        }
+        Slice *last = &optimizer->slices.items[optimizer->slices.count - 1];
+        last->count = entry->offset + entry->count - last->first;
     }
 }
 

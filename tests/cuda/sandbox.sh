@@ -6,7 +6,7 @@ export OMP_WAIT_POLICY=passive
 # The suites that run the host's GPU, the quickest first. host_selftest and host_first_use are slow, and reach little
 # more of the back end.
 suites=(host_updates host_floor host_eval host_attention host_inference host_choices host_tuning host_ops host_joining
-    host_faults host_sizes host_programs)
+    host_muon host_faults host_sizes host_programs)
 
 # enter_sandbox [CMAKE OPTIONS]: makes that copy the current folder, until the script ends.
 enter_sandbox() {
