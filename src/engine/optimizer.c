@@ -6,6 +6,8 @@
 #include <stdlib.h>
 
 static int64_t moments_length(const Optimizer *optimizer) {
+    if (optimizer->slices.count == 0)
+        return 0;
     const Slice last = optimizer->slices.items[optimizer->slices.count - 1];
     return last.own_first + last.count;
 }
@@ -19,12 +21,11 @@ static void take_own_slices(Optimizer *optimizer) {
 /* One slice for each run of entries. */
 static void take_what_muon_leaves(Optimizer *optimizer) {
     const Parameters *parameters = optimizer->parameters;
-    APPEND(&optimizer->slices, (Slice){0});
     for (const ParameterEntry *entry = parameters->entries;
          entry < parameters->entries + parameters->entry_count; entry++) {
         if (entry->is_hidden_matrix)
             continue;
-        if (entry > parameters->entries && entry[-1].is_hidden_matrix) {
+        if (optimizer->slices.count == 0 || entry[-1].is_hidden_matrix) {
             const int64_t own_first = round_up(moments_length(optimizer), PARAMETER_ALIGNMENT);
             APPEND(&optimizer->slices, (Slice){entry->offset, 0, own_first});
         }
