@@ -176,16 +176,20 @@ void expect_muon_skips_a_bad_gradient(Device *device) {
     take_step(&rig, gradients, 0); /* so that the momenta are not zero */
     const Tensor state[] = {parameters->master, rig.optimizer.muon.momenta};
     const float bad[] = {NAN, -INFINITY, 1e30f};
-    for (int64_t i = 0; i < COUNT_OF(bad) * COUNT_OF(state); i++) {
-        const Tensor tensor = state[i % COUNT_OF(state)];
-        double *before = tensor_values(device, tensor);
-        gradients[parameters->weights->layers[0].expand.weight.offset] = bad[i / COUNT_OF(state)];
+    for (int64_t i = 0; i < COUNT_OF(bad); i++) {
+        double *before[COUNT_OF(state)];
+        for (int64_t j = 0; j < COUNT_OF(state); j++)
+            before[j] = tensor_values(device, state[j]);
+        gradients[parameters->weights->layers[0].expand.weight.offset] = bad[i];
         take_step(&rig, gradients, 1);
-        double *after = tensor_values(device, tensor);
-        cr_expect_eq(relative_error(after, before, tensor.cols), 0, "muon.state is off by a step");
+        for (int64_t j = 0; j < COUNT_OF(state); j++) {
+            double *after = tensor_values(device, state[j]);
+            cr_expect_eq(relative_error(after, before[j], state[j].cols), 0,
+                         "muon.state is off by a step on %g", bad[i]);
+            free(before[j]);
+            free(after);
+        }
         expect_ready_for_the_next_update(&rig);
-        free(before);
-        free(after);
     }
     free(gradients);
     rig_destroy(&rig);
