@@ -105,3 +105,13 @@ Test(muon, a_checkpoint_has_one_moment_of_a_matrix_and_the_planned_size) {
     must_run(WIDE "--dry-run --json");
     cr_expect_float_eq(printed_number("checkpoint_mib"), written, 0.02 * written);
 }
+
+/* The manual compares the two. */
+Test(muon, the_tiny_recipes_differ_only_in_the_optimizer) {
+    expect_same_output("sed -E '/^(;|(dir|type|lr|weight_decay) =)/d' '" SOURCE_DIR "'/configs/$1",
+                       "tiny.ini", "tiny-muon.ini");
+    must_run("w2v-train '%s/configs/tiny-muon.ini' data.train=audio data.min_seconds=0.4 run.device=cpu "
+             "run.stop_after=1 && "
+             "grep '^type = muon' runs/tiny-muon/config.ini",
+             SOURCE_DIR);
+}
