@@ -9,9 +9,7 @@ TestSuite(muon, .init = enter_workspace, .fini = leave_workspace);
 #define SHORT_RUN MUON "data.batches_per_update=6 optimizer.max_update=6 optimizer.clip_norm=0.5 "
 
 static void expect_same_to_rounding(const char *run, const char *other) {
-    const double distance =
-        weight_distance(phrase("%s/checkpoints/last", run).chars, phrase("%s/checkpoints/last", other).chars,
-                        "start/checkpoints/last");
+    const double distance = run_distance(run, other);
     cr_expect_lt(distance, 1e-3, "%s: %g", run, distance);
 }
 

@@ -10,16 +10,9 @@ TestSuite(sharding, .init = enter_workspace, .fini = leave_workspace);
     "micro.ini run.log_interval=1 data.batches_per_update=8 optimizer.max_update=6 optimizer.clip_norm=0.5 " \
     "run.precision=fp32 "
 
-static double distance(const char *run, const char *other) {
-    char a[64], b[64];
-    snprintf(a, sizeof a, "%s/checkpoints/last", run);
-    snprintf(b, sizeof b, "%s/checkpoints/last", other);
-    return weight_distance(a, b, "start/checkpoints/last");
-}
-
 static void expect_same_to_rounding(const char *run, const char *other, int64_t update) {
     const double norm = metric(other, "train", update, "grad_norm");
-    cr_expect_lt(distance(run, other), 1e-3, "%s: %g", run, distance(run, other));
+    cr_expect_lt(run_distance(run, other), 1e-3, "%s: %g", run, run_distance(run, other));
     cr_expect_float_eq(metric(run, "train", update, "grad_norm"), norm, 1e-4 * norm, "%s", run);
 }
 
@@ -47,7 +40,8 @@ Test(sharding, so_does_a_model_of_several_chunks_with_a_frozen_extractor) {
     must_run("ranks 3 w2v-train " WIDE SHARDED "run.stop_after=3 && ranks 2 w2v-train " WIDE SHARDED);
     expect_same_to_rounding("run", "plain", 5);
     must_run("ranks 3 w2v-train " WIDE SHARDED "run.dir=bf16 run.all_reduce_type=bf16");
-    cr_expect(distance("bf16", "run") > 0 && distance("bf16", "run") < 0.05, "%g", distance("bf16", "run"));
+    cr_expect(run_distance("bf16", "run") > 0 && run_distance("bf16", "run") < 0.05, "%g",
+              run_distance("bf16", "run"));
 }
 
 /* Wrong moments would change the updates after each stop. */

@@ -63,8 +63,7 @@ Test(host_muon, it_is_the_same_experiment_as_on_the_cpu) {
                      " run.device=cpu run.dir=cpu");
     for (int ranks = 1; ranks <= 3; ranks++) {
         must_run("rm -rf run; ranks %d " IN_FP32, ranks);
-        const double distance =
-            weight_distance("run/checkpoints/last", "cpu/checkpoints/last", "start/checkpoints/last");
+        const double distance = run_distance("run", "cpu");
         cr_expect_lt(distance, 1e-3, "%d ranks differ by %g", ranks, distance);
     }
 }

@@ -6,13 +6,6 @@
 
 TestSuite(host_programs, .init = enter_host_gpu_workspace, .fini = leave_workspace);
 
-static double distance_between(const char *run, const char *other) {
-    char a[64], b[64];
-    snprintf(a, sizeof a, "%s/checkpoints/last", run);
-    snprintf(b, sizeof b, "%s/checkpoints/last", other);
-    return weight_distance(a, b, "start/checkpoints/last");
-}
-
 Test(host_programs, two_ranks_stop_and_resume_with_the_same_bits_under_any_schedule) {
     must_run("HOST_GPU_EAGER=7 ranks 2 " TRAIN " run.dir=eager");
     expect_printed("host stand-in for a GPU (sm_90, 81920 MiB), bf16");
@@ -46,10 +39,10 @@ Test(host_programs, sharded_on_three_ranks_it_is_the_same_experiment_as_on_the_c
              " run.device=cpu run.precision=fp32 run.dir=start run.stop_after=1 && " TRAIN_SMALL SHARDED
              " run.device=cpu run.precision=fp32 run.dir=cpu");
     must_run("ranks 3 " TRAIN_SMALL SHARDED " run.precision=fp32");
-    cr_expect(distance_between("run", "cpu") < 1e-3);
+    cr_expect(run_distance("run", "cpu") < 1e-3);
     must_run("ranks 2 " TRAIN_SMALL SHARDED " run.dir=sharded && ranks 2 " TRAIN_SMALL SHARDED
              " run.dir=plain run.shard_optimizer=false");
-    cr_expect(distance_between("sharded", "plain") < 1e-3, "%g", distance_between("sharded", "plain"));
+    cr_expect(run_distance("sharded", "plain") < 1e-3, "%g", run_distance("sharded", "plain"));
 }
 
 Test(host_programs, the_plan_for_a_card_that_is_not_here_is_what_gets_allocated) {
@@ -71,7 +64,7 @@ Test(host_programs, it_is_the_same_experiment_as_on_the_cpu) {
     must_run(TRAIN_SMALL " run.device=cpu run.precision=fp32 run.dir=start run.stop_after=1 && " TRAIN_SMALL
                          " run.device=cpu run.precision=fp32 run.dir=cpu");
     must_run("cp -a start run && ranks 2 " TRAIN_SMALL " run.precision=fp32 run.trace=trace.json");
-    cr_expect(distance_between("run", "cpu") < 1e-3);
+    cr_expect(run_distance("run", "cpu") < 1e-3);
     const double expected = metric("cpu", "valid", 4, "loss");
     must_run("w2v-eval cpu --json --precision fp32");
     expect_printed("host stand-in");
@@ -87,7 +80,7 @@ Test(host_programs, so_it_is_with_the_settings_that_change_an_update) {
     must_run(TRAIN_SMALL OTHERWISE " run.device=cpu run.precision=fp32 run.dir=start run.stop_after=1");
     must_run(TRAIN_SMALL OTHERWISE " run.device=cpu run.precision=fp32 run.dir=cpu && " TRAIN_SMALL OTHERWISE
                                    " run.precision=fp32");
-    cr_expect(distance_between("run", "cpu") < 1e-3);
+    cr_expect(run_distance("run", "cpu") < 1e-3);
 }
 
 /* Clips of four lengths share a bucket. The encoder thaws after update 2, and each update is an epoch. */
@@ -113,7 +106,7 @@ Test(host_programs, fine_tuning_resumes_across_the_thaw_and_is_the_same_experime
     must_run(TUNE " run.device=cpu run.precision=fp32 run.dir=start run.stop_after=1 && " TUNE
                   " run.device=cpu run.precision=fp32 run.dir=cpu && " TUNE
                   " run.precision=fp32 run.dir=fp32");
-    cr_expect(distance_between("fp32", "cpu") < 1e-3);
+    cr_expect(run_distance("fp32", "cpu") < 1e-3);
     const double expected = metric("cpu", "valid", 4, "loss");
     cr_expect_float_eq(metric("fp32", "valid", 4, "loss"), expected, 1e-4 * expected);
 }
@@ -131,7 +124,7 @@ Test(host_programs, gradients_sent_as_bf16_differ_only_by_rounding) {
 #define IN_FP32 TRAIN_SMALL " run.precision=fp32"
     must_run(IN_FP32 " run.dir=start run.stop_after=1 && ranks 2 " IN_FP32 " run.dir=fp32");
     must_run("ranks 2 " IN_FP32 " run.all_reduce_type=bf16");
-    const double distance = distance_between("run", "fp32");
+    const double distance = run_distance("run", "fp32");
     cr_expect(distance > 0 && distance < 0.05, "%g", distance);
 }
 

@@ -176,6 +176,11 @@ double weight_distance(const char *a, const char *b, const char *start_folder) {
     return apart / moved;
 }
 
+double run_distance(const char *run, const char *other) {
+    return weight_distance(phrase("%s/checkpoints/last", run).chars,
+                           phrase("%s/checkpoints/last", other).chars, "start/checkpoints/last");
+}
+
 void expect_same_output(const char *command, const char *a, const char *b) {
     must_run("set -o pipefail; show() { %s; }; a=$(show %s) && b=$(show %s) && test -n \"$a\" && "
              "diff <(echo \"$a\") <(echo \"$b\")",

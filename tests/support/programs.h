@@ -62,6 +62,9 @@ double metric(const char *run, const char *split, int64_t update, const char *ke
 /* ‖a − b‖/‖b − start‖ over the weights of three checkpoints. */
 double weight_distance(const char *a, const char *b, const char *start);
 
+/* The same for the last checkpoints of two runs, and of the run in start/. */
+double run_distance(const char *run, const char *other);
+
 #define expect_same_weights(a, b) \
     must_run("cmp %s/checkpoints/last/model.safetensors %s/checkpoints/last/model.safetensors", a, b)
 
